@@ -1,0 +1,1 @@
+"""Pure computation: no I/O and no clock."""

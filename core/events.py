@@ -1,0 +1,108 @@
+"""A batch of events as columns: what the engine takes in."""
+
+from collections.abc import Sequence
+from math import inf, nan
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from core.screening import FAULTS, screen
+from schemas.errors import Reason, RejectionError
+from schemas.events import Control, Event
+from schemas.times import NO_OFFSET, parse_time
+
+FIX, CHECK_IN, ERASE, EXPIRE, FLUSH = range(5)
+_CONTROL_KINDS = {"erase": ERASE, "expire": EXPIRE, "flush": FLUSH}
+
+
+class Rejection(NamedTuple):
+    position: int
+    reason: Reason
+    detail: str
+
+
+class Events(NamedTuple):
+    """Screened events and control records, in log order. Missing text is empty, and missing numbers NaN."""
+
+    position: NDArray[np.int64]  # the caller's number for each, which outputs and rejections quote
+    kind: NDArray[np.uint8]
+    user_id: list[str]
+    time_s: NDArray[np.int64]  # for `EXPIRE`, the time since which the user must have been idle
+    offset_min: NDArray[np.int16]  # or a marker from `schemas.times`
+    lat: NDArray[np.float64]
+    lon: NDArray[np.float64]
+    accuracy_m: NDArray[np.float64]
+    place_id: list[str]
+    category: list[str]
+    device_id: list[str]
+    ingested_s: NDArray[np.int64]
+
+    def take(self, rows: NDArray[np.intp]) -> "Events":
+        listed = rows.tolist()
+        return Events._make(
+            [column[row] for row in listed] if isinstance(column, list) else column[rows]  # type: ignore[index]
+            for column in self
+        )
+
+
+def to_events(
+    records: Sequence[Event | Control], positions: Sequence[int], ingested_s: Sequence[int]
+) -> tuple[Events, list[Rejection]]:
+    """Turn decoded records into columns, leaving out those with a value that cannot be right."""
+    rejections = []
+    kinds, times, events = [], [], []
+    for position, record in zip(positions, records, strict=True):
+        if isinstance(record, Control):
+            kinds.append(_CONTROL_KINDS[record.control])
+            times.append((record.idle_since_s, NO_OFFSET))
+            events.append(Event(record.user_id, None))
+            continue
+        kinds.append(FIX if record.place_id in (None, "") else CHECK_IN)
+        events.append(record)
+        try:
+            times.append(parse_time(record.time))
+        except RejectionError as error:
+            times.append((0, NO_OFFSET))
+            rejections.append(Rejection(position, error.reason, error.detail))
+    columns = Events(
+        position=np.array(positions, np.int64),
+        kind=np.array(kinds, np.uint8),
+        user_id=[str(event.user_id) for event in events],
+        time_s=np.array([time_s for time_s, _ in times], np.int64),
+        offset_min=np.array([offset_min for _, offset_min in times], np.int16),
+        lat=_numbers([event.lat for event in events]),
+        lon=_numbers([event.lon for event in events]),
+        accuracy_m=_numbers([event.accuracy_m for event in events]),
+        place_id=_texts([event.place_id for event in events]),
+        category=[event.category or "" for event in events],
+        device_id=_texts([event.device_id for event in events]),
+        ingested_s=np.array(ingested_s, np.int64),
+    )
+    return _without_faults(columns, rejections)
+
+
+def _numbers(values: list[float | None]) -> NDArray[np.float64]:
+    return np.array(
+        [nan if value is None else value if value == value else inf for value in values], np.float64
+    )
+
+
+def _texts(values: list[str | int | None]) -> list[str]:
+    return ["" if value is None else str(value) for value in values]
+
+
+def _without_faults(events: Events, unreadable: list[Rejection]) -> tuple[Events, list[Rejection]]:
+    faults = screen(
+        events.time_s, events.lat, events.lon, events.accuracy_m, events.kind == CHECK_IN, events.ingested_s
+    )
+    faults[events.kind > CHECK_IN] = 0
+    if not faults.any():
+        return events, []
+    rejections = {
+        position: Rejection(position, *fault)
+        for position, index in zip(events.position.tolist(), faults.tolist(), strict=True)
+        if (fault := FAULTS[index])
+    }
+    rejections.update((rejection.position, rejection) for rejection in unreadable)
+    return events.take(np.flatnonzero(faults == 0)), list(rejections.values())

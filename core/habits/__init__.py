@@ -1,0 +1,1 @@
+"""Periods in series of visits, and the habits that they show."""

@@ -1,0 +1,1 @@
+"""Why people go where they go: factors of the visit tensor, and the classifier that applies them."""

@@ -1,0 +1,1 @@
+"""How well people keep to their usual places, hour by hour."""

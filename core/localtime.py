@@ -1,0 +1,129 @@
+"""Local time and the kind of day, from an event's own offset, else its coordinates, else a default zone."""
+
+from datetime import UTC, date, datetime, timedelta
+from functools import cache, lru_cache
+from importlib.resources import files
+from typing import NamedTuple
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import holidays
+import numpy as np
+import tzfpy
+from numpy.typing import NDArray
+
+from schemas.errors import WayfoldError
+from schemas.times import NO_OFFSET, WALL_CLOCK
+
+HOUR_S = 3600
+DAY_S = 86_400
+WEEK_HOURS = 168
+EPOCH_WEEKDAY = 3  # 1970-01-01 was a Thursday, and Monday is 0
+
+WORKDAY, SHORT_BREAK, LONG_HOLIDAY = range(3)
+LONG_HOLIDAY_DAYS = 3
+
+_CELLS_PER_DEGREE = 100
+_CELLS_PER_ROW = 360 * _CELLS_PER_DEGREE + 1
+_NO_CELL = -1
+_OFFSET_STEP_S = 900  # zones change their offset on a quarter of an hour
+_EPOCH_DATE = date(1970, 1, 1)
+
+
+class LocalTimes(NamedTuple):
+    time_s: NDArray[np.int64]
+    offset_min: NDArray[np.int16]
+    day_type: NDArray[np.uint8]
+    zone: list[str]
+
+
+def localise(
+    time_s: NDArray[np.int64],
+    offset_min: NDArray[np.int16],
+    lat: NDArray[np.float64],
+    lon: NDArray[np.float64],
+    default_zone: str,
+) -> LocalTimes:
+    """Resolve `NO_OFFSET` and `WALL_CLOCK` in screened events. Missing coordinates are NaN."""
+    cells = np.rint((lat + 90) * _CELLS_PER_DEGREE) * _CELLS_PER_ROW + np.rint(
+        (lon + 180) * _CELLS_PER_DEGREE
+    )
+    cells[np.isnan(cells)] = _NO_CELL
+    zones = [zone or default_zone for zone in map(_zone_of_cell, cells.astype(np.int64).tolist())]
+    resolved = offset_min.copy()
+    for marker, offset_of in ((NO_OFFSET, _offset_at_instant), (WALL_CLOCK, _offset_at_reading)):
+        rows = np.flatnonzero(offset_min == marker)
+        steps = (time_s[rows] // _OFFSET_STEP_S).tolist()
+        resolved[rows] = list(map(offset_of, map(zones.__getitem__, rows.tolist()), steps))
+    offset_s = resolved.astype(np.int64) * 60
+    instants = np.where(offset_min == WALL_CLOCK, time_s - offset_s, time_s)
+    days = ((instants + offset_s) // DAY_S).tolist()
+    return LocalTimes(instants, resolved, np.fromiter(map(day_type, zones, days), np.uint8, len(days)), zones)
+
+
+def check_zone(zone: str) -> None:
+    try:
+        ZoneInfo(zone)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise WayfoldError(f"{zone!r} is not an IANA time zone such as Europe/Paris") from None
+
+
+@lru_cache(maxsize=1 << 17)
+def _zone_of_cell(cell: int) -> str:
+    if cell == _NO_CELL:
+        return ""
+    row, column = divmod(cell, _CELLS_PER_ROW)
+    return tzfpy.get_tz(column / _CELLS_PER_DEGREE - 180, row / _CELLS_PER_DEGREE - 90)
+
+
+@lru_cache(maxsize=1 << 16)
+def _offset_at_instant(zone: str, step: int) -> int:
+    return _offset_min(datetime.fromtimestamp(step * _OFFSET_STEP_S, ZoneInfo(zone)))
+
+
+@lru_cache(maxsize=1 << 16)
+def _offset_at_reading(zone: str, step: int) -> int:
+    return _offset_min(datetime.fromtimestamp(step * _OFFSET_STEP_S, UTC).replace(tzinfo=ZoneInfo(zone)))
+
+
+def _offset_min(moment: datetime) -> int:
+    return (moment.utcoffset() or timedelta()) // timedelta(minutes=1)
+
+
+@cache
+def _countries_by_zone() -> dict[str, str]:
+    lines = (files("tzdata") / "zoneinfo" / "zone.tab").read_text(encoding="utf-8").splitlines()
+    rows = (line.split("\t") for line in lines if not line.startswith("#"))
+    return {zone: country for country, _, zone, *_ in rows}
+
+
+def country_of(zone: str) -> str | None:
+    """The ISO 3166 code of a zone's country; none at sea or for UTC."""
+    return _countries_by_zone().get(zone)
+
+
+@cache
+def calendar_of(country: str | None) -> holidays.HolidayBase:
+    """A country's national holidays and weekend; with no known country, just Saturday and Sunday."""
+    try:
+        return holidays.country_holidays(country) if country else holidays.HolidayBase()
+    except NotImplementedError:
+        return holidays.HolidayBase()
+
+
+@lru_cache(maxsize=1 << 16)
+def day_type(zone: str, local_day: int) -> int:
+    """`WORKDAY`, or by the length of the run of days off, `SHORT_BREAK` or `LONG_HOLIDAY`."""
+    calendar = calendar_of(country_of(zone))
+
+    def days_off(step: int) -> int:
+        count = 0
+        while count < LONG_HOLIDAY_DAYS and not calendar.is_working_day(
+            _EPOCH_DATE + timedelta(days=local_day + step * count)
+        ):
+            count += 1
+        return count
+
+    ahead = days_off(1)
+    if ahead == 0:
+        return WORKDAY
+    return LONG_HOLIDAY if ahead + days_off(-1) - 1 >= LONG_HOLIDAY_DAYS else SHORT_BREAK

@@ -1,0 +1,1 @@
+"""Where a user goes next, and when."""

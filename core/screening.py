@@ -1,0 +1,49 @@
+"""The values that no event may have, whichever way it came in."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from schemas.errors import Reason
+
+EARLIEST_TIME_S = 631_152_000  # 1990: anything earlier is a clock that was never set
+LATEST_TIME_S = 4_102_444_800  # 2100: stored times are 32 bits
+MAX_CLOCK_LEAD_S = 86_400
+
+PASSED = 0
+FAULTS = (
+    None,
+    (Reason.BAD_TIME, "`time` is before 1990"),
+    (Reason.FUTURE_TIME, "`time` is more than a day in the future"),
+    (Reason.BAD_COORDINATES, "`lat` and `lon` must both be numbers; only a check-in may leave both out"),
+    (Reason.BAD_COORDINATES, "`lat` is outside ±90 or `lon` is outside ±180"),
+    (Reason.BAD_COORDINATES, "0, 0 is what a device reports when it has no position"),
+    (Reason.BAD_ACCURACY, "`accuracy_m` is negative or not a number"),
+)
+
+
+def screen(
+    time_s: NDArray[np.int64],
+    lat: NDArray[np.float64],
+    lon: NDArray[np.float64],
+    accuracy_m: NDArray[np.float64],
+    is_check_in: NDArray[np.bool_],
+    ingested_s: NDArray[np.int64] | int,
+) -> NDArray[np.uint8]:
+    """For each event, `PASSED` or the index in `FAULTS` of its first fault.
+
+    A value that was left out is NaN here, and one that was given as NaN is infinite.
+    """
+    no_lat, no_lon = np.isnan(lat), np.isnan(lon)
+    faults = np.array(
+        [
+            np.zeros(len(time_s), np.bool_),
+            time_s < EARLIEST_TIME_S,
+            time_s > np.minimum(ingested_s + MAX_CLOCK_LEAD_S, LATEST_TIME_S),
+            (no_lat != no_lon) | (no_lat & ~is_check_in) | np.isinf(lat) | np.isinf(lon),
+            (np.abs(lat) > 90) | (np.abs(lon) > 180),
+            (lat == 0) & (lon == 0),
+            (accuracy_m < 0) | np.isinf(accuracy_m),
+        ]
+    )
+    first: NDArray[np.uint8] = faults.argmax(axis=0).astype(np.uint8)
+    return first

@@ -1,0 +1,1 @@
+"""One user's state, as a flat record that the store keeps byte for byte."""

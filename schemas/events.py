@@ -1,0 +1,74 @@
+"""The records of the input topic."""
+
+from contextlib import suppress
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from schemas.errors import Reason, RejectionError
+
+MAX_RECORD_BYTES = 16_384
+MAX_TEXT_LENGTH = 256
+
+Id = Annotated[str, Meta(min_length=1, max_length=MAX_TEXT_LENGTH)]
+Text = Annotated[str, Meta(max_length=MAX_TEXT_LENGTH)]
+Time = Annotated[
+    Any,
+    Meta(
+        description="ISO 8601, best with the local offset, or an epoch in seconds or milliseconds",
+        extra_json_schema={"type": ["string", "number"]},
+    ),
+]
+
+
+class Event(Struct, omit_defaults=True, gc=False):
+    """A check-in if it has a `place_id`, else a GPS fix. An id given as a number stands for its digits."""
+
+    user_id: Id | int
+    time: Time
+    lat: float | None = None
+    lon: float | None = None
+    place_id: Text | int | None = None
+    category: Text | None = None
+    accuracy_m: float | None = None
+    device_id: Text | int | None = None
+
+
+class Control(Struct, omit_defaults=True, forbid_unknown_fields=True, gc=False):
+    """Changes a user in log order, on that user's partition.
+
+    `erase` forgets the user. `expire` does so only if nothing of theirs was ingested after `idle_since_s`.
+    `flush` ends a file: the fixes that wait in the reorder window go through.
+    """
+
+    control: Literal["erase", "expire", "flush"]
+    user_id: Id
+    idle_since_s: Annotated[int, Meta(ge=0, lt=2**32)] = 0
+
+
+_MSGPACK = msgspec.msgpack.Decoder(Event), msgspec.msgpack.Decoder(Control)
+_JSON = msgspec.json.Decoder(Event), msgspec.json.Decoder(Control)
+_MSGPACK_MAP_MARKERS = frozenset([*range(0x80, 0x90), 0xDE, 0xDF])
+
+
+def decode_record(value: bytes | None) -> Event | Control:
+    """Decode a msgpack or JSON record, or raise `RejectionError`. `core.screening` judges its values."""
+    if not value:
+        raise RejectionError(Reason.UNDECODABLE, "the record is empty")
+    if len(value) > MAX_RECORD_BYTES:
+        raise RejectionError(Reason.TOO_LARGE, f"the record is over {MAX_RECORD_BYTES} bytes")
+    events, controls = _MSGPACK if value[0] in _MSGPACK_MAP_MARKERS else _JSON
+    try:
+        try:
+            return events.decode(value)
+        except msgspec.ValidationError:
+            with suppress(msgspec.ValidationError):
+                return controls.decode(value)
+            raise
+    except msgspec.ValidationError as error:
+        raise RejectionError(Reason.INVALID, str(error)) from None
+    except (msgspec.DecodeError, ValueError, OverflowError):
+        raise RejectionError(Reason.UNDECODABLE, "the record is not a msgpack map or a JSON object") from None
+    except RecursionError:
+        raise RejectionError(Reason.TOO_DEEP, "the record is nested too deeply") from None

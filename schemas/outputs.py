@@ -1,0 +1,76 @@
+"""The records of the output topics. Their times are ISO 8601 in UTC."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from schemas.errors import Reason
+
+SCHEMA_VERSION = 1
+
+
+class VisitedPlace(Struct, gc=False):
+    """The visit that a prediction follows. `intent` is null until there is a model."""
+
+    place_id: str
+    intent: str | None
+    lat: float | None
+    lon: float | None
+
+
+class LikelyPlace(Struct, gc=False):
+    place_id: str
+    lat: float | None
+    lon: float | None
+    probability: float
+
+
+class ExpectedHabit(Struct, gc=False):
+    """The habit of the expected intent, when its window holds the expected time."""
+
+    intent: str
+    period_hours: int
+
+
+class Prediction(Struct, kw_only=True, gc=False):
+    """Where a user goes after a visit, and when. What `next` leaves of 1 is the chance of anywhere else."""
+
+    schema: int = SCHEMA_VERSION
+    id: str
+    user_id: str
+    time: str
+    model: str
+    late: bool = False
+    visit: VisitedPlace
+    next: list[LikelyPlace]
+    expected_intent: str | None
+    habit: ExpectedHabit | None = None
+    expected_time: str
+    expected_between: tuple[str, str]
+    expires: str
+
+
+class Alert(Struct, kw_only=True):
+    """A change in a user's habits. A repeated delivery has the same `id`."""
+
+    schema: int = SCHEMA_VERSION
+    id: str
+    user_id: str
+    time: str
+    kind: Literal["habit_formed", "habit_changed", "habit_lapsed", "unusual_day"]
+    message: str
+    details: dict[str, Any]
+
+
+class Rejected(Struct, kw_only=True):
+    """A record that changed nothing, with where it stood in the log."""
+
+    schema: int = SCHEMA_VERSION
+    reason: Reason
+    detail: str
+    topic: str
+    partition: int
+    offset: int
+    key: bytes | None
+    value: bytes
+    truncated: bool = False

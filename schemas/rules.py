@@ -1,0 +1,31 @@
+"""The settings that decide the engine's outputs. Each field is a flag and a `WAYFOLD_*` variable."""
+
+from typing import Annotated, NamedTuple
+
+from msgspec import Meta
+
+from schemas.stay_rules import StayRules
+
+MAX_TOP = 20
+MAX_PERIOD_HOURS = 840
+
+PeriodHours = Annotated[int, Meta(ge=2, le=MAX_PERIOD_HOURS)]
+
+
+class HistoryRules(NamedTuple):
+    max_visits: Annotated[int, Meta(ge=16, le=20_000, description="Visits kept for each user.")] = 2000
+    max_age_days: Annotated[
+        int, Meta(ge=1, le=36_500, description="Visits are kept this long before the user's newest one.")
+    ] = 730
+
+
+class Rules(NamedTuple):
+    top: Annotated[int, Meta(ge=1, le=MAX_TOP, description="Places in each prediction.")] = 5
+    periods: Annotated[
+        tuple[PeriodHours, ...], Meta(min_length=1, description="Periods whose folds are kept, in hours.")
+    ] = (12, 24, 48, 72, 120, 168, 336, 720)
+    timezone: Annotated[
+        str, Meta(description="IANA zone of events that have neither an offset nor coordinates.")
+    ] = "UTC"
+    history: HistoryRules = HistoryRules()
+    stays: StayRules = StayRules()

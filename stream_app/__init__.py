@@ -1,0 +1,1 @@
+"""All I/O: agents, Kafka, stores, files, the web and the command line."""

@@ -1,0 +1,23 @@
+"""The `wayfold` command. Commands import what they need when they run, so that `--help` is instant."""
+
+from typing import Any
+
+import click
+
+from schemas.errors import WayfoldError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except WayfoldError as error:
+            raise click.ClickException(str(error)) from None
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
+@click.version_option(package_name="wayfold")
+def main() -> None:
+    """Learn people's mobility habits and predict where they go next."""
