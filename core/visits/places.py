@@ -1,0 +1,59 @@
+"""Which of a user's places a stay is at, and the id of a new one."""
+
+from math import degrees as to_degrees
+
+import numpy as np
+
+from core.compiled import Array, Row, lean_kernel
+from core.geo import EARTH_RADIUS_M, distance_m
+from core.keys import ABSENT, NO_KEY
+from core.state.rows import NO_COORDINATE, UNITS_PER_DEGREE, degrees
+from schemas.stay_rules import StayRules
+
+CELL_PREFIX = "cell-"
+_GEOHASH_LETTERS = 7
+_BITS_PER_LETTER = 5
+CELL_ID_BYTES = len(CELL_PREFIX) + _GEOHASH_LETTERS
+
+_PREFIX = np.frombuffer(CELL_PREFIX.encode(), np.uint8)
+_ALPHABET = np.frombuffer(b"0123456789bcdefghjkmnpqrstuvwxyz", np.uint8)
+
+
+@lean_kernel
+def _is_cell(place: Row, text: Array) -> bool:
+    matches = place["id_bytes"] == CELL_ID_BYTES
+    for index in range(len(_PREFIX)):
+        matches = matches and text[place["text_start"] + index] == _PREFIX[index]
+    return bool(matches)
+
+
+@lean_kernel
+def find_stay_place(places: Array, text: Array, lat: float, lon: float, rules: StayRules) -> int:
+    """The index of the user's nearest GPS place within the place radius, or `ABSENT`."""
+    nearest, nearest_m = ABSENT, rules.place_radius_m
+    reach_units = to_degrees(rules.place_radius_m / EARTH_RADIUS_M) * UNITS_PER_DEGREE
+    for index in range(len(places)):
+        place = places[index]
+        if place["key"] == NO_KEY or place["lat_units"] == NO_COORDINATE:
+            continue
+        if abs(place["lat_units"] - lat * UNITS_PER_DEGREE) <= reach_units and _is_cell(place, text):
+            away_m = distance_m(lat, lon, degrees(place["lat_units"]), degrees(place["lon_units"]))
+            if away_m <= nearest_m:
+                nearest, nearest_m = index, away_m
+    return nearest
+
+
+@lean_kernel
+def write_cell_id(lat: float, lon: float, out: Array) -> int:
+    """Write the prefix and the geohash of a cell about 150 m across, and return the length."""
+    for index in range(len(_PREFIX)):
+        out[index] = _PREFIX[index]
+    share, other_share = (lon + 180) / 360, (lat + 90) / 180
+    for index in range(len(_PREFIX), CELL_ID_BYTES):
+        letter = 0
+        for _ in range(_BITS_PER_LETTER):
+            bit = 1 if share >= 0.5 else 0
+            letter = 2 * letter + bit
+            share, other_share = other_share, 2 * share - bit
+        out[index] = _ALPHABET[letter]
+    return CELL_ID_BYTES

@@ -1,0 +1,42 @@
+"""Positions as metres from the centre of the Earth, so that means hold at the antimeridian and the poles."""
+
+from math import atan2, cos, degrees, hypot, radians, sin, sqrt
+from typing import TypeAlias
+
+from core.compiled import Row, lean_kernel
+from core.geo import EARTH_RADIUS_M
+
+Point: TypeAlias = tuple[float, float, float]
+
+POINT_FIELDS = [("x", "<f8"), ("y", "<f8"), ("z", "<f8")]  # all zero is far from everywhere
+
+
+@lean_kernel
+def to_point(lat: float, lon: float) -> Point:
+    from_axis_m = EARTH_RADIUS_M * cos(radians(lat))
+    return (
+        from_axis_m * cos(radians(lon)),
+        from_axis_m * sin(radians(lon)),
+        EARTH_RADIUS_M * sin(radians(lat)),
+    )
+
+
+@lean_kernel
+def point_of(row: Row) -> Point:
+    return row["x"], row["y"], row["z"]
+
+
+@lean_kernel
+def coordinates_of(row: Row) -> tuple[float, float]:
+    return degrees(atan2(row["z"], hypot(row["x"], row["y"]))), degrees(atan2(row["y"], row["x"]))
+
+
+@lean_kernel
+def move_to(row: Row, point: Point) -> None:
+    row["x"], row["y"], row["z"] = point
+
+
+@lean_kernel
+def apart_m(row: Row, point: Point) -> float:
+    """The straight line, which is within 0.1% of the great circle up to 1,000 km."""
+    return sqrt((row["x"] - point[0]) ** 2 + (row["y"] - point[1]) ** 2 + (row["z"] - point[2]) ** 2)
