@@ -1,0 +1,145 @@
+"""What a sample says about kinds of place. Nothing enters that fewer than `MIN_USERS` users have."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from core.compiled import Array, kernel
+from core.intents.classifier import NO_CLASSIFIER, SHARED_PLACE, Classifier, shared_key
+from core.intents.model import Intents
+from core.keys import ABSENT, NO_KEY, find_key, index_keys
+from core.localtime import WEEK_HOURS
+from core.sample import Sample
+from core.state.rows import MIN_USERS
+from core.visits.usage import PART_NAMES, PARTS, USAGE_NAMES, part_of_week
+
+MAX_CATEGORIES = 1000
+MAX_SHARED_PLACES = 200_000
+MAX_PAPER_VENUES = 2000
+
+# A "spot" is a shared place with no category, known by when everyone goes there.
+SPOT_NAMES = (*(f"{part} spot" for part in PART_NAMES), "all-day spot")
+_FIRST_SPOT = len(USAGE_NAMES)
+_FIXED_NAMES = USAGE_NAMES + SPOT_NAMES
+_PEAK_SHARE = 0.4  # of a spot's visits that come in its own part of the week, above the usual share
+_LOYALTY_NATS = 2.0  # the evidence that it takes to change a spot's kind
+
+
+class Kinds(NamedTuple):
+    keys: Array
+    names: tuple[str, ...]
+    lookup: Classifier  # has the tables for `kind_of`, and no trees yet
+
+
+class _Crowds(NamedTuple):
+    """The places or categories that enough users have, by ascending key."""
+
+    keys: Array
+    entropy: Array
+    visits: Array
+    example: Array  # a row of the sample's places
+    parts: Array  # [key, part of week]: visits, with each user's counting as their square root
+
+
+def find_kinds(sample: Sample, previous: Intents, by_venue: bool) -> Kinds:
+    """The usages, the spots, then the categories or, for the paper's tensor, the busiest venues."""
+    rows = sample.visit_places()
+    place_keys, parts = _keys_and_parts(sample.visits, rows, sample.places)
+    places = _crowds(sample, rows, place_keys, parts, MAX_SHARED_PLACES)
+    categories = _crowds(sample, rows, sample.places["category_key"][rows], parts, MAX_CATEGORIES)
+    shared = np.zeros(len(places.keys), SHARED_PLACE)
+    shared["entropy"] = places.entropy
+    shared["kind"] = _spots(places, np.bincount(parts, minlength=PARTS), previous)
+    if by_venue:
+        venues = _busiest(places.visits, MAX_PAPER_VENUES)
+        shared["kind"][venues] = len(_FIXED_NAMES) + np.arange(len(venues))
+        own_keys, category_keys = places.keys[venues], categories.keys[:0]
+        common = np.isin(sample.places["category_key"][places.example[venues]], categories.keys)
+        names = [
+            f"{sample.category(row) if is_common else 'venue'} {key >> 47:04x}"
+            for row, is_common, key in zip(places.example[venues], common, own_keys, strict=True)
+        ]
+    else:
+        own_keys = category_keys = categories.keys
+        names = [sample.category(row) for row in categories.example]
+    keys = np.concatenate([-1 - np.arange(len(_FIXED_NAMES)), own_keys])
+    lookup = NO_CLASSIFIER._replace(
+        category_slots=index_keys(category_keys),
+        category_kinds=len(_FIXED_NAMES) + np.arange(len(category_keys), dtype=np.int32),
+        place_slots=index_keys(places.keys),
+        shared_places=shared,
+        kind_types=np.zeros(len(keys), np.float32),
+        labels=np.zeros((len(keys), WEEK_HOURS), np.uint8),
+    )
+    return Kinds(keys, (*_FIXED_NAMES, *names), lookup)
+
+
+@kernel
+def _keys_and_parts(visits: Array, rows: Array, places: Array) -> tuple[Array, Array]:
+    keys, parts = np.empty(len(visits), np.int64), np.empty(len(visits), np.uint8)
+    for index in range(len(visits)):
+        keys[index] = shared_key(visits[index], places[rows[index]])
+        parts[index] = part_of_week(visits[index])
+    return keys, parts
+
+
+def _crowds(sample: Sample, rows: Array, keys: Array, parts: Array, limit: int) -> _Crowds:
+    distinct = np.sort(keys)
+    # A key that MIN_USERS users have is at least that many times in a row here.
+    distinct = distinct[MIN_USERS - 1 :][distinct[MIN_USERS - 1 :] == distinct[: 1 - MIN_USERS]]
+    distinct = distinct[(np.diff(distinct, prepend=NO_KEY) != 0) & (distinct != NO_KEY)]
+    users, visits, spread, example, tallies = _count(
+        index_keys(distinct), len(distinct), sample.visit_starts, rows, keys, parts
+    )
+    kept = np.flatnonzero(users >= MIN_USERS)
+    kept = kept[_busiest(visits[kept], limit)]
+    entropy = np.log(visits[kept]) - spread[kept] / visits[kept]
+    return _Crowds(distinct[kept], entropy, visits[kept], example[kept], tallies[kept])
+
+
+def _busiest(visits: Array, limit: int) -> Array:
+    return np.sort(np.argsort(-visits, kind="stable")[:limit])
+
+
+@kernel
+def _count(
+    slots: Array, count: int, visit_starts: Array, rows: Array, keys: Array, parts: Array
+) -> tuple[Array, Array, Array, Array, Array]:
+    """For each key: users, visits, the sum of n ln n over users' visits n, an example, and parts of week."""
+    users, visits, example = np.zeros(count, np.int64), np.zeros(count, np.int64), np.zeros(count, np.int64)
+    own = np.zeros(count, np.int64)
+    spread, tallies = np.zeros(count), np.zeros((count, PARTS))
+    found = np.empty(len(keys), np.int64)
+    for user in range(len(visit_starts) - 1):
+        start, end = visit_starts[user], visit_starts[user + 1]
+        for index in range(start, end):
+            found[index] = find_key(slots, keys[index])
+            if found[index] != ABSENT:
+                users[found[index]] += 1 if own[found[index]] == 0 else 0
+                own[found[index]] += 1
+        for index in range(start, end):
+            key = found[index]
+            if key != ABSENT:
+                visits[key] += 1
+                example[key] = rows[index]
+                spread[key] += np.log(own[key])
+                tallies[key, parts[index]] += own[key] ** -0.5
+        for index in range(start, end):
+            if found[index] != ABSENT:
+                own[found[index]] = 0
+    return users, visits, spread, example, tallies
+
+
+def _spots(places: _Crowds, part_visits: Array, previous: Intents) -> Array:
+    """Each place's likeliest kind of spot, leaning to the one that it had."""
+    usual = (part_visits + 1) / (part_visits + 1).sum()
+    patterns = np.vstack([_PEAK_SHARE * np.eye(PARTS) + (1 - _PEAK_SHARE) * usual, usual])
+    evidence = places.parts @ np.log(patterns).T
+    slots = previous.classifier.place_slots
+    slots = slots[slots["key"] != NO_KEY]
+    _, now, then = np.intersect1d(places.keys, slots["key"], assume_unique=True, return_indices=True)
+    spots = previous.classifier.shared_places["kind"][slots["position"][then]] - _FIRST_SPOT
+    was_spot = (spots >= 0) & (spots < len(SPOT_NAMES))
+    evidence[now[was_spot], spots[was_spot]] += _LOYALTY_NATS
+    kinds: Array = _FIRST_SPOT + evidence.argmax(axis=1)
+    return kinds

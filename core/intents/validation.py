@@ -1,0 +1,52 @@
+"""Checks on arrays read from a store. Kernels check no index, so a damaged model must stop here."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from core.compiled import Array
+from core.intents.classifier import FEATURES, LEAF, Classifier
+from core.keys import NO_KEY
+from core.localtime import WEEK_HOURS
+from core.state.rows import NO_INTENT
+from core.visits.usage import USAGE_NAMES
+
+
+def require(condition: object, part: str) -> None:
+    if not condition:
+        raise ValueError(f"the intents are damaged: bad {part}")
+
+
+def shaped_like(patterns: Mapping[str, Array], arrays: Mapping[str, Array]) -> Iterator[Array]:
+    """Writable, contiguous copies with the patterns' very dtypes, so that no kernel is compiled again."""
+    for name, pattern in patterns.items():
+        array = arrays[name]
+        require(array.dtype == pattern.dtype and array.ndim == pattern.ndim, name)
+        yield np.array(array, pattern.dtype, order="C")
+
+
+def check_classifier(classifier: Classifier, kinds: int, intents: int) -> None:
+    labels, nodes = classifier.labels, classifier.nodes
+    require(kinds >= len(USAGE_NAMES) and len(classifier.kind_types) == kinds, "kinds")
+    require(labels.shape == (kinds, WEEK_HOURS), "labels")
+    require(_within(labels, intents) if intents else (labels == NO_INTENT).all(), "labels")
+    require(_is_table(classifier.category_slots, len(classifier.category_kinds)), "category table")
+    require(_is_table(classifier.place_slots, len(classifier.shared_places)), "place table")
+    require(_within(classifier.category_kinds, kinds), "kinds of categories")
+    require(_within(classifier.shared_places["kind"], kinds), "kinds of places")
+    require(_within(classifier.roots, len(nodes)) and (len(classifier.roots) > 0) == (intents > 0), "roots")
+    is_leaf = nodes["feature"] == LEAF
+    require(_within(nodes["intent"][is_leaf], intents) and np.isfinite(nodes["value"]).all(), "leaves")
+    splits = np.flatnonzero(~is_leaf)
+    require(_within(nodes["feature"][splits], FEATURES), "features")
+    for children in (nodes["left"][splits], nodes["right"][splits]):
+        require(_within(children, len(nodes)) and (children > splits).all(), "branches")  # so every walk ends
+
+
+def _within(indexes: Array, count: int) -> bool:
+    return bool(((indexes >= 0) & (indexes < count)).all())
+
+
+def _is_table(slots: Array, count: int) -> bool:
+    used = slots["key"] != NO_KEY
+    return len(slots).bit_count() == 1 and not used.all() and _within(slots["position"][used], count)
