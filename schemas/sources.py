@@ -1,0 +1,165 @@
+"""What Traccar, OwnTracks and Overland send, as events.
+
+Only the fields named here are ever decoded, so phone numbers, contacts and Wi-Fi names go no further.
+Each function gives no event for a message that holds no new position, and raises `RejectionError` for a bad
+one. `core.screening` judges the values.
+"""
+
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+from msgspec import Meta, Raw, Struct
+
+from schemas.errors import Reason, RejectionError
+from schemas.events import MAX_TEXT_LENGTH, Event, Id, Text
+from schemas.nesting import check_nesting
+from schemas.times import WALL_CLOCK, format_time, parse_time
+
+MAX_MESSAGE_BYTES = 1 << 18  # an OwnTracks card holds a picture
+MAX_BATCH_BYTES = 4 << 20
+MAX_BATCH_LOCATIONS = 5000  # Overland's largest setting is 1,000
+
+_Message = TypeVar("_Message")
+_Time = Text | int | float
+
+
+class _TraccarPosition(Struct, rename="camel"):
+    fix_time: _Time
+    latitude: float
+    longitude: float
+    accuracy: float | None = None
+    valid: bool = True
+    outdated: bool = False
+
+
+class _TraccarDevice(Struct, rename="camel"):
+    unique_id: Id
+
+
+class _Traccar(Struct):
+    device: _TraccarDevice
+    position: _TraccarPosition | None = None
+    event: Raw = Raw()
+
+
+class _OwnTracksKind(Struct):
+    kind: str = msgspec.field(name="_type")
+
+
+class _OwnTracksLocation(Struct):
+    tst: _Time
+    lat: float
+    lon: float
+    acc: float | None = None
+
+
+class _OverlandPoint(Struct):
+    coordinates: Annotated[list[float], Meta(min_length=2, max_length=3)]
+
+
+class _OverlandProperties(Struct):
+    timestamp: _Time
+    horizontal_accuracy: float | None = None
+    device_id: Text | None = None
+
+
+class _OverlandLocation(Struct):
+    geometry: _OverlandPoint
+    properties: _OverlandProperties
+
+
+class _OverlandNote(Struct):
+    action: Any = None
+    type: Any = None
+
+
+class _OverlandKind(Struct):
+    properties: _OverlandNote
+
+
+class _Overland(Struct):
+    locations: Annotated[list[Raw], Meta(max_length=MAX_BATCH_LOCATIONS)]
+
+
+def from_traccar(value: bytes) -> list[Event]:
+    """A forwarded position. The device's `uniqueId` is the user."""
+    message = _decode(value, _Traccar, "a Traccar position")
+    position = message.position
+    # An alarm repeats a position, an outdated one repeats the last fix, and an invalid one had no fix.
+    if (
+        position is None
+        or bytes(message.event) not in (b"", b"null")
+        or position.outdated
+        or not position.valid
+    ):
+        return []
+    # The offset is the server's, and says nothing of where the device is.
+    time_s, offset_min = parse_time(position.fix_time)
+    if offset_min == WALL_CLOCK or not 0 <= time_s < 2**32:
+        raise RejectionError(Reason.BAD_TIME, "`fixTime` has no zone or is out of range")
+    accuracy_m = _known(position.accuracy)
+    user_id = message.device.unique_id
+    return [Event(user_id, format_time(time_s), position.latitude, position.longitude, accuracy_m=accuracy_m)]
+
+
+def from_owntracks(value: bytes, user_id: str, device_id: str | None) -> list[Event]:
+    """A `location` message. The app sends an empty body to clear a retained message."""
+    if not value.strip():
+        return []
+    kind = _decode(value, _OwnTracksKind, "an OwnTracks message").kind
+    if kind == "encrypted":
+        raise RejectionError(Reason.UNDECODABLE, "the message is encrypted; clear the app's encryption key")
+    if kind != "location":
+        return []
+    fix = _decode(value, _OwnTracksLocation, "an OwnTracks location")
+    return [_fix(user_id, device_id, fix.tst, fix.lat, fix.lon, fix.acc)]
+
+
+def from_overland(value: bytes, user_id: str) -> list[Event | RejectionError]:
+    """A batch, with the error in place of each bad location. It raises only if the whole batch is bad."""
+    results: list[Event | RejectionError] = []
+    for location in _decode(value, _Overland, "an Overland batch", MAX_BATCH_BYTES).locations:
+        try:
+            results += from_overland_location(bytes(location), user_id)
+        except RejectionError as error:
+            results.append(error)
+    return results
+
+
+def from_overland_location(value: bytes, user_id: str) -> list[Event]:
+    """One GeoJSON feature of a batch. Trips, visits and the app's own log entries are not fixes."""
+    note = _decode(value, _OverlandKind, "an Overland location").properties
+    if note.action or note.type == "trip":
+        return []
+    location = _decode(value, _OverlandLocation, "an Overland location")
+    lon, lat, *_ = location.geometry.coordinates
+    about = location.properties
+    return [_fix(user_id, about.device_id, about.timestamp, lat, lon, about.horizontal_accuracy)]
+
+
+def _fix(
+    user_id: str, device_id: str | None, time: str | float, lat: float, lon: float, accuracy_m: float | None
+) -> Event:
+    if not 0 < len(user_id) <= MAX_TEXT_LENGTH or len(device_id or "") > MAX_TEXT_LENGTH:
+        raise RejectionError(
+            Reason.INVALID, f"the user and the device take 1 to {MAX_TEXT_LENGTH} characters"
+        )
+    return Event(user_id, time, lat, lon, accuracy_m=_known(accuracy_m), device_id=device_id or None)
+
+
+def _known(accuracy_m: float | None) -> float | None:
+    """Traccar writes 0 for an unknown accuracy, and iOS −1."""
+    return None if accuracy_m is None or accuracy_m <= 0 else accuracy_m
+
+
+def _decode(value: bytes, kind: type[_Message], name: str, max_bytes: int = MAX_MESSAGE_BYTES) -> _Message:
+    if len(value) > max_bytes:
+        raise RejectionError(Reason.TOO_LARGE, f"{name} may have {max_bytes:,} bytes")
+    check_nesting(value)
+    try:
+        # Old versions of the apps send numbers as text.
+        return msgspec.json.decode(value, type=kind, strict=False)
+    except msgspec.ValidationError as error:
+        raise RejectionError(Reason.INVALID, f"not {name}: {error}") from None
+    except (msgspec.DecodeError, ValueError):
+        raise RejectionError(Reason.UNDECODABLE, f"not {name}: it is not JSON") from None

@@ -1,0 +1,57 @@
+"""The `FILE...` argument of the commands that read files, with the flags that settle how."""
+
+from functools import partial, wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import click
+
+from stream_app.cli.options import Command, settings
+from stream_app.cli.output import note, printable
+from stream_app.files.options import FileOptions
+
+if TYPE_CHECKING:
+    from stream_app.files.table import EventTable
+
+
+class Files(NamedTuple):
+    paths: tuple[Path, ...]
+    options: FileOptions
+
+    def __bool__(self) -> bool:
+        return bool(self.paths)
+
+    def read(self, default_zone: str = "UTC") -> "EventTable":
+        """Read the files, and say on standard error what was left out or assumed."""
+        from stream_app.files.reading import read_events
+
+        table = read_events(self.paths, self.options, default_zone)
+        if table.users_from_names:
+            first, *others = table.users_from_names
+            note(
+                f"No user column, so the file names the user: {printable(first)}{', ...' if others else '.'} "
+                "To change that, give --columns user_id=NAME or --as-user NAME."
+            )
+        if table.problems:
+            note(f"Read {len(table):,} events, and left out:")
+            for line in table.problems.summary():
+                note(f"  {printable(line)}")
+        return table
+
+
+def _with_files(command: Command, required: bool) -> Command:
+    @wraps(command)
+    def with_files(paths: tuple[Path, ...], file_options: FileOptions, **values: Any) -> Any:
+        return command(files=Files(paths, file_options), **values)
+
+    return click.argument(
+        "paths",
+        metavar="FILE..." if required else "[FILE...]",
+        nargs=-1,
+        required=required,
+        type=click.Path(exists=True, allow_dash=True, path_type=Path),
+    )(settings("file_options", FileOptions)(with_files))
+
+
+file_arguments = partial(_with_files, required=True)
+optional_file_arguments = partial(_with_files, required=False)

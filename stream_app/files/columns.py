@@ -1,0 +1,102 @@
+"""Which of a table's columns hold what."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+
+from schemas.errors import WayfoldError
+from stream_app.files.problems import FileError, NotEventsError, quoted
+
+# The usual names of each field, best first, without case, spaces or punctuation.
+_NAMES = {
+    "user_id": "userid user uid username personid person subjectid subject participantid participant "
+    "individualid individuallocalidentifier memberid customerid driverid vehicleid taxiid",
+    "time": "time timestamp datetime trackedat recordedat fixtime checkintime localtime localdatetime "
+    "timelocal timestampms timestamps unixtime unixtimestamp epoch epochms epochtime tst ts devicetime "
+    "gpstime visittime arrival arrivaltime startedat starttime createdat",
+    "utc_time": "utctime utctimestamp utcdatetime timeutc timestamputc datetimeutc timegmt gmttime utc",
+    "date": "date localdate utcdate dateutc",
+    "offset_min": "offsetmin timezoneoffset utcoffset tzoffset",
+    "lat": "lat latitude locationlat gpslat gpslatitude latdeg latitudedeg",
+    "lon": "lon longitude lng long locationlong locationlon gpslon gpslongitude londeg longitudedeg",
+    "accuracy_m": "accuracym accuracy horizontalaccuracy acc hacc gpsaccuracy",
+    "place_id": "placeid venueid poiid locationid locid spotid place venue poi",
+    "category": "category categoryname venuecategory venuecategoryname poicategory poicatname placecategory",
+    "device_id": "deviceid device",
+}
+FIELDS = {field: names.split() for field, names in _NAMES.items()}
+TIME_FIELDS = ("time", "utc_time", "date")
+ID_FIELDS = ("user_id", "place_id", "category", "device_id")
+
+_UNIT = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
+_PUNCTUATION = re.compile(r"[\W_]+")
+_NAMES_SHOWN = 12
+
+
+def parse_mapping(pairs: Sequence[str]) -> dict[str, str]:
+    """`--columns` as a column for each field. An empty column says that the file lacks the field."""
+    mapping = {}
+    for pair in pairs:
+        name, equals, column = pair.partition("=")
+        field = next((field for field, names in FIELDS.items() if _plain(name) in names), None)
+        if not equals or field is None:
+            raise WayfoldError(
+                f"--columns takes FIELD=COLUMN, not {quoted(pair)}; the fields are {', '.join(FIELDS)}"
+            )
+        mapping[field] = column.strip()
+    return mapping
+
+
+def match_columns(header: Sequence[str], mapping: Mapping[str, str]) -> dict[str, int]:
+    """The position of each field that the header has, by `mapping` or else by its usual names."""
+    plain = [_plain(name) for name in header]
+    positions = {}
+    for field, column in mapping.items():
+        if column in header:
+            positions[field] = header.index(column)
+        elif _plain(column) and _plain(column) in plain:
+            positions[field] = plain.index(_plain(column))
+        elif column.isdecimal() and 1 <= int(column) <= len(header):
+            positions[field] = int(column) - 1
+    time_is_mapped = bool(positions.keys() & {"time", "utc_time"})
+    for names in (plain, [_plain(_UNIT.sub("", name)) for name in header]):
+        for field, usual in FIELDS.items():
+            if field in mapping or field in positions or (time_is_mapped and field in ("time", "utc_time")):
+                continue
+            free = {name: at for at, name in reversed(list(enumerate(names))) if at not in positions.values()}
+            if (name := next((name for name in usual if name in free), None)) is not None:
+                positions[field] = free[name]
+    return positions
+
+
+def lacking(fields: Collection[str], mapping: Mapping[str, str]) -> list[str]:
+    """The fields that an event needs, or that `mapping` promises, and that are not among these."""
+    needed = [field for field, column in mapping.items() if column]
+    if not any(field in fields for field in TIME_FIELDS):
+        needed.append("time")
+    if "place_id" not in fields or "lat" in fields or "lon" in fields:
+        needed += ["lat", "lon"]
+    return [field for field in dict.fromkeys(needed) if field not in fields]
+
+
+def require_columns(header: Sequence[str], mapping: Mapping[str, str]) -> dict[str, int]:
+    """As `match_columns`, or an error that names what is missing or doubled."""
+    positions = match_columns(header, mapping)
+    if missing := lacking(positions, mapping):
+        names = ", ".join(map(quoted, header[:_NAMES_SHOWN])) + (", ..." if header[_NAMES_SHOWN:] else "")
+        wanted = [f"{field} ({quoted(mapping[field])})" if mapping.get(field) else field for field in missing]
+        raise NotEventsError(
+            f"found no column for {' or '.join(wanted)} among {names}; "
+            f"name yours with --columns {','.join(f'{field}=NAME' for field in missing)}"
+        )
+    plain = [_plain(name) for name in header]
+    for field, position in positions.items():
+        if field not in mapping and plain.count(plain[position]) > 1:
+            raise FileError(
+                f"two columns are named {quoted(header[position])}; "
+                f"choose by number, as in --columns {field}={position + 1}"
+            )
+    return positions
+
+
+def _plain(name: str) -> str:
+    return _PUNCTUATION.sub("", name).casefold()

@@ -1,0 +1,85 @@
+"""GPX track points and waypoints, streamed. Routes are plans, not places that anyone has been."""
+
+from collections.abc import Iterator
+from xml.parsers import expat
+
+import polars as pl
+
+from schemas.nesting import MAX_NESTING
+from stream_app.files.opening import MAX_LINE_LENGTH
+from stream_app.files.problems import FileError, NotEventsError
+from stream_app.files.source import Source
+from stream_app.files.times import MAX_TIME_LENGTH
+
+_POINTS = ("trkpt", "wpt")
+_SCHEMA = {"line": pl.Int64, "lat": pl.String, "lon": pl.String, "utc_time": pl.String}
+
+
+class _Points:
+    """Collects points as expat meets them."""
+
+    def __init__(self, encoding: str) -> None:
+        self.rows: list[tuple[int, str | None, str | None, str]] = []
+        self.untimed = self.timed = 0
+        self._open: list[str] = []
+        self._point: tuple[int, str | None, str | None] = (0, None, None)
+        self._time = ""
+        self.parser = expat.ParserCreate(encoding or None)
+        self.parser.StartElementHandler = self._start
+        self.parser.EndElementHandler = self._end
+        self.parser.EntityDeclHandler = self._refuse_declaration
+        self.parser.AttlistDeclHandler = self._refuse_declaration
+
+    def _refuse_declaration(self, *_: object) -> None:
+        raise FileError("it declares XML entities or attributes, which GPX has no use for")
+
+    def _start(self, name: str, attributes: dict[str, str]) -> None:
+        name = name.rpartition(":")[2]
+        if not self._open and name != "gpx":
+            raise NotEventsError("it is XML, but not GPX")
+        if len(self._open) >= MAX_NESTING:
+            raise FileError(f"it is nested over {MAX_NESTING} deep")
+        if name in _POINTS:
+            self._point = self.parser.CurrentLineNumber, attributes.get("lat"), attributes.get("lon")
+            self._time = ""
+        elif name == "time" and self._open[-1] in _POINTS:
+            self.parser.CharacterDataHandler = self._add_time
+        self._open.append(name)
+
+    def _add_time(self, text: str) -> None:
+        self._time = (self._time + text).lstrip()[: 2 * MAX_TIME_LENGTH]
+
+    def _end(self, _name: str) -> None:
+        name = self._open.pop()
+        if name == "time":
+            self.parser.CharacterDataHandler = None
+        elif name in _POINTS:
+            self.timed += bool(self._time)
+            self.untimed += not self._time
+            # A waypoint without a time is a bookmark, and no fault.
+            if self._time or name == "trkpt":
+                self.rows.append((*self._point, self._time))
+
+
+def read_gpx(source: Source) -> Iterator[pl.DataFrame]:
+    points = _Points(source.options.encoding)
+    fed_bytes = 0
+    with source.bytes() as stream:
+        try:
+            while True:
+                block = stream.read(MAX_LINE_LENGTH)
+                points.parser.Parse(block if fed_bytes else block.lstrip(), not block)
+                fed_bytes += len(block)
+                # Expat scans an unfinished tag again with each block.
+                if fed_bytes - points.parser.CurrentByteIndex > 2 * MAX_LINE_LENGTH:
+                    raise FileError(f"it has a tag or comment of over {MAX_LINE_LENGTH:,} bytes")
+                if points.timed and points.rows:
+                    frame = pl.DataFrame(points.rows, _SCHEMA, orient="row")
+                    yield frame.with_columns(pl.col(pl.String).str.strip_chars())
+                    points.rows.clear()
+                if not block:
+                    break
+        except (expat.ExpatError, LookupError, ValueError) as error:
+            raise FileError(f"it is not well-formed XML: {error}") from None
+    if points.untimed and not points.timed:
+        raise NotEventsError(f"none of its {points.untimed:,} points has a <time>, and visits need times")

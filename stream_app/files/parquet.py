@@ -1,0 +1,43 @@
+"""Parquet, a slice at a time."""
+
+import shutil
+from collections.abc import Iterator
+from tempfile import NamedTemporaryFile
+
+import polars as pl
+
+from stream_app.files.columns import parse_mapping, require_columns
+from stream_app.files.problems import FileError, quoted
+from stream_app.files.source import Source
+
+MAX_ROWS_PER_BYTE = 20
+FREE_ROWS = 1_000_000
+_SLICE_ROWS = 500_000
+
+
+def read_parquet(source: Source) -> Iterator[pl.DataFrame]:
+    """Rows count as lines."""
+    # Polars reads parts of a file only by name, and takes some names for patterns or addresses.
+    with source.bytes() as stream, NamedTemporaryFile(suffix=".parquet") as copy:
+        shutil.copyfileobj(stream, copy)
+        copy.flush()
+        try:
+            yield from _slices(pl.scan_parquet(copy.name, glob=False), source)
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+            raise FileError(f"it is damaged Parquet: {quoted(str(error))}") from None
+
+
+def _slices(table: pl.LazyFrame, source: Source) -> Iterator[pl.DataFrame]:
+    schema = table.collect_schema()
+    names = schema.names()
+    positions = require_columns(names, parse_mapping(source.options.columns))
+    for position in positions.values():
+        if (kind := schema[names[position]]).is_nested() or kind in (pl.Duration, pl.Boolean):
+            raise FileError(f"the column {quoted(names[position])} holds neither text, numbers nor times")
+    rows = table.select(pl.len()).collect().item()
+    if rows > max(FREE_ROWS, MAX_ROWS_PER_BYTE * source.file.stored_bytes):
+        raise FileError(f"it unpacks to over {MAX_ROWS_PER_BYTE} rows a byte, which real events never do")
+    table = table.select(**{field: pl.nth(position) for field, position in positions.items()})
+    table = table.with_columns(pl.col(pl.Binary, pl.Categorical).cast(pl.String))
+    for start in range(0, rows, _SLICE_ROWS):
+        yield table.slice(start, _SLICE_ROWS).collect().with_row_index("line", start + 1)

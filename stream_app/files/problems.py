@@ -1,0 +1,74 @@
+"""What was left out of the files, summarised by reason."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+
+from schemas.errors import Reason, WayfoldError
+
+PLACES_SHOWN = 5
+_QUOTED_LENGTH = 60
+
+
+class FileError(WayfoldError):
+    """A file cannot be read as it is. The message does not name the file."""
+
+
+class NotEventsError(FileError):
+    """A file holds something other than events, as a README in a folder of tracks does."""
+
+
+@dataclass
+class Problem:
+    """The rows that were left out for one cause. `places` are the first few, as files and lines."""
+
+    reason: Reason
+    detail: str
+    example: str
+    count: int = 0
+    places: list[tuple[str, int]] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        example = f", such as {quoted(self.example)}" if self.example else ""
+        more = ", ..." if self.count > len(self.places) else ""
+        rows = "1 row" if self.count == 1 else f"{self.count:,} rows"
+        where = "; ".join(
+            f"{file}, line {', '.join(str(line) for _, line in places)}"
+            for file, places in groupby(self.places, key=lambda place: place[0])
+        )
+        return f"{rows}, {self.reason}: {self.detail}{example} ({where}{more})"
+
+
+class Problems:
+    """Iterates over the causes of bad rows, commonest first. Its size does not grow with their number."""
+
+    def __init__(self) -> None:
+        self._by_cause: dict[tuple[Reason, str], Problem] = {}
+        self.skipped_files: list[str] = []  # each with its cause
+
+    def add(self, reason: Reason, detail: str, file: str, lines: Sequence[int], example: str = "") -> None:
+        if lines:
+            problem = self._by_cause.setdefault((reason, detail), Problem(reason, detail, example))
+            problem.count += len(lines)
+            problem.places += [(file, line) for line in lines[: PLACES_SHOWN - len(problem.places)]]
+
+    def __iter__(self) -> Iterator[Problem]:
+        return iter(sorted(self._by_cause.values(), key=lambda problem: -problem.count))
+
+    def __bool__(self) -> bool:
+        return bool(self._by_cause or self.skipped_files)
+
+    @property
+    def bad_rows(self) -> int:
+        return sum(problem.count for problem in self._by_cause.values())
+
+    def summary(self) -> list[str]:
+        skipped = self.skipped_files[:PLACES_SHOWN]
+        if more := len(self.skipped_files) - len(skipped):
+            skipped.append(f"{more:,} more files")
+        return [*map(str, self), *skipped]
+
+
+def quoted(text: str) -> str:
+    """Users' text, short and on one line, for a message."""
+    return repr(text if len(text) <= _QUOTED_LENGTH else text[:_QUOTED_LENGTH] + "...")
