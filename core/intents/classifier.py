@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from core.compiled import Array, Row, lean_kernel
-from core.keys import ABSENT, KEY_SLOT, find_key, scramble
+from core.keys import ABSENT, KEY_SLOT, find_key
 from core.localtime import DAY_S, WEEK_HOURS
-from core.state.rows import MAX_INTENTS, NO_COORDINATE, NO_INTENT, hour_of_week, local_s, place_distance_m
+from core.state.rows import MAX_INTENTS, NO_INTENT, hour_of_week, local_s, place_distance_m
 from core.visits.usage import HOME, RECENT_VISITS, USAGE_NAMES, WORK
 
 FEATURES = 9
@@ -21,8 +21,6 @@ LEAF = -1
 NODE = np.dtype([("value", "<f8"), ("feature", "<i4"), ("left", "<i4"), ("right", "<i4"), ("intent", "<i4")])
 SHARED_PLACE = np.dtype([("entropy", "<f4"), ("kind", "<i4")])
 
-_CELL_UNITS = 15_000  # about 170 m of latitude
-_CELLS_PER_ROW = 1 << 20
 _MONTH_DAYS = (  # over four years, which repeat until 2100
     (_days := np.arange(4 * 365 + 1).astype("datetime64[D]")) - _days.astype("datetime64[M]")
 ).astype(np.uint8) + 1
@@ -33,7 +31,7 @@ class Classifier(NamedTuple):
 
     category_slots: Array  # a `core.keys` table: category key -> index in `category_kinds`
     category_kinds: Array  # int32
-    place_slots: Array  # `shared_key` -> index in `shared_places`
+    place_slots: Array  # place key -> index in `shared_places`
     shared_places: Array
     kind_types: Array  # float32; the `TYPE` feature of each kind, which sets like kinds side by side
     labels: Array  # uint8 [kind, hour of week]: the factors' intent
@@ -54,15 +52,6 @@ NO_CLASSIFIER = Classifier(
 
 
 @lean_kernel
-def shared_key(visit: Row, place: Row) -> int:
-    """What users have in common when they are at the same place: its id, or for a stay its grid cell."""
-    if not visit["is_stay"] or place["lat_units"] == NO_COORDINATE:
-        return int(place["key"])
-    row, column = np.int64(place["lat_units"]) // _CELL_UNITS, np.int64(place["lon_units"]) // _CELL_UNITS
-    return max(scramble(int(row * _CELLS_PER_ROW + column)), 1)
-
-
-@lean_kernel
 def kind_of(classifier: Classifier, visit: Row, place: Row) -> int:
     """A known category, else the user's home or work, else how everyone uses the place, else how they do."""
     category = find_key(classifier.category_slots, place["category_key"])
@@ -70,7 +59,7 @@ def kind_of(classifier: Classifier, visit: Row, place: Row) -> int:
         return int(classifier.category_kinds[category])
     usage = min(int(visit["usage"]), len(USAGE_NAMES) - 1)
     if usage != HOME and usage != WORK:
-        shared = find_key(classifier.place_slots, shared_key(visit, place))
+        shared = find_key(classifier.place_slots, place["key"])
         if shared != ABSENT:
             return int(classifier.shared_places[shared]["kind"])
     return usage
@@ -85,7 +74,7 @@ def month_day(local_time_s: int) -> int:
 def write_features(classifier: Classifier, visits: Array, index: int, places: Array, features: Array) -> None:
     visit = visits[index]
     place = places[visit["place"]]
-    shared = find_key(classifier.place_slots, shared_key(visit, place))
+    shared = find_key(classifier.place_slots, place["key"])
     features[ENTROPY] = UNKNOWN if shared == ABSENT else classifier.shared_places[shared]["entropy"]
     features[TYPE] = classifier.kind_types[kind_of(classifier, visit, place)]
     features[WEEKDAY], features[HOUR] = divmod(hour_of_week(local_s(visit)), 24)

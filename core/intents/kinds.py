@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from core.compiled import Array, kernel
-from core.intents.classifier import NO_CLASSIFIER, SHARED_PLACE, Classifier, shared_key
+from core.intents.classifier import NO_CLASSIFIER, SHARED_PLACE, Classifier
 from core.intents.model import Intents
 from core.keys import ABSENT, NO_KEY, find_key, index_keys
 from core.localtime import WEEK_HOURS
@@ -44,8 +44,8 @@ class _Crowds(NamedTuple):
 def find_kinds(sample: Sample, previous: Intents, by_venue: bool) -> Kinds:
     """The usages, the spots, then the categories or, for the paper's tensor, the busiest venues."""
     rows = sample.visit_places()
-    place_keys, parts = _keys_and_parts(sample.visits, rows, sample.places)
-    places = _crowds(sample, rows, place_keys, parts, MAX_SHARED_PLACES)
+    parts = _parts_of_week(sample.visits)
+    places = _crowds(sample, rows, sample.places["key"][rows], parts, MAX_SHARED_PLACES)
     categories = _crowds(sample, rows, sample.places["category_key"][rows], parts, MAX_CATEGORIES)
     shared = np.zeros(len(places.keys), SHARED_PLACE)
     shared["entropy"] = places.entropy
@@ -75,12 +75,11 @@ def find_kinds(sample: Sample, previous: Intents, by_venue: bool) -> Kinds:
 
 
 @kernel
-def _keys_and_parts(visits: Array, rows: Array, places: Array) -> tuple[Array, Array]:
-    keys, parts = np.empty(len(visits), np.int64), np.empty(len(visits), np.uint8)
+def _parts_of_week(visits: Array) -> Array:
+    parts = np.empty(len(visits), np.uint8)
     for index in range(len(visits)):
-        keys[index] = shared_key(visits[index], places[rows[index]])
         parts[index] = part_of_week(visits[index])
-    return keys, parts
+    return parts
 
 
 def _crowds(sample: Sample, rows: Array, keys: Array, parts: Array, limit: int) -> _Crowds:
