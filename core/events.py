@@ -41,8 +41,7 @@ class Events(NamedTuple):
     def take(self, rows: NDArray[np.intp]) -> "Events":
         listed = rows.tolist()
         return Events._make(
-            [column[row] for row in listed] if isinstance(column, list) else column[rows]  # type: ignore[index]
-            for column in self
+            [column[row] for row in listed] if isinstance(column, list) else column[rows] for column in self
         )
 
 
@@ -94,7 +93,13 @@ def _texts(values: list[str | int | None]) -> list[str]:
 
 def _without_faults(events: Events, unreadable: list[Rejection]) -> tuple[Events, list[Rejection]]:
     faults = screen(
-        events.time_s, events.lat, events.lon, events.accuracy_m, events.kind == CHECK_IN, events.ingested_s
+        events.time_s,
+        events.offset_min,
+        events.lat,
+        events.lon,
+        events.accuracy_m,
+        events.kind == CHECK_IN,
+        events.ingested_s,
     )
     faults[events.kind > CHECK_IN] = 0
     if not faults.any():

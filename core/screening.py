@@ -4,16 +4,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from schemas.errors import Reason
+from schemas.times import WALL_CLOCK
 
 EARLIEST_TIME_S = 631_152_000  # 1990: anything earlier is a clock that was never set
 LATEST_TIME_S = 4_102_444_800  # 2100: stored times are 32 bits
-MAX_CLOCK_LEAD_S = 86_400
+MAX_CLOCK_LEAD_S = 3600  # a fix from further ahead would make that much of the true feed late
+MAX_ZONE_LEAD_S = 14 * 3600  # a reading with no zone may be this far ahead of UTC
 
 PASSED = 0
 FAULTS = (
     None,
     (Reason.BAD_TIME, "`time` is before 1990"),
-    (Reason.FUTURE_TIME, "`time` is more than a day in the future"),
+    (Reason.FUTURE_TIME, "`time` is more than an hour in the future"),
     (Reason.BAD_COORDINATES, "`lat` and `lon` must both be numbers; only a check-in may leave both out"),
     (Reason.BAD_COORDINATES, "`lat` is outside ±90 or `lon` is outside ±180"),
     (Reason.BAD_COORDINATES, "0, 0 is what a device reports when it has no position"),
@@ -23,6 +25,7 @@ FAULTS = (
 
 def screen(
     time_s: NDArray[np.int64],
+    offset_min: NDArray[np.int16],
     lat: NDArray[np.float64],
     lon: NDArray[np.float64],
     accuracy_m: NDArray[np.float64],
@@ -34,11 +37,12 @@ def screen(
     A value that was left out is NaN here, and one that was given as NaN is infinite.
     """
     no_lat, no_lon = np.isnan(lat), np.isnan(lon)
+    lead_s = MAX_CLOCK_LEAD_S + MAX_ZONE_LEAD_S * (offset_min == WALL_CLOCK)
     faults = np.array(
         [
             np.zeros(len(time_s), np.bool_),
             time_s < EARLIEST_TIME_S,
-            time_s > np.minimum(ingested_s + MAX_CLOCK_LEAD_S, LATEST_TIME_S),
+            time_s > np.minimum(ingested_s + lead_s, LATEST_TIME_S),
             (no_lat != no_lon) | (no_lat & ~is_check_in) | np.isinf(lat) | np.isinf(lon),
             (np.abs(lat) > 90) | (np.abs(lon) > 180),
             (lat == 0) & (lon == 0),

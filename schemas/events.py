@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from schemas.errors import Reason, RejectionError
+from schemas.nesting import MAX_NESTING, check_nesting
 
 MAX_RECORD_BYTES = 16_384
 MAX_TEXT_LENGTH = 256
@@ -56,9 +57,12 @@ def decode_record(value: bytes | None) -> Event | Control:
     """Decode a msgpack or JSON record, or raise `RejectionError`. `core.screening` judges its values."""
     if not value:
         raise RejectionError(Reason.UNDECODABLE, "the record is empty")
-    if len(value) > MAX_RECORD_BYTES:
-        raise RejectionError(Reason.TOO_LARGE, f"the record is over {MAX_RECORD_BYTES} bytes")
-    events, controls = _MSGPACK if value[0] in _MSGPACK_MAP_MARKERS else _JSON
+    is_msgpack = value[0] in _MSGPACK_MAP_MARKERS
+    if len(value) > MAX_NESTING:  # an ordinary record is too short to break either limit
+        if len(value) > MAX_RECORD_BYTES:
+            raise RejectionError(Reason.TOO_LARGE, f"the record is over {MAX_RECORD_BYTES} bytes")
+        check_nesting(value, is_msgpack)
+    events, controls = _MSGPACK if is_msgpack else _JSON
     try:
         try:
             return events.decode(value)
@@ -70,5 +74,3 @@ def decode_record(value: bytes | None) -> Event | Control:
         raise RejectionError(Reason.INVALID, str(error)) from None
     except (msgspec.DecodeError, ValueError, OverflowError):
         raise RejectionError(Reason.UNDECODABLE, "the record is not a msgpack map or a JSON object") from None
-    except RecursionError:
-        raise RejectionError(Reason.TOO_DEEP, "the record is nested too deeply") from None

@@ -53,7 +53,8 @@ def screen_rows(chunk: pl.DataFrame, source: Source, now_s: int) -> pl.DataFrame
         too_long = (ids[field].str.len_chars() > MAX_TEXT_LENGTH).to_numpy()
         reject(too_long, Reason.INVALID, f"`{field}` is over {MAX_TEXT_LENGTH} characters")
     is_check_in = (ids["place_id"] != "").to_numpy()
-    faults = screen(times["time_s"].fill_null(0).to_numpy(), lat, lon, accuracy_m, is_check_in, now_s)
+    time_s, offset_min = (column.fill_null(0).to_numpy() for column in times)
+    faults = screen(time_s, offset_min, lat, lon, accuracy_m, is_check_in, now_s)
     shown = {Reason.BAD_COORDINATES: [cells("lat"), cells("lon")], Reason.BAD_ACCURACY: [cells("accuracy_m")]}
     for index, fault in enumerate(FAULTS):
         if fault:
