@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from schemas.errors import WayfoldError
+from stream_app.cli.lifestyle import lifestyle
 
 
 class _Commands(click.Group):
@@ -21,3 +22,6 @@ class _Commands(click.Group):
 @click.version_option(package_name="wayfold")
 def main() -> None:
     """Learn people's mobility habits and predict where they go next."""
+
+
+main.add_command(lifestyle)

@@ -1,0 +1,80 @@
+"""What the regressions know of each user, from stored state or from a file's events."""
+
+from math import isnan
+from typing import NamedTuple
+
+import numpy as np
+
+from core.compiled import Array, Row, kernel
+from core.lifestyle.live import DAY, KEPT_DAYS, LIFESTYLE, closed_days, read_day, score_fix
+from core.lifestyle.paper import PaperScore, paper_score
+from core.localtime import HOUR_S
+from core.visits.batch import track
+from core.visits.steps import PASSED
+from schemas.stay_rules import StayRules
+
+SCORED_DAY = np.dtype([("day", "<i8"), ("hours", "<i8"), ("score", "<f8"), ("usual", "<f8")])
+SCORED_HOUR = np.dtype([("hour", "<i8"), ("score", "<f8")])  # local hours since 1970
+
+
+class Person(NamedTuple):
+    user_id: str
+    country: str | None
+    days: Array  # of `SCORED_DAY`
+    hours: Array | None = None  # of `SCORED_HOUR`; the store keeps neither these nor the paper's score
+    paper: PaperScore | None = None
+
+
+@kernel
+def _read_days(state: Row, days: Array) -> Array:
+    scored = np.zeros(len(days), SCORED_DAY)
+    for index, day in enumerate(days):
+        row = scored[index]
+        row["day"] = day["day"]
+        row["hours"], row["score"], row["usual"] = read_day(state, day)
+    return scored
+
+
+@kernel
+def _score(state: Row, local_time_s: Array, lat: Array, lon: Array) -> tuple[Array, Array]:
+    """Run the live score, and keep all the hours and days that it finishes."""
+    hours, days = np.zeros(len(lat), SCORED_HOUR), np.zeros(len(lat), DAY)
+    hour_count = 0
+    for index, time_s in enumerate(local_time_s):
+        hour, day_count = state["last_local_s"] // HOUR_S, state["closed_days"]
+        score, _ = score_fix(state, time_s, lat[index], lon[index])
+        if not isnan(score):
+            hours[hour_count]["hour"], hours[hour_count]["score"] = hour, score
+            hour_count += 1
+        if state["closed_days"] > day_count:
+            days[day_count] = state["days"][day_count % KEPT_DAYS]
+    return hours[:hour_count], days[: state["closed_days"]]
+
+
+def person_from_state(user_id: str, country: str | None, state: Row) -> Person:
+    return Person(user_id, country, _read_days(state, closed_days(state)))
+
+
+def person_from_events(
+    user_id: str, country: str | None, events: Array, is_check_in: Array, rules: StayRules
+) -> Person:
+    """`events` are `FIX` rows in time order, with no repeats.
+
+    The paper's score takes them all. The daily scores take the fixes that the live path would keep, and
+    the check-ins.
+    """
+    steps = track(events[~is_check_in], rules)
+    columns = ["time_s", "offset_min", "lat", "lon"]
+    kept = steps[steps["kind"] == PASSED], events[is_check_in]
+    time_s, offset_min, lat, lon = (np.concatenate([rows[name] for rows in kept]) for name in columns)
+    order = np.argsort(time_s, kind="stable")
+    state = np.zeros(1, LIFESTYLE)[0]
+    hours, days = _score(state, _local_s(time_s, offset_min)[order], lat[order], lon[order])
+    local_time_s = _local_s(events["time_s"], events["offset_min"])
+    paper = paper_score(events["time_s"], local_time_s, events["lat"], events["lon"])
+    return Person(user_id, country, _read_days(state, days), hours.copy(), paper)
+
+
+def _local_s(time_s: Array, offset_min: Array) -> Array:
+    local_time_s: Array = time_s + 60 * offset_min.astype(np.int64)
+    return local_time_s

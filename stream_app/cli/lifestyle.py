@@ -1,0 +1,109 @@
+"""`wayfold lifestyle`."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from schemas.errors import WayfoldError
+from schemas.stay_rules import StayRules
+from stream_app.cli.file_input import Files, optional_file_arguments
+from stream_app.cli.options import json_option, settings
+from stream_app.cli.output import note, print_json_lines, print_table, printable
+
+if TYPE_CHECKING:
+    from core.lifestyle.people import Person
+    from core.lifestyle.study import Study
+    from stream_app.lifestyle.tables import Table
+
+
+def _country(_context: click.Context, _parameter: click.Parameter, code: str | None) -> str | None:
+    if code is None:
+        return None
+    from holidays import list_supported_countries
+
+    if code.upper() not in list_supported_countries():
+        raise click.BadParameter(f"{code!r} is not the code of a country with known holidays, such as JP")
+    return code.upper()
+
+
+@click.command()
+@optional_file_arguments
+@click.option(
+    "--report",
+    type=click.Path(dir_okay=False, writable=True, path_type=Path),
+    metavar="FILE.html",
+    help="Also write the findings, charts and tables as one page.",
+)
+@click.option(
+    "--country",
+    metavar="CODE",
+    callback=_country,
+    help="Use this country's holidays for everyone.  [default: where each user mostly is]",
+)
+@json_option
+@settings("stays", StayRules)
+def lifestyle(
+    files: Files, report: Path | None, country: str | None, as_json: bool, stays: StayRules
+) -> None:
+    """Show how well people keep their habits, and on which days.
+
+    With no file, analyse the daily scores in the store.
+    """
+    if report and report.suffix.lower() not in (".html", ".htm"):
+        raise WayfoldError(f"--report names the page to write, so it must end in .html, unlike {report}")
+    people = _people_of_files(files, stays)
+    if country:
+        people = [person._replace(country=country) for person in people]
+
+    from core.lifestyle.study import run_study
+    from stream_app.lifestyle.tables import scores_of
+
+    study = run_study(people)
+    if as_json:
+        print_json_lines([*map(scores_of, people), {"regressions": study}])
+    else:
+        _print_study(study, people)
+    if report:
+        _write_report(report, study, people)
+
+
+def _people_of_files(files: Files, stays: StayRules) -> list["Person"]:
+    from stream_app.lifestyle.file_people import people_of_files
+
+    table = files.read()
+    if without_coordinates := table.frame["lat"].is_nan().sum():
+        if without_coordinates == len(table):
+            raise WayfoldError("lifestyle scores need coordinates, and these check-ins have none")
+        note(f"Left out {without_coordinates:,} check-ins that have no coordinates.")
+    return people_of_files(table, stays)
+
+
+def _print_study(study: "Study", people: Sequence["Person"]) -> None:
+    from stream_app.lifestyle.tables import effect_tables, paper_tables, user_table
+
+    _print_section("Findings", study.findings, effect_tables(study))
+    if study.paper:
+        click.echo()
+        _print_section("As the paper defines it", study.paper_findings, paper_tables(study.paper))
+    users = user_table(people)
+    print_table(users.columns, users.rows, users.title)
+
+
+def _print_section(title: str, sentences: list[str], tables: Iterable["Table"]) -> None:
+    click.secho(title, bold=True)
+    for sentence in sentences:
+        click.echo(click.wrap_text(printable(sentence), 110, initial_indent="- ", subsequent_indent="  "))
+    for table in tables:
+        print_table(table.columns, table.rows, table.title)
+
+
+def _write_report(path: Path, study: "Study", people: Sequence["Person"]) -> None:
+    from stream_app.lifestyle.report import render_report
+
+    try:
+        path.write_text(render_report(study, people), encoding="utf-8")
+    except OSError as error:
+        raise WayfoldError(f"cannot write {path}: {error.strerror}") from None
+    note(f"Wrote {path}")
