@@ -20,7 +20,7 @@ _BURST_PER_PERIOD = 0.5
 
 @lean_kernel
 def weigh_bursts(series: Series) -> None:
-    """Fill row `k` of the weights with each visit's chance of not being prompted on the `k` shortest scales."""
+    """Fill row `k` of the weights with each visit's chance of no prompt on the `k` shortest scales."""
     hours, weights = series.hours, series.weights
     count = len(hours)
     # Until the end, row `scale + 1` holds the rate that earlier visits prompt, for one follower each.

@@ -28,7 +28,7 @@ def _log_prior() -> Array:
     smooth = np.exp(-0.5 * (np.log(periods / 48) / 1.2) ** 2) / periods
     prior = np.concatenate([[np.nan, np.nan], 0.8 * smooth / smooth.sum()])
     prior[[DAY_HOURS, WEEK_HOURS, 2 * WEEK_HOURS]] += 0.11, 0.08, 0.01
-    return np.log(prior)
+    return np.log(prior, out=prior)
 
 
 LOG_PRIOR = _log_prior()
@@ -38,6 +38,7 @@ class Finding(NamedTuple):
     peak: Peak  # of the likeliest period
     log_odds: float  # of that period against no habit
     confidence: float  # its share of all explanations, no habit among them
+    no_habit: float  # that one's share
 
 
 @lean_kernel
@@ -81,7 +82,8 @@ def find_period(series: Series, candidates: Array, short_list: int, scores: Arra
     for period in range(MAX_PERIOD_HOURS + 1):
         scores[period] = _UNSCORED
     for index in range(len(candidates)):
-        screened[index] = screen(series, candidates[index]) if candidates[index] <= longest else _UNSCORED
+        period = int(candidates[index])
+        screened[index] = screen(series, period) if period <= longest else _UNSCORED
     best = Peak(NO_EVIDENCE, DAY_HOURS, 0.0, 1.0, 1.0)
     for rank in range(short_list):
         top = 0
@@ -91,7 +93,7 @@ def find_period(series: Series, candidates: Array, short_list: int, scores: Arra
         if screened[top] == _UNSCORED or (rank > 0 and screened[top] < scores[best.period] - _OUT_OF_REACH):
             break
         screened[top] = _UNSCORED
-        best = _better(series, best, candidates[top], longest, scores)
+        best = _better(series, best, int(candidates[top]), longest, scores)
     best = _better(series, best, np.int64(DAY_HOURS), longest, scores)  # type: ignore[arg-type]
     if scores[best.period] > 0:
         best = _longest_true(series, best, longest, scores)
@@ -100,7 +102,8 @@ def find_period(series: Series, candidates: Array, short_list: int, scores: Arra
     for period in range(2, longest + 1):
         if scores[period] > top_odds - 20:
             explanations += exp(min(scores[period] - top_odds, 0.0))
-    return Finding(best, scores[best.period], exp(scores[best.period] - top_odds) / explanations)
+    log_odds = scores[best.period]
+    return Finding(best, log_odds, exp(log_odds - top_odds) / explanations, exp(-top_odds) / explanations)
 
 
 @lean_kernel
@@ -114,7 +117,7 @@ def _better(series: Series, best: Peak, period: int, longest: int, scores: Array
 
 @lean_kernel
 def _longest_true(series: Series, best: Peak, longest: int, scores: Array) -> Peak:
-    """A habit also shows at each divisor of its period, and several peaks a day or a week mimic a short one."""
+    """A habit also shows at each divisor of its period, and several daily or weekly peaks mimic one."""
     divisor = best.period
     for multiple in _MULTIPLES:
         period = divisor * multiple

@@ -1,0 +1,249 @@
+"""Each intent's habit as visits arrive: when one forms, changes or lapses.
+
+A watch is written only when its series is retested or its habit reviewed, and both are rare.
+"""
+
+from typing import Any, Literal
+
+import msgspec
+import numpy as np
+
+from core.compiled import Array, Row, lean_kernel
+from core.habits.evidence import score_peak
+from core.habits.exposure import expose
+from core.habits.lapses import find_lapse
+from core.habits.search import DAY_HOURS, LOG_PRIOR, SCORES_SIZE, Finding, find_period
+from core.habits.series import (
+    ANY,
+    BURST_SCALES,
+    MIN_AFTER_LAPSE,
+    MIN_OBSERVATIONS,
+    WORK_SIZE,
+    Series,
+    Subject,
+)
+from core.habits.window import LOYALTY, NO_DAYS, Window, fit_window, habit_period, holds, locate
+from core.habits.wording import describe, spell_window
+from core.intents.classifier import Classifier
+from core.localtime import DAY_S, HOUR_S, WEEK_HOURS
+from core.state.folds import Folds
+from core.state.rows import MAX_INTENTS, local_s
+from schemas.rules import MAX_PERIOD_HOURS
+
+_WINDOW = np.dtype([("period", "<u2"), ("start_min", "<u2"), ("length_min", "<u2"), ("days", "<u2")])
+
+HABIT_WATCH = np.dtype(
+    [
+        ("window", _WINDOW),  # with period 0 while there is no habit
+        ("since_s", "<u4"),  # earlier visits belong to an earlier habit, or to none
+        ("tested_s", "<u4"),
+        ("review_s", "<u4"),  # the habit cannot have lapsed before this
+        ("wait", "<u4"),  # visits from one test to the next; 0 for `MIN_OBSERVATIONS`
+    ],
+    align=True,
+)
+
+HABIT_CHANGE = np.dtype(
+    [("intent", "<i8"), ("before", _WINDOW), ("after", _WINDOW), ("confidence", "<f8")], align=True
+)
+
+_RECENT_VISITS = 64
+_SHORT_LIST = 2
+_ALERT_LOG_ODDS = 4.5  # stricter than a report, since a series is tested again and again
+_MIN_WAIT = 3
+_HABIT_WAIT = 24
+_LAST_TIME_S = 2**32 - 1
+
+_EXPOSURE_START = WORK_SIZE
+_SCORES_START = _EXPOSURE_START + WEEK_HOURS
+_CANDIDATES_START = _SCORES_START + SCORES_SIZE
+_HOURS_END = _CANDIDATES_START + MAX_PERIOD_HOURS + _RECENT_VISITS
+SCRATCH_SIZE = _HOURS_END + (BURST_SCALES + 1) * _RECENT_VISITS
+
+
+@lean_kernel
+def _read(row: Row) -> Window:
+    return Window(
+        np.int64(row["period"]),  # type: ignore[arg-type]
+        np.int64(row["start_min"]),  # type: ignore[arg-type]
+        np.int64(row["length_min"]),  # type: ignore[arg-type]
+        np.int64(row["days"]),  # type: ignore[arg-type]
+    )
+
+
+@lean_kernel
+def _write(row: Row, window: Window) -> None:
+    row["period"], row["start_min"], row["length_min"], row["days"] = window
+
+
+@lean_kernel
+def habit_period_at(watch: Row, local_time_s: int) -> int:
+    """The habit's period in hours if its window holds that time, else 0."""
+    window = _read(watch["window"])
+    return habit_period(window) if window.period != 0 and holds(window, local_time_s) else 0
+
+
+@lean_kernel
+def watch_habits(
+    watches: Array,
+    visits: Array,
+    places: Array,
+    folds: Folds,
+    classifier: Classifier,
+    scratch: Array,
+    changes: Array,
+) -> int:
+    """Take in the newest visit, which is already labelled. Returns how many `changes` it wrote."""
+    visit = visits[len(visits) - 1]
+    count = 0
+    for intent in range(MAX_INTENTS):
+        watch = watches[intent]
+        has_habit = watch["window"]["period"] != 0
+        is_review = has_habit and visit["arrival_s"] >= watch["review_s"]
+        if not is_review and (visit["intent"] != intent or not _is_test_due(watch, visits)):
+            continue
+        change = changes[count]
+        change["intent"] = intent
+        _write(change["before"], _read(watch["window"]))
+        if _update(watch, is_review, visits, places, folds.base_periods, classifier, scratch, change):
+            _write(change["after"], _read(watch["window"]))
+            count += 1
+    return count
+
+
+@lean_kernel
+def _is_test_due(watch: Row, visits: Array) -> bool:
+    newest = visits[len(visits) - 1]
+    # A habit is refitted only while it is being kept, or a move would just widen its window.
+    if watch["window"]["period"] != 0 and habit_period_at(watch, local_s(newest)) == 0:
+        return False
+    missing = np.int64(watch["wait"]) if watch["wait"] else MIN_OBSERVATIONS
+    for index in range(len(visits) - 1, -1, -1):
+        if missing == 0 or visits[index]["arrival_s"] <= watch["tested_s"]:
+            break
+        missing -= visits[index]["intent"] == newest["intent"]
+    return bool(missing == 0)
+
+
+@lean_kernel
+def _update(
+    watch: Row,
+    is_review: bool,
+    visits: Array,
+    places: Array,
+    base_periods: Array,
+    classifier: Classifier,
+    scratch: Array,
+    change: Row,
+) -> bool:
+    """Review or retest one intent. True if that calls for an alert."""
+    subject = Subject(change["intent"], np.int64(ANY))  # type: ignore[arg-type]
+    now_s, since_s = np.int64(visits[len(visits) - 1]["arrival_s"]), np.int64(watch["since_s"])
+    held = _read(watch["window"])
+    is_moving = False
+    if is_review:
+        lapse = find_lapse(visits, subject, held, since_s, scratch)  # type: ignore[arg-type]
+        watch["review_s"] = min(now_s + (DAY_S if lapse.has_lapsed else lapse.safe_s), _LAST_TIME_S)
+        if not lapse.has_lapsed:
+            return False
+        since_s = np.int64(lapse.last_kept_s + 1)
+        # While the visits go on at other times, a new habit may be about to show.
+        is_moving = lapse.expected_hits <= 2 * lapse.observations < 2 * MIN_OBSERVATIONS
+
+    first, count = len(visits), 0
+    for index in range(len(visits) - 1, -1, -1):
+        if count == _RECENT_VISITS or visits[index]["arrival_s"] < since_s:
+            break
+        if visits[index]["intent"] == subject.intent:
+            first, count = index, count + 1
+            scratch[_HOURS_END - count] = local_s(visits[index]) / HOUR_S
+    watch["tested_s"], watch["wait"] = now_s, max(_MIN_WAIT, count // 2)
+    found, rivals = held, False
+    is_found = count >= (MIN_AFTER_LAPSE if held.period else MIN_OBSERVATIONS)
+    if is_found:
+        series = Series(
+            scratch[_HOURS_END - count : _HOURS_END],
+            scratch[_HOURS_END:SCRATCH_SIZE],
+            scratch[_EXPOSURE_START:_SCORES_START],
+            scratch[0:WORK_SIZE],
+        )
+        expose(series, subject.intent, visits[first:], places, classifier)
+        finding = _search(series, base_periods, scratch)
+        change["confidence"] = finding.confidence
+        is_found = finding.log_odds > _ALERT_LOG_ODDS
+        if is_found:
+            found = fit_window(series, finding.peak, held.days if held.period == DAY_HOURS else NO_DAYS)
+            if held.period != 0 and found.period != held.period:
+                held_odds = score_peak(series, held.period).evidence + LOG_PRIOR[held.period]
+                rivals = finding.log_odds > held_odds + LOYALTY
+
+    if not is_found:
+        if not is_review or is_moving:
+            return False
+        _write(watch["window"], Window(0 * held.period, 0 * held.period, 0 * held.period, 0 * held.period))
+        watch["since_s"], watch["tested_s"], watch["wait"] = now_s, now_s, 0
+        return True
+    overlaps = found.period == held.period and _overlap(held, found)
+    if held.period != 0 and not is_review:
+        watch["wait"] = max(watch["wait"], _HABIT_WAIT)
+        if not (overlaps or rivals):
+            return False
+    start_s = np.int64(visits[first]["arrival_s"])
+    lapse = find_lapse(visits, subject, found, start_s, scratch)  # type: ignore[arg-type]
+    if lapse.has_lapsed:
+        if held.period == 0:
+            watch["since_s"] = lapse.last_kept_s + 1
+        return False
+    _write(watch["window"], found)
+    watch["since_s"], watch["review_s"] = start_s, min(now_s + lapse.safe_s, _LAST_TIME_S)
+    watch["wait"] = max(watch["wait"], _HABIT_WAIT)
+    return not overlaps or found.days != held.days
+
+
+@lean_kernel
+def _search(series: Series, base_periods: Array, scratch: Array) -> Finding:
+    """Search the periods whose folds are kept: the divisors of the base periods."""
+    count = 0
+    for base in base_periods:
+        divisor = 1
+        while divisor * divisor <= base:
+            if base % divisor == 0:
+                for period in (divisor, base // divisor):
+                    is_new = period > 1
+                    for index in range(count):
+                        is_new &= scratch[_CANDIDATES_START + index] != period
+                    scratch[_CANDIDATES_START + count] = period
+                    count += is_new
+            divisor += 1
+    candidates = scratch[_CANDIDATES_START : _CANDIDATES_START + count]
+    return find_period(series, candidates, np.int64(_SHORT_LIST), scratch[_SCORES_START:_CANDIDATES_START])  # type: ignore[arg-type]
+
+
+@lean_kernel
+def _overlap(held: Window, found: Window) -> bool:
+    """Whether either window holds the other's middle."""
+    _, after_s = locate(held, 60 * found.start_min + 30 * found.length_min)
+    return abs(after_s - 30 * held.length_min) <= 30 * max(held.length_min, found.length_min)
+
+
+def describe_change(
+    change: Row, intent_name: str
+) -> tuple[Literal["habit_formed", "habit_changed", "habit_lapsed"], str, dict[str, Any]]:
+    """An alert's kind, message and details."""
+    before, after = Window(*change["before"].item()), Window(*change["after"].item())
+    if not after.period:
+        details = {"intent": intent_name, **_details(before)}
+        return "habit_lapsed", f"{intent_name}: no longer {describe(before)}", details
+    details = {"intent": intent_name, **_details(after), "confidence": round(float(change["confidence"]), 4)}
+    if not before.period:
+        return "habit_formed", f"{intent_name}: {describe(after)}", details
+    message = f"{intent_name}: now {describe(after)}, was {describe(before)}"
+    return "habit_changed", message, details | {"before": _details(before)}
+
+
+def _details(window: Window) -> dict[str, Any]:
+    return {
+        "period_hours": habit_period(window),
+        "description": describe(window),
+        "window": msgspec.to_builtins(spell_window(window)),
+    }

@@ -1,0 +1,134 @@
+"""A habit's window: the part of each cycle, and for a daily one the weekdays, in which its visits arrive."""
+
+from math import comb, exp, floor, sqrt
+from typing import NamedTuple
+
+import numpy as np
+
+from core.compiled import Array, lean_kernel
+from core.habits.evidence import Peak
+from core.habits.search import DAY_HOURS
+from core.habits.series import Series
+from core.localtime import EPOCH_WEEKDAY, HOUR_S, WEEK_HOURS
+
+EVERY_DAY, WEEKDAYS, WEEKENDS = 0b1111111, 0b0011111, 0b1100000  # Monday is the lowest bit
+NO_DAYS = 0
+LOYALTY = 5.0  # the evidence that it takes to overturn a known habit's days or period
+
+_MIN_DAILY_DAYS = 5
+_HALF_LIFE_VISITS = 32
+_FADE = 0.5 ** (1 / _HALF_LIFE_VISITS)
+_ROUNDS = 4
+_NARROWEST_HOURS = 0.25
+_HALF_LENGTH_WIDTHS = 1.645  # holds nine tenths of a bell
+_MAX_SHARE_OF_PERIOD = 0.7
+_OFF_DAY_RATE = 0.1
+
+_DAY_COUNTS = np.array([days.bit_count() for days in range(EVERY_DAY + 1)])
+_LOG_WEEK_RATE = np.log(_DAY_COUNTS + _OFF_DAY_RATE * (7 - _DAY_COUNTS))
+_LOG_OFF_DAY_RATE = float(np.log(_OFF_DAY_RATE))
+
+
+def _days_log_prior() -> Array:
+    prior = np.array([0.1 / (6 * comb(7, count)) for count in _DAY_COUNTS])
+    prior[[EVERY_DAY, WEEKDAYS, WEEKENDS]] = 0.6, 0.27, 0.03
+    return np.log(prior, out=prior)
+
+
+_DAYS_LOG_PRIOR = _days_log_prior()
+
+
+class Window(NamedTuple):
+    """Occurrence `k` opens `start_min` minutes after local hour `k * period` since 1970."""
+
+    period: int
+    start_min: int
+    length_min: int
+    days: int  # on which a daily window opens; otherwise `EVERY_DAY`
+
+
+@lean_kernel
+def opening_s(window: Window, occurrence: int) -> int:
+    return occurrence * window.period * HOUR_S + 60 * window.start_min
+
+
+@lean_kernel
+def is_due(window: Window, occurrence: int) -> bool:
+    return bool((window.days >> ((occurrence + EPOCH_WEEKDAY) % 7)) & 1)
+
+
+@lean_kernel
+def locate(window: Window, local_time_s: int) -> tuple[int, int]:
+    """The occurrence whose middle is nearest, and how long after its opening the time is."""
+    period_s = window.period * HOUR_S
+    occurrence = (local_time_s - 60 * window.start_min - 30 * window.length_min + period_s // 2) // period_s
+    return occurrence, local_time_s - opening_s(window, occurrence)
+
+
+@lean_kernel
+def holds(window: Window, local_time_s: int) -> bool:
+    occurrence, after_s = locate(window, local_time_s)
+    return 0 <= after_s <= 60 * window.length_min and is_due(window, occurrence)
+
+
+@lean_kernel
+def habit_period(window: Window) -> int:
+    """The period to report: a time of day that is kept on four days or fewer repeats weekly."""
+    return WEEK_HOURS if _DAY_COUNTS[window.days] < _MIN_DAILY_DAYS else window.period
+
+
+@lean_kernel
+def fit_window(series: Series, peak: Peak, held_days: int) -> Window:
+    """Refine the peak on exact times, with older visits fading, and round it as a person would."""
+    period, centre, width = peak.period, peak.centre_hours, peak.width_hours
+    for _ in range(_ROUNDS):
+        height = peak.height * peak.width_hours / width
+        total = moment = spread = 1e-9
+        for hour in series.hours:
+            offset = hour - centre - period * floor((hour - centre) / period + 0.5)
+            bell = height * exp(-0.5 * (offset / width) ** 2) if abs(offset) < 5 * width else 0.0
+            in_peak = bell / (1 + bell)
+            total = _FADE * total + in_peak
+            moment = _FADE * moment + in_peak * offset
+            spread = _FADE * spread + in_peak * offset * offset
+        centre += moment / total
+        width = sqrt(max(spread / total - (moment / total) ** 2, _NARROWEST_HOURS**2))
+    half_min = 60 * min(_HALF_LENGTH_WIDTHS * width, _MAX_SHARE_OF_PERIOD * period / 2)
+    if half_min < 50:
+        length_min = 60 if half_min < 35 else 90
+        start_min = 15 * floor(4 * centre + 0.5) - length_min // 2
+    else:
+        start_min = 30 * floor((60 * centre - half_min) / 30 + 0.5)
+        length_min = max(30 * floor((60 * centre + half_min) / 30 + 0.5) - start_min, 120)
+    window = Window(period, start_min % (60 * period), length_min, EVERY_DAY + 0 * period)
+    return _on_its_days(series, window, held_days) if period == DAY_HOURS else window
+
+
+@lean_kernel
+def _on_its_days(series: Series, window: Window, held_days: int) -> Window:
+    """The likeliest set of weekdays. A single one makes the window a weekly one."""
+    hits = series.work
+    for day in range(7):
+        hits[day] = 0.0
+    total, previous = 0.0, -1
+    for hour in series.hours:
+        occurrence, after_s = locate(window, int(hour * HOUR_S))
+        if 0 <= after_s <= 60 * window.length_min and occurrence != previous:
+            hits[(occurrence + EPOCH_WEEKDAY) % 7] += 1
+            total, previous = total + 1, occurrence
+    best_days, best_score, last_day = 0, -np.inf, 0
+    for days in range(1, EVERY_DAY + 1):
+        score = _DAYS_LOG_PRIOR[days] - total * _LOG_WEEK_RATE[days] + (LOYALTY if days == held_days else 0.0)
+        on_day = 0
+        for day in range(7):
+            if (days >> day) & 1:
+                on_day = day
+            else:
+                score += hits[day] * _LOG_OFF_DAY_RATE
+        if score > best_score:
+            best_days, best_score, last_day = days, score, on_day
+    period, start_min = window.period, window.start_min
+    if _DAY_COUNTS[best_days] == 1:
+        period, best_days = WEEK_HOURS, EVERY_DAY
+        start_min += (last_day - EPOCH_WEEKDAY) % 7 * DAY_HOURS * 60
+    return Window(period, start_min, window.length_min, best_days)
