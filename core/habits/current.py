@@ -10,7 +10,7 @@ from core.habits.bursts import weigh_bursts
 from core.habits.evidence import score_peak
 from core.habits.lapses import LAPSE_WORK_SIZE, Lapse, find_lapse
 from core.habits.search import DAY_HOURS, SCORES_SIZE, Finding, find_period
-from core.habits.series import MIN_AFTER_LAPSE, Series, Subject, series_of_hours
+from core.habits.series import MIN_AFTER_LAPSE, MIN_OBSERVATIONS, Series, Subject, series_of_hours
 from core.habits.window import EVERY_DAY, NO_DAYS, Window, fit_window
 from core.localtime import EPOCH_WEEKDAY, HOUR_S, WEEK_HOURS
 from schemas.rules import MAX_PERIOD_HOURS
@@ -69,6 +69,8 @@ def current_habit(observed: Observed, start: int = 0, successions: int = 0) -> C
     window = fit_window(series, finding.peak, NO_DAYS)
     lapse = _lapse(observed, start, window)
     turns = [lapse] if lapse.has_lapsed else [_lapse(observed, start, day) for day in _each_day(window)]
+    if not any(turn.has_lapsed for turn in turns):
+        turns = [_lapse(observed, start, early) for early in _early_window(series, finding.peak.period)]
     turns = [turn for turn in turns if turn.has_lapsed and turn.observations >= MIN_AFTER_LAPSE]
     if turns and successions < _MAX_SUCCESSIONS:
         since = len(observed.hours) - min(turn.observations for turn in turns)
@@ -94,6 +96,16 @@ def inside(window: Window, hours: Array, margin_hours: float = 0) -> Array:
 def _lapse(observed: Observed, start: int, window: Window) -> Lapse:
     since_s = int(observed.visits["arrival_s"][observed.members[start]])
     return find_lapse(observed.visits, observed.subject, window, since_s, np.empty(LAPSE_WORK_SIZE))
+
+
+def _early_window(series: Series, period: int) -> list[Window]:
+    """The habit of the first third, if it had one. After a move, one wide peak may span old and new."""
+    if len(series.hours) < MIN_OBSERVATIONS + MIN_AFTER_LAPSE:
+        return []
+    hours = series.hours[: max(MIN_OBSERVATIONS, len(series.hours) // 3)]
+    early = series_of_hours(hours)._replace(exposure=series.exposure)
+    finding = find_period(early, np.array([float(period)]), 1, np.empty(SCORES_SIZE))
+    return [fit_window(early, finding.peak, NO_DAYS)] if finding.log_odds > _SECOND_LOOK_LOG_ODDS else []
 
 
 def _each_day(window: Window) -> list[Window]:

@@ -101,7 +101,7 @@ def score_peak(series: Series, period: int) -> Peak:
         prior_sum += _WIDTH_PRIOR[index]
         centres = int(period / (0.5 if width < 1 else max(1.0, 0.6 * width)))
         spacing = period / centres
-        core = int(2 * _CORE_WIDTHS * width + 1)
+        core = min(int(2 * _CORE_WIDTHS * width + 1), 2 * period // 3)
         lowest = max(0, int(log2(_LOWEST_ODDS * period / (width * sqrt(2 * pi)) / _HEIGHTS[0]) + 0.5))
         for step in range(centres):
             centre = step * spacing

@@ -17,21 +17,23 @@ MIN_CYCLES = 3
 SCORES_SIZE = 2 * (MAX_PERIOD_HOURS + 1)
 
 _SCREEN_BINS = 64
-_MULTIPLES = (2, 3, 5)
+_MAX_MULTIPLES = 6
+_PRIMES = np.array([2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31])
 _UNSCORED = -1e9
-_OUT_OF_REACH = 12.0
+_OUT_OF_REACH = 8.0
+_HOPELESS = -6.0
 
 
-def _log_prior() -> Array:
+def _prior() -> Array:
     """Four fifths log-normal around two days, and one fifth on the calendar's own periods."""
     periods = np.arange(2, MAX_PERIOD_HOURS + 1)
     smooth = np.exp(-0.5 * (np.log(periods / 48) / 1.2) ** 2) / periods
     prior = np.concatenate([[np.nan, np.nan], 0.8 * smooth / smooth.sum()])
     prior[[DAY_HOURS, WEEK_HOURS, 2 * WEEK_HOURS]] += 0.11, 0.08, 0.01
-    return np.log(prior, out=prior)
+    return prior
 
 
-LOG_PRIOR = _log_prior()
+LOG_PRIOR = np.log(_prior())
 
 
 class Finding(NamedTuple):
@@ -39,6 +41,13 @@ class Finding(NamedTuple):
     log_odds: float  # of that period against no habit
     confidence: float  # its share of all explanations, no habit among them
     no_habit: float  # that one's share
+
+
+@lean_kernel
+def _fullness(inside: float, total: float, share: float) -> float:
+    """The log likelihood ratio of so many visits in a part that should have had only `share` of them."""
+    outside = total - inside + 1e-9
+    return inside * log(inside / (total * share) + 1e-9) + outside * log(outside / (total * (1 - share)))
 
 
 @lean_kernel
@@ -62,71 +71,96 @@ def screen(series: Series, period: int) -> float:
         for slot in range(bins):
             fullest = max(fullest, sums[slot])
             sums[slot] += sums[slot + length]
-        due, rest = total * length / bins, total - fullest + 1e-9
+        due = total * length / bins
         if fullest > due and (fullest - due) ** 2 > best * due * (1 - length / bins):
-            best = max(best, fullest * log(fullest / due) + rest * log(rest / (total - due)))
+            best = max(best, _fullness(fullest, total, length / bins))
         length *= 2
     return float(best + LOG_PRIOR[period] - log(bins))
 
 
 @lean_kernel
 def find_period(series: Series, candidates: Array, short_list: int, scores: Array) -> Finding:
-    """The likeliest of the candidates, the day, the week and their best one's multiples.
+    """The likeliest of the best-screened candidates, the day, and the multiples of the best of those.
 
-    `scores` is left holding each scored period's log odds, by period.
+    `candidates` are floats, so that they can live in scratch. `scores` is left holding log odds by period.
     """
     weigh_bursts(series)
     span_hours = abs(series.hours[len(series.hours) - 1] - series.hours[0])
     longest = min(MAX_PERIOD_HOURS, int(span_hours / MIN_CYCLES))
-    screened = scores[MAX_PERIOD_HOURS + 1 :]
+    screened = scores[MAX_PERIOD_HOURS + 1 : MAX_PERIOD_HOURS + 1 + len(candidates)]
     for period in range(MAX_PERIOD_HOURS + 1):
         scores[period] = _UNSCORED
     for index in range(len(candidates)):
         period = int(candidates[index])
         screened[index] = screen(series, period) if period <= longest else _UNSCORED
     best = Peak(NO_EVIDENCE, DAY_HOURS, 0.0, 1.0, 1.0)
-    for rank in range(short_list):
-        top = 0
-        for index in range(len(candidates)):
-            if screened[index] > screened[top]:
-                top = index
-        if screened[top] == _UNSCORED or (rank > 0 and screened[top] < scores[best.period] - _OUT_OF_REACH):
-            break
-        screened[top] = _UNSCORED
-        best = _better(series, best, int(candidates[top]), longest, scores)
-    best = _better(series, best, np.int64(DAY_HOURS), longest, scores)  # type: ignore[arg-type]
-    if scores[best.period] > 0:
-        best = _longest_true(series, best, longest, scores)
-    top_odds = max(scores[best.period], 0.0)
-    explanations = exp(-top_odds)
-    for period in range(2, longest + 1):
-        if scores[period] > top_odds - 20:
-            explanations += exp(min(scores[period] - top_odds, 0.0))
-    log_odds = scores[best.period]
-    return Finding(best, log_odds, exp(log_odds - top_odds) / explanations, exp(-top_odds) / explanations)
-
-
-@lean_kernel
-def _better(series: Series, best: Peak, period: int, longest: int, scores: Array) -> Peak:
-    if period > longest or scores[period] != _UNSCORED:
-        return best
-    peak = score_peak(series, period)
-    scores[period] = peak.evidence + LOG_PRIOR[period]
-    return peak if scores[period] >= scores[best.period] else best
-
-
-@lean_kernel
-def _longest_true(series: Series, best: Peak, longest: int, scores: Array) -> Peak:
-    """A habit also shows at each divisor of its period, and several daily or weekly peaks mimic one."""
-    divisor = best.period
-    for multiple in _MULTIPLES:
-        period = divisor * multiple
-        if period <= longest and screen(series, period) > scores[divisor] - _OUT_OF_REACH:
-            best = _better(series, best, period, longest, scores)
+    top_screened = _UNSCORED
+    for rank in range(short_list + 1 + _MAX_MULTIPLES):
+        if rank < short_list:
+            top = _highest(screened)
+            top_screened = max(top_screened, screened[top])
+            in_reach = screened[top] > max(min(top_screened, scores[best.period]) - _OUT_OF_REACH, _HOPELESS)
+            period, screened[top] = int(candidates[top]) if in_reach else 0, _UNSCORED
+        elif rank == short_list:
+            period = DAY_HOURS
+        else:
+            period = _likely_multiple(series, best, longest) if scores[best.period] > 0 else 0
+            if period == 0 or scores[period] != _UNSCORED:
+                break
+        if 0 < period <= longest and scores[period] == _UNSCORED:
+            peak = score_peak(series, period)
+            scores[period] = peak.evidence + LOG_PRIOR[period]
+            if scores[period] >= scores[best.period]:
+                best = peak
+    # Two peaks a day, such as 08:00 and 18:00, can pass for one peak of a shorter period.
     for period in (DAY_HOURS, WEEK_HOURS):
-        if best.period < period <= longest and best.period != DAY_HOURS:
+        if scores[best.period] > 0 and best.period < period <= longest and best.period != DAY_HOURS:
             log_odds = score_any_shape(series, period) + LOG_PRIOR[period]
             if log_odds > scores[best.period]:
                 scores[period] = log_odds
                 best = score_peak(series, period)
+    return _weigh_up(best, scores)
+
+
+@lean_kernel
+def _highest(values: Array) -> int:
+    top = 0
+    for index in range(len(values)):
+        if values[index] > values[top]:
+            top = index
+    return top
+
+
+@lean_kernel
+def _likely_multiple(series: Series, peak: Peak, longest: int) -> int:
+    """A habit also shows at each divisor of its period, where its visits keep to every n-th cycle."""
+    best, most_evidence = 0, 0.0
+    tally = series.work
+    for prime in _PRIMES:
+        if prime * peak.period > longest:
+            break
+        for turn in range(prime):
+            tally[turn] = 0.0
+        total = fullest = 0.0
+        for hour in series.hours:
+            cycles = (hour - peak.centre_hours) / peak.period
+            cycle = int(cycles + 0.5)
+            if abs(cycles - cycle) * peak.period < 2 * peak.width_hours + 0.5:
+                turn = cycle - prime * int(cycle / prime)
+                tally[turn] += 1
+                total, fullest = total + 1, max(fullest, tally[turn])
+        evidence = _fullness(fullest, total, 1 / prime) - log(prime)
+        if 2 * fullest > total and evidence > most_evidence:
+            best, most_evidence = prime * peak.period, evidence
     return best
+
+
+@lean_kernel
+def _weigh_up(best: Peak, scores: Array) -> Finding:
+    log_odds = scores[best.period]
+    top = max(log_odds, 0.0)
+    explanations = exp(-top)
+    for period in range(2, MAX_PERIOD_HOURS + 1):
+        if scores[period] != _UNSCORED:
+            explanations += exp(scores[period] - top)
+    return Finding(best, log_odds, exp(log_odds - top) / explanations, exp(-top) / explanations)

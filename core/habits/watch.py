@@ -3,6 +3,7 @@
 A watch is written only when its series is retested or its habit reviewed, and both are rare.
 """
 
+from math import sqrt
 from typing import Any, Literal
 
 import msgspec
@@ -12,7 +13,7 @@ from core.compiled import Array, Row, lean_kernel
 from core.habits.evidence import score_peak
 from core.habits.exposure import expose
 from core.habits.lapses import find_lapse
-from core.habits.search import DAY_HOURS, LOG_PRIOR, SCORES_SIZE, Finding, find_period
+from core.habits.search import DAY_HOURS, LOG_PRIOR, SCORES_SIZE, find_period
 from core.habits.series import (
     ANY,
     BURST_SCALES,
@@ -56,8 +57,8 @@ _LAST_TIME_S = 2**32 - 1
 
 _EXPOSURE_START = WORK_SIZE
 _SCORES_START = _EXPOSURE_START + WEEK_HOURS
-_CANDIDATES_START = _SCORES_START + SCORES_SIZE
-_HOURS_END = _CANDIDATES_START + MAX_PERIOD_HOURS + _RECENT_VISITS
+_TRACKED_START = _SCORES_START + SCORES_SIZE
+_HOURS_END = _TRACKED_START + MAX_PERIOD_HOURS + _RECENT_VISITS
 SCRATCH_SIZE = _HOURS_END + (BURST_SCALES + 1) * _RECENT_VISITS
 
 
@@ -168,7 +169,9 @@ def _update(
             scratch[0:WORK_SIZE],
         )
         expose(series, subject.intent, visits[first:], places, classifier)
-        finding = _search(series, base_periods, scratch)
+        tracked_end = _TRACKED_START + _list_tracked(base_periods, scratch[_TRACKED_START:])
+        scores = scratch[_SCORES_START:_TRACKED_START]
+        finding = find_period(series, scratch[_TRACKED_START:tracked_end], np.int64(_SHORT_LIST), scores)  # type: ignore[arg-type]
         change["confidence"] = finding.confidence
         is_found = finding.log_odds > _ALERT_LOG_ODDS
         if is_found:
@@ -180,7 +183,7 @@ def _update(
     if not is_found:
         if not is_review or is_moving:
             return False
-        _write(watch["window"], Window(0 * held.period, 0 * held.period, 0 * held.period, 0 * held.period))
+        _write(watch["window"], Window(0, 0, 0, 0))
         watch["since_s"], watch["tested_s"], watch["wait"] = now_s, now_s, 0
         return True
     overlaps = found.period == held.period and _overlap(held, found)
@@ -201,22 +204,20 @@ def _update(
 
 
 @lean_kernel
-def _search(series: Series, base_periods: Array, scratch: Array) -> Finding:
-    """Search the periods whose folds are kept: the divisors of the base periods."""
+def _list_tracked(base_periods: Array, periods: Array) -> int:
+    """List the periods whose folds are kept, which are the base periods' divisors. Returns how many."""
     count = 0
     for base in base_periods:
-        divisor = 1
-        while divisor * divisor <= base:
-            if base % divisor == 0:
-                for period in (divisor, base // divisor):
-                    is_new = period > 1
-                    for index in range(count):
-                        is_new &= scratch[_CANDIDATES_START + index] != period
-                    scratch[_CANDIDATES_START + count] = period
-                    count += is_new
-            divisor += 1
-    candidates = scratch[_CANDIDATES_START : _CANDIDATES_START + count]
-    return find_period(series, candidates, np.int64(_SHORT_LIST), scratch[_SCORES_START:_CANDIDATES_START])  # type: ignore[arg-type]
+        for divisor in range(1, int(sqrt(base)) + 1):
+            if base % divisor != 0:
+                continue
+            for period in (divisor, base // divisor):
+                is_new = period > 1
+                for index in range(count):
+                    is_new &= periods[index] != period
+                periods[count] = period
+                count += is_new
+    return count
 
 
 @lean_kernel

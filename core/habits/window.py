@@ -23,19 +23,22 @@ _NARROWEST_HOURS = 0.25
 _HALF_LENGTH_WIDTHS = 1.645  # holds nine tenths of a bell
 _MAX_SHARE_OF_PERIOD = 0.7
 _OFF_DAY_RATE = 0.1
+# Monday, Wednesday and Friday; Tuesday and Thursday; other countries' and other jobs' working weeks.
+_COMMON_DAYS = [0b0010101, 0b0001010, 0b0111111, 0b0001111, 0b1001111, 0b0111110]
 
 _DAY_COUNTS = np.array([days.bit_count() for days in range(EVERY_DAY + 1)])
 _LOG_WEEK_RATE = np.log(_DAY_COUNTS + _OFF_DAY_RATE * (7 - _DAY_COUNTS))
 _LOG_OFF_DAY_RATE = float(np.log(_OFF_DAY_RATE))
 
 
-def _days_log_prior() -> Array:
+def _days_prior() -> Array:
     prior = np.array([0.1 / (6 * comb(7, count)) for count in _DAY_COUNTS])
-    prior[[EVERY_DAY, WEEKDAYS, WEEKENDS]] = 0.6, 0.27, 0.03
-    return np.log(prior, out=prior)
+    prior[[EVERY_DAY, WEEKDAYS, WEEKENDS]] = 0.55, 0.25, 0.04
+    prior[_COMMON_DAYS] = 0.01
+    return prior
 
 
-_DAYS_LOG_PRIOR = _days_log_prior()
+_DAYS_LOG_PRIOR = np.log(_days_prior())
 
 
 class Window(NamedTuple):
@@ -100,7 +103,7 @@ def fit_window(series: Series, peak: Peak, held_days: int) -> Window:
     else:
         start_min = 30 * floor((60 * centre - half_min) / 30 + 0.5)
         length_min = max(30 * floor((60 * centre + half_min) / 30 + 0.5) - start_min, 120)
-    window = Window(period, start_min % (60 * period), length_min, EVERY_DAY + 0 * period)
+    window = Window(period, start_min % (60 * period), length_min, EVERY_DAY)
     return _on_its_days(series, window, held_days) if period == DAY_HOURS else window
 
 
