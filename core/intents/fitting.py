@@ -1,41 +1,101 @@
-"""Fitting intents to a sample of users."""
-
-from zlib import crc32
+"""Fitting intents to a sample of users: kinds, factors, ids, names, then the classifier."""
 
 import numpy as np
-from tensorly.decomposition import non_negative_parafac
 
-from core.intents.kinds import find_kinds
-from core.intents.labelling import cells_of, features_of
+from core.compiled import Array
+from core.intents.continuity import (
+    SAME_MEANING,
+    carried_labels,
+    matched_order,
+    new_generation,
+    overlaps,
+    warm_start,
+)
+from core.intents.factorisation import decomposed, selected
+from core.intents.kinds import FIXED_KINDS, Kinds, find_kinds
+from core.intents.labelling import cells_of
 from core.intents.model import Census, Factors, Intents
+from core.intents.naming import name_intents
+from core.intents.search import search
+from core.intents.starts import seeded
+from core.intents.tensor import label_cells, label_table, paper_tensor, week_tensor
+from core.intents.training import training_rows, with_labels
 from core.intents.trees import as_arrays, train
+from core.localtime import DAY_S, WEEK_HOURS
 from core.sample import Sample
 from schemas.intent_options import IntentOptions
 
 MIN_VISITS = 20
+_VISITS_PER_INTENT = 25
+_YOUNG_GROWTH = 1.3
+_YOUNG_SPAN_S = 21 * DAY_S
 
 
 def fit_intents(sample: Sample, previous: Intents, options: IntentOptions) -> Intents:
     """Deterministic. Returns `previous` if the sample has under `MIN_VISITS` visits."""
     if len(sample.visits) < MIN_VISITS:
         return previous
-    kinds = find_kinds(sample, previous, False)
+    kinds = find_kinds(sample, previous, by_venue=options.tensor == "paper")
     cells = cells_of(kinds.lookup, sample)
-    counts = np.zeros((len(kinds.keys), 168), np.int64)
-    np.add.at(counts, (cells["kind"], cells["week_hour"]), 1)
-    rank = min(options.max_intents, 2 + len(cells) // 100)
-    tensor = np.sqrt(counts.reshape(-1, 7, 24).transpose(0, 2, 1))
-    _, modes = non_negative_parafac(tensor, rank, n_iter_max=60, init="random", random_state=0, tol=0)
-    weights = np.prod([mode.sum(axis=0) for mode in modes], axis=0)
-    factors = Factors(weights / weights.sum(), *(mode / mode.sum(axis=0) for mode in modes))
-    labels = np.einsum("g,kg,hg,dg->kdhg", *factors).argmax(axis=3).reshape(-1, 168).astype(np.uint8)
-    types = np.argsort(np.argsort((factors.kinds * weights).argmax(axis=1))).astype(np.float32)
-    classifier = kinds.lookup._replace(labels=labels, kind_types=types)
-    chosen = np.arange(0, len(cells), 1 + len(cells) // 20_000)
-    targets = labels[cells["kind"], cells["week_hour"]][chosen]
-    roots, nodes = as_arrays(train(options.classifier, features_of(classifier, sample, chosen), targets))
-    labelled = counts[:, :, None] * (labels[:, :, None] == np.arange(rank))
-    census = Census(kinds.keys, labelled.sum(axis=1), labelled.sum(axis=0), labels)
-    names = tuple(f"{kinds.names[kind]} {n + 1}" for n, kind in enumerate(factors.kinds.argmax(axis=0)))
-    classifier = classifier._replace(roots=roots, nodes=nodes)
-    return Intents(crc32(labels.tobytes()) or 1, names, kinds.names, classifier, factors, census)
+    factors = _factorise(sample, kinds, cells, previous, options)
+
+    kept: list[int] = []  # the ids whose meaning holds
+    if previous.generation:
+        first = previous.census.first_labels[
+            cells_of(previous.classifier, sample)["kind"], cells["week_hour"]
+        ]
+        overlap = overlaps(
+            first, label_table(factors)[cells["kind"], cells["week_hour"]], len(factors.weights)
+        )
+        order = matched_order(overlap)
+        factors = selected(factors, order)
+        kept = np.flatnonzero(overlap[:, order].diagonal() >= SAME_MEANING).tolist()
+
+    classifier = with_labels(kinds.lookup, factors)
+    if len(kept) == len(previous.names) == len(factors.weights):
+        generation, first_labels = (
+            previous.generation,
+            carried_labels(previous, kinds.keys, classifier.labels),
+        )
+    else:
+        generation, first_labels = new_generation(kinds.keys, classifier), classifier.labels
+    census = _census(kinds, cells, factors, first_labels)
+    earlier = {intent: previous.names[intent] for intent in kept}
+    chosen = {intent: name for intent, name in earlier.items() if name in previous.chosen_names}
+    roots, nodes = as_arrays(train(options.classifier, *training_rows(classifier, factors, sample, cells)))
+    return Intents(
+        generation=generation,
+        names=name_intents(census, kinds.names, chosen, earlier),
+        chosen_names=tuple(chosen.values()),
+        kind_names=kinds.names,
+        options=options,
+        classifier=classifier._replace(roots=roots, nodes=nodes),
+        factors=factors,
+        census=census,
+    )
+
+
+def _factorise(
+    sample: Sample, kinds: Kinds, cells: Array, previous: Intents, options: IntentOptions
+) -> Factors:
+    rank = min(options.max_intents, 2 + len(cells) // _VISITS_PER_INTENT)
+    warm = None
+    if previous.generation and previous.options._replace(classifier=options.classifier) == options:
+        warm = warm_start(previous, kinds.keys)
+    if options.tensor == "paper":
+        shares = paper_tensor(cells, sample.visit_users(), len(kinds.keys), FIXED_KINDS)
+        return decomposed(shares, warm if warm and len(warm.weights) == rank else seeded(shares, rank))
+    has_grown = len(cells) >= _YOUNG_GROWTH * previous.census.week_visits.sum()
+    is_young = bool(has_grown or np.ptp(sample.visits["arrival_s"]) < _YOUNG_SPAN_S)
+    return search(week_tensor(cells, len(kinds.keys)), rank, warm, is_young)
+
+
+def _census(kinds: Kinds, cells: Array, factors: Factors, first_labels: Array) -> Census:
+    labels, count = label_cells(factors, cells), len(factors.weights)
+    by_kind, by_hour = (
+        np.bincount(cells[column].astype(np.int64) * count + labels, minlength=rows * count).reshape(
+            rows, count
+        )
+        for column, rows in (("kind", len(kinds.keys)), ("week_hour", WEEK_HOURS))
+    )
+    return Census(kinds.keys, by_kind, by_hour, first_labels)

@@ -21,6 +21,7 @@ MAX_PAPER_VENUES = 2000
 SPOT_NAMES = (*(f"{part} spot" for part in PART_NAMES), "all-day spot")
 _FIRST_SPOT = len(USAGE_NAMES)
 _FIXED_NAMES = USAGE_NAMES + SPOT_NAMES
+FIXED_KINDS = len(_FIXED_NAMES)
 _PEAK_SHARE = 0.4  # of a spot's visits that come in its own part of the week, above the usual share
 _LOYALTY_NATS = 2.0  # the evidence that it takes to change a spot's kind
 
@@ -52,7 +53,7 @@ def find_kinds(sample: Sample, previous: Intents, by_venue: bool) -> Kinds:
     shared["kind"] = _spots(places, np.bincount(parts, minlength=PARTS), previous)
     if by_venue:
         venues = _busiest(places.visits, MAX_PAPER_VENUES)
-        shared["kind"][venues] = len(_FIXED_NAMES) + np.arange(len(venues))
+        shared["kind"][venues] = FIXED_KINDS + np.arange(len(venues))
         own_keys, category_keys = places.keys[venues], categories.keys[:0]
         common = np.isin(sample.places["category_key"][places.example[venues]], categories.keys)
         names = [
@@ -62,10 +63,10 @@ def find_kinds(sample: Sample, previous: Intents, by_venue: bool) -> Kinds:
     else:
         own_keys = category_keys = categories.keys
         names = [sample.category(row) for row in categories.example]
-    keys = np.concatenate([-1 - np.arange(len(_FIXED_NAMES)), own_keys])
+    keys = np.concatenate([-1 - np.arange(FIXED_KINDS), own_keys])
     lookup = NO_CLASSIFIER._replace(
         category_slots=index_keys(category_keys),
-        category_kinds=len(_FIXED_NAMES) + np.arange(len(category_keys), dtype=np.int32),
+        category_kinds=FIXED_KINDS + np.arange(len(category_keys), dtype=np.int32),
         place_slots=index_keys(places.keys),
         shared_places=shared,
         kind_types=np.zeros(len(keys), np.float32),

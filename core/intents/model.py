@@ -15,8 +15,10 @@ from core.localtime import WEEK_HOURS
 from core.state.rows import MAX_INTENTS
 from core.visits.usage import USAGE_NAMES
 from schemas.errors import WayfoldError
+from schemas.intent_options import IntentOptions
 
-MAX_NAME_LENGTH = 60
+MAX_NAME_LENGTH = 80
+MONTH_DAYS = 31
 _SHOWN_KINDS = 8
 _LEAST_SHOWN_SHARE = 0.01
 
@@ -58,7 +60,9 @@ class IntentProfile(Struct):
 class _Text(Struct):
     generation: int
     names: tuple[str, ...]
+    chosen_names: tuple[str, ...]
     kind_names: tuple[str, ...]
+    options: IntentOptions
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,13 +71,17 @@ class Intents:
 
     generation: int
     names: tuple[str, ...]
+    chosen_names: tuple[str, ...]  # those of the names that an operator gave
     kind_names: tuple[str, ...]
+    options: IntentOptions
     classifier: Classifier
     factors: Factors
     census: Census
 
     def to_arrays(self) -> dict[str, Array]:
-        text = msgspec.json.encode(_Text(self.generation, self.names, self.kind_names))
+        text = msgspec.json.encode(
+            _Text(self.generation, self.names, self.chosen_names, self.kind_names, self.options)
+        )
         parts = self.classifier._asdict() | self.factors._asdict() | self.census._asdict()
         return {"text": np.frombuffer(text, np.uint8), **parts}
 
@@ -85,7 +93,9 @@ class Intents:
             intents = Intents(
                 text.generation,
                 text.names,
+                text.chosen_names,
                 text.kind_names,
+                text.options,
                 Classifier(*shaped_like(NO_INTENTS.classifier._asdict(), arrays)),
                 Factors(*shaped_like(NO_INTENTS.factors._asdict(), arrays)),
                 Census(*shaped_like(NO_INTENTS.census._asdict(), arrays)),
@@ -101,7 +111,7 @@ class Intents:
         require(0 <= self.generation < 2**32 and (self.generation == 0) == (count == 0), "generation")
         check_classifier(self.classifier, kinds, count)
         shapes = [array.shape for array in (*self.factors, *self.census)]
-        days = 31 if len(self.factors.days) == 31 else 7
+        days = MONTH_DAYS if self.options.tensor == "paper" else 7
         factors = [(count,), (kinds, count), (24, count), (days, count)]
         census = [(kinds,), (kinds, count), (WEEK_HOURS, count), (kinds, WEEK_HOURS)]
         require(shapes == factors + census, "shapes")
@@ -109,7 +119,7 @@ class Intents:
         require(count == 0 or (self.census.first_labels < count).all(), "first labels")
 
     def renamed(self, old: str, new: str) -> "Intents":
-        """Like every name, the new one lasts through refreshes for as long as the intent's meaning does."""
+        """The new name lasts through refreshes for as long as the intent's meaning does."""
         new = new.strip()
         if old not in self.names:
             raise WayfoldError(f"no intent is named {old!r}; `wayfold intents` lists them")
@@ -117,7 +127,9 @@ class Intents:
             raise WayfoldError(f"an intent's name is 1 to {MAX_NAME_LENGTH} printable characters")
         if new != old and new in self.names:
             raise WayfoldError(f"another intent is already named {new!r}")
-        return replace(self, names=tuple(new if name == old else name for name in self.names))
+        names = tuple(new if name == old else name for name in self.names)
+        chosen = tuple(name for name in names if name == new or name in self.chosen_names)
+        return replace(self, names=names, chosen_names=chosen)
 
     def profiles(self) -> list[IntentProfile]:
         """In the order of their ids."""
@@ -143,7 +155,9 @@ def _shares(counts: Array) -> list[float]:
 NO_INTENTS = Intents(
     generation=0,
     names=(),
+    chosen_names=(),
     kind_names=USAGE_NAMES,
+    options=IntentOptions(),
     classifier=NO_CLASSIFIER,
     factors=Factors(np.zeros(0), np.zeros((len(USAGE_NAMES), 0)), np.zeros((24, 0)), np.zeros((7, 0))),
     census=Census(

@@ -1,0 +1,71 @@
+"""Carrying intents from one model to the next: warm starts, ids and generations."""
+
+from hashlib import blake2b
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from core.compiled import Array
+from core.intents.classifier import Classifier
+from core.intents.factorisation import normalised
+from core.intents.model import Factors, Intents
+from core.intents.tensor import label_table, week_counts
+from core.state.rows import MAX_INTENTS
+
+# Two intents overlap by the share of the visits of either that belong to both.
+SAME_MEANING = 0.7
+
+
+def _common_kinds(previous: Intents, kind_keys: Array) -> tuple[Array, Array]:
+    _, now, then = np.intersect1d(
+        kind_keys, previous.census.kind_keys, assume_unique=True, return_indices=True
+    )
+    return now, then
+
+
+def warm_start(previous: Intents, kind_keys: Array) -> Factors:
+    """The last factors over today's kinds. A new kind starts out in every intent."""
+    factors = previous.factors
+    now, then = _common_kinds(previous, kind_keys)
+    kinds = np.zeros((len(kind_keys), len(factors.weights)))
+    kinds[now] = (factors.kinds * factors.weights)[then]
+    return normalised(kinds, factors.hours, factors.days)
+
+
+def _pairs(old_labels: Array, new_labels: Array, visits: Array | None = None) -> Array:
+    pairs = old_labels.astype(np.int64) * MAX_INTENTS + new_labels
+    return np.bincount(pairs, visits, MAX_INTENTS**2).reshape(MAX_INTENTS, MAX_INTENTS)
+
+
+def moved_share(counts: Array, old: Factors, new: Factors) -> float:
+    """The share of a `week_tensor`'s visits that change their intent, however the components are matched."""
+    both = _pairs(label_table(old).ravel(), label_table(new).ravel(), week_counts(counts).ravel())
+    return float(1 - both[linear_sum_assignment(both, maximize=True)].sum() / both.sum())
+
+
+def overlaps(old_labels: Array, new_labels: Array, new_count: int) -> Array:
+    """[old id, new id], with a row for every possible id."""
+    both = _pairs(old_labels, new_labels)[:, :new_count]
+    shares: Array = both / np.maximum(both.sum(axis=0) + both.sum(axis=1, keepdims=True) - both, 1)
+    return shares
+
+
+def matched_order(overlap: Array) -> Array:
+    """The order of the new components in which most of them keep the id of their old selves."""
+    order: Array = linear_sum_assignment(overlap[: overlap.shape[1]], maximize=True)[1]
+    return order
+
+
+def carried_labels(previous: Intents, kind_keys: Array, labels: Array) -> Array:
+    """The generation's first labels, so that small drifts add up. New kinds begin with today's."""
+    now, then = _common_kinds(previous, kind_keys)
+    first = labels.copy()
+    first[now] = previous.census.first_labels[then]
+    return first
+
+
+def new_generation(kind_keys: Array, classifier: Classifier) -> int:
+    """A hash of what decides the factors' labels, and never 0."""
+    meaning = kind_keys, classifier.labels, classifier.place_slots, classifier.shared_places["kind"]
+    digest = blake2b(b"".join(part.tobytes() for part in meaning), digest_size=4).digest()
+    return int.from_bytes(digest, "little") or 1
