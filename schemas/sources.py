@@ -20,7 +20,7 @@ MAX_BATCH_BYTES = 4 << 20
 MAX_BATCH_LOCATIONS = 5000  # Overland's largest setting is 1,000
 
 _Message = TypeVar("_Message")
-_Time = Text | int | float
+_Time = Text | Annotated[int, Meta(ge=0, le=2**62)] | float
 
 
 class _TraccarPosition(Struct, rename="camel"):

@@ -81,13 +81,8 @@ def lacking(fields: Collection[str], mapping: Mapping[str, str]) -> list[str]:
 def require_columns(header: Sequence[str], mapping: Mapping[str, str]) -> dict[str, int]:
     """As `match_columns`, or an error that names what is missing or doubled."""
     positions = match_columns(header, mapping)
-    if missing := lacking(positions, mapping):
-        names = ", ".join(map(quoted, header[:_NAMES_SHOWN])) + (", ..." if header[_NAMES_SHOWN:] else "")
-        wanted = [f"{field} ({quoted(mapping[field])})" if mapping.get(field) else field for field in missing]
-        raise NotEventsError(
-            f"found no column for {' or '.join(wanted)} among {names}; "
-            f"name yours with --columns {','.join(f'{field}=NAME' for field in missing)}"
-        )
+    if lacking(positions, mapping):
+        raise missing_columns(header, mapping)
     plain = [_plain(name) for name in header]
     for field, position in positions.items():
         if field not in mapping and plain.count(plain[position]) > 1:
@@ -96,6 +91,16 @@ def require_columns(header: Sequence[str], mapping: Mapping[str, str]) -> dict[s
                 f"choose by number, as in --columns {field}={position + 1}"
             )
     return positions
+
+
+def missing_columns(header: Sequence[str], mapping: Mapping[str, str]) -> NotEventsError:
+    missing = lacking(match_columns(header, mapping), mapping)
+    names = ", ".join(map(quoted, header[:_NAMES_SHOWN])) + (", ..." if header[_NAMES_SHOWN:] else "")
+    wanted = [f"{field} ({quoted(mapping[field])})" if mapping.get(field) else field for field in missing]
+    return NotEventsError(
+        f"found no column for {' or '.join(wanted)} among {names}; give each by name or by number, "
+        f"with --columns {','.join(f'{field}=COLUMN' for field in missing)}"
+    )
 
 
 def _plain(name: str) -> str:

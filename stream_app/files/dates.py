@@ -21,8 +21,8 @@ _WORDS = re.compile(r"[0-9]+|[^\W0-9_]+")
 _COMPACT = re.compile(r"\b(\d{4})(\d\d)(\d\d)(?=t|\b)")
 _AFTER_CLOCK = re.compile(
     r"\s*(?:(?P<half>[ap])\.?\s?m\b\.?)?\s*(?P<utc>z|utc|gmt)?"
-    r"\s*(?:(?P<sign>[-+−])(?P<hours>\d\d?)(?::?(?P<minutes>[0-5]\d))?(?![\d/.:-]))?"
-    r"\s*(?:\[[\w/+-]+\]|\([\w ]+\))?(?P<rest>.*)",
+    r"\s*(?:(?P<sign>[-+−])(?P<hours>\d\d?)(?::?(?P<minutes>[0-5]\d))?(?![\d/.:-])"
+    r"\s*(?:\[[\w/+-]+\]|\([\w ]+\))?)?(?P<rest>.*)",
     re.DOTALL,
 )
 _CENTURY_PIVOT = 70

@@ -1,6 +1,7 @@
 """CSV and its kin. Lines are cut one by one, so that a damaged row costs no other and keeps its number."""
 
 import csv
+import unicodedata
 from collections.abc import Iterator
 
 import polars as pl
@@ -18,7 +19,7 @@ def read_delimited(source: Source, head: str) -> Iterator[pl.DataFrame]:
     waiting: list[str] = []  # the lines of a row whose quotes may close in the next block
     end = 0
     for start, block in source.blocks():
-        lines = block.removesuffix("\n").split("\n")
+        lines = unicodedata.normalize("NFC", block).removesuffix("\n").split("\n")
         end = start + len(lines)
         lines = waiting + lines[max(layout.first_line - start, 0) :]
         first = end - len(lines)
@@ -40,21 +41,25 @@ def _unquote(
     """The rows with `_CELL_END` between their cells, and the lines left for the next block."""
     numbers, texts = [], []
     at = 0
+
+    def feed() -> Iterator[str]:
+        for index in range(at, len(lines)):
+            if index - at == MAX_ROW_LINES:
+                return
+            yield lines[index] + "\n"
+
     while at < len(lines):
-        reader = csv.reader(
-            (lines[index] + "\n" for index in range(at, len(lines))),
-            delimiter=layout.separator,
-            skipinitialspace=True,
-            strict=True,
-        )
+        reader = csv.reader(feed(), delimiter=layout.separator, skipinitialspace=True, strict=True)
         restart = at
         try:
             for cells in reader:
-                if restart + reader.line_num - at > MAX_ROW_LINES:
+                end = restart + reader.line_num
+                # Whole rows between two stray quotes are not one cell.
+                if end - at > 1 and all(_is_whole_row(line, layout) for line in lines[at:end]):
                     raise csv.Error
                 numbers.append(first + at)
                 texts.append(_CELL_END.join(cells))
-                at = restart + reader.line_num
+                at = end
         except csv.Error:
             if not is_last and restart + reader.line_num == len(lines) <= at + MAX_ROW_LINES:
                 break
@@ -67,6 +72,10 @@ def _unquote(
                 texts.append(_CELL_END.join(map(_without_quotes, cells)))
             at += 1
     return pl.DataFrame([numbers, texts], {"line": pl.UInt32, "text": pl.String}, orient="col"), lines[at:]
+
+
+def _is_whole_row(line: str, layout: Layout) -> bool:
+    return line.count(layout.separator) >= layout.width - 1
 
 
 def _without_quotes(cell: str) -> str:

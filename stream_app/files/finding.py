@@ -27,7 +27,6 @@ class Found(NamedTuple):
     path: PurePath  # absolute; a member of an archive has the archive as its folder
     open: Callable[[], IO[bytes]]
     stored_bytes: int
-    was_named: bool  # by the user, not met in a folder or an archive
 
 
 def find_files(paths: Sequence[Path], resources: ExitStack) -> list[Found]:
@@ -49,9 +48,9 @@ def _files_at(path: Path, resources: ExitStack) -> Iterator[Found]:
     if path != _STANDARD_INPUT and path.is_dir():
         for inner in sorted(_walk(path)):
             if _is_wanted(inner.relative_to(path), (*SUFFIXES, "zip")) and inner.is_file():
-                yield from _file_or_members(inner, inner, False, resources)
+                yield from _file_or_members(inner, inner, resources)
     elif path != _STANDARD_INPUT and stat.S_ISREG(path.stat().st_mode):
-        yield from _file_or_members(path, path, True, resources)
+        yield from _file_or_members(path, path, resources)
     else:
         # A pipe can be read only once.
         copy = Path(resources.enter_context(TemporaryDirectory())) / "pipe"
@@ -60,7 +59,7 @@ def _files_at(path: Path, resources: ExitStack) -> Iterator[Found]:
             shutil.copyfileobj(
                 sys.stdin.buffer if is_input else resources.enter_context(path.open("rb")), target
             )
-        yield from _file_or_members(Path("stdin") if is_input else path, copy, True, resources)
+        yield from _file_or_members(Path("stdin") if is_input else path, copy, resources)
 
 
 def _walk(folder: Path) -> Iterator[Path]:
@@ -72,10 +71,10 @@ def _walk(folder: Path) -> Iterator[Path]:
         yield from (Path(parent, name) for name in names)
 
 
-def _file_or_members(path: Path, stored: Path, was_named: bool, resources: ExitStack) -> Iterator[Found]:
+def _file_or_members(path: Path, stored: Path, resources: ExitStack) -> Iterator[Found]:
     absolute = PurePath(os.path.normpath(path.absolute()))
     if path.suffix.lower() != ".zip":
-        yield Found(str(path), absolute, lambda: stored.open("rb"), stored.stat().st_size, was_named)
+        yield Found(str(path), absolute, lambda: stored.open("rb"), stored.stat().st_size)
         return
     archive = resources.enter_context(zipfile.ZipFile(stored))
     members = [member for member in archive.infolist() if _is_wanted(PurePath(member.filename), SUFFIXES)]
@@ -83,7 +82,7 @@ def _file_or_members(path: Path, stored: Path, was_named: bool, resources: ExitS
     for member in sorted(members, key=lambda member: member.filename):
         inner = member.filename.lstrip("/")
         opener = partial(_open_member, archive, member)
-        yield Found(f"{path}/{inner}", absolute / inner, opener, member.compress_size, len(members) == 1)
+        yield Found(f"{path}/{inner}", absolute / inner, opener, member.compress_size)
 
 
 def _open_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:

@@ -18,13 +18,13 @@ _SCHEMA = {"line": pl.Int64, "lat": pl.String, "lon": pl.String, "utc_time": pl.
 class _Points:
     """Collects points as expat meets them."""
 
-    def __init__(self, encoding: str) -> None:
+    def __init__(self) -> None:
         self.rows: list[tuple[int, str | None, str | None, str]] = []
         self.untimed = self.timed = 0
         self._open: list[str] = []
         self._point: tuple[int, str | None, str | None] = (0, None, None)
         self._time = ""
-        self.parser = expat.ParserCreate(encoding or None)
+        self.parser = expat.ParserCreate()
         self.parser.StartElementHandler = self._start
         self.parser.EndElementHandler = self._end
         self.parser.EntityDeclHandler = self._refuse_declaration
@@ -62,7 +62,7 @@ class _Points:
 
 
 def read_gpx(source: Source) -> Iterator[pl.DataFrame]:
-    points = _Points(source.options.encoding)
+    points = _Points()
     fed_bytes = 0
     with source.bytes() as stream:
         try:
@@ -82,4 +82,4 @@ def read_gpx(source: Source) -> Iterator[pl.DataFrame]:
         except (expat.ExpatError, LookupError, ValueError) as error:
             raise FileError(f"it is not well-formed XML: {error}") from None
     if points.untimed and not points.timed:
-        raise NotEventsError(f"none of its {points.untimed:,} points has a <time>, and visits need times")
+        raise NotEventsError("no point has a <time>, as in a planned route, and visits need times")

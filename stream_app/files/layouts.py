@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from stream_app.files.columns import lacking, match_columns, parse_mapping, require_columns
+from stream_app.files.columns import lacking, match_columns, missing_columns, parse_mapping, require_columns
 from stream_app.files.options import FileOptions
 from stream_app.files.problems import NotEventsError
 
@@ -23,17 +23,24 @@ class Layout(NamedTuple):
     header: str = ""
 
 
+class _Row(NamedTuple):
+    number: int
+    text: str
+    separator: str
+    cells: list[str]
+
+
 class _Headerless(NamedTuple):
     fields: str  # a dash for a column that is not used
     row: str  # a pattern for a row, with tabs between its cells
 
 
-_DEGREES = r"-?\d+([.,]\d+)?"
+_DEGREES = r"[-−]?\d+([.,]\d+)?([eE][-+]?\d+)?"
 _ISO_TIME = r"\d{4}-\d\d-\d\d[T ]\d\d:[^\t]+"
 _SNAP = _Headerless("user_id time lat lon place_id", rf"[^\t]+\t{_ISO_TIME}\t{_DEGREES}\t{_DEGREES}\t[^\t]+")
 _FOURSQUARE = _Headerless(
     "user_id place_id - category lat lon offset_min utc_time",
-    rf"[^\t]+\t[^\t]+\t[^\t]*\t[^\t]*\t{_DEGREES}\t{_DEGREES}\t-?\d+\t\w{{3}} \w{{3}} \d\d \d\d:[^\t]+",
+    rf"[^\t]+\t[^\t]+\t[^\t]*\t[^\t]*\t{_DEGREES}\t{_DEGREES}\t{_DEGREES}\t\w{{3}} \w{{3}} \d\d \d\d:[^\t]+",
 )
 _GEOLIFE = _Headerless(
     "lat lon - - - date utc_time",
@@ -56,29 +63,32 @@ def find_layout(head: str, options: FileOptions) -> Layout:
             if is_numbered and re.search(r"\d", when):
                 return Layout(number, separator, len(cells), positions)
             return Layout(number + 1, separator, len(cells), require_columns(cells, mapping), line)
-    for number, _, separator, cells in rows:
-        # Other tables look like SNAP's, with other meanings: only tabs and no header make it SNAP's.
+    if not mapping and (layout := _known_layout(head, rows)):
+        return layout
+    likeliest = max(rows, key=lambda row: (len(match_columns(row.cells, mapping)), _width(row)))
+    raise missing_columns(likeliest.cells, mapping)
+
+
+def _known_layout(head: str, rows: list[_Row]) -> Layout | None:
+    for row in rows:
         for known in (_SNAP, _FOURSQUARE, _GEOLIFE):
-            if re.fullmatch(known.row, "\t".join(cells).rstrip("\t")) and not _has_header(rows, number):
+            # Many tables have SNAP's shape with other meanings, but few of those have tabs.
+            if re.fullmatch(known.row, "\t".join(row.cells).rstrip("\t")) and (
+                known is not _SNAP or row.separator == "\t"
+            ):
                 fields = known.fields.split()
                 title_lines = _GEOLIFE_TITLE_LINES if head.startswith(_GEOLIFE_TITLE) else 0
-                if (known is not _SNAP or separator == "\t") and not mapping:
-                    return Layout(title_lines + 1, separator, len(fields), require_columns(fields, {}))
-    *_, likeliest = max(rows, key=lambda row: (len(match_columns(row[3], mapping)), row[2] != " "))
-    require_columns(likeliest, mapping)
-    raise AssertionError("a header with every column was not recognised")
+                return Layout(title_lines + 1, row.separator, len(fields), match_columns(fields, {}))
+        if _width(row) >= len(_SNAP.fields.split()) and not re.search(r"\d\d", row.text):
+            break  # a header, whose names may not mean what a known layout would assume
+    return None
 
 
-def _has_header(rows: list[tuple[int, str, str, list[str]]], before: int) -> bool:
-    """Whether a row of names comes first, which may not be the names that a known layout would assume."""
-    return any(
-        number < before and len(cells) >= len(_SNAP.fields.split()) and not re.search(r"\d\d", line)
-        for number, line, separator, cells in rows
-        if separator != " "
-    )
+def _width(row: _Row) -> int:
+    return 0 if row.separator == " " else sum(map(bool, row.cells))
 
 
-def _splits(head: str, separators: str) -> Iterator[tuple[int, str, str, list[str]]]:
+def _splits(head: str, separators: str) -> Iterator[_Row]:
     """Each of the first lines, cut at each separator that it has."""
     for number, line in enumerate(head.split("\n", MAX_TITLE_LINES)[:MAX_TITLE_LINES], 1):
         for separator in separators:
@@ -86,4 +96,4 @@ def _splits(head: str, separators: str) -> Iterator[tuple[int, str, str, list[st
             if 0 < line.count(separator) < MAX_COLUMNS and line.strip() and not is_prose:
                 with suppress(csv.Error):
                     cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-                    yield number, line, separator, [cell.strip() for cell in cells]
+                    yield _Row(number, line, separator, [cell.strip() for cell in cells])

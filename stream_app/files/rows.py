@@ -15,6 +15,9 @@ from stream_app.files.source import Source
 from stream_app.files.times import read_times, spelled_times
 
 _BAD_TIME = "`time` is neither a date with a time of day nor a whole epoch"
+# Seconds since the start of a recording look the same, so these are not taken for dates.
+_SPREADSHEET_DAYS = 32_874, 73_051  # 1990 to 2100
+_DAY_NUMBER = "`time` looks like a spreadsheet's day number; format the column as a date and time"
 
 
 def screen_rows(chunk: pl.DataFrame, source: Source, now_s: int) -> pl.DataFrame:
@@ -47,6 +50,8 @@ def screen_rows(chunk: pl.DataFrame, source: Source, now_s: int) -> pl.DataFrame
     if times["time_s"].has_nulls():
         reject((read_ids(spelled) == "").to_numpy(), Reason.BAD_TIME, "`time` is missing")
         reject(times["time_s"].is_null().to_numpy(), Reason.BAD_TIME, _BAD_TIME, spelled)
+    is_day_number = times["time_s"].is_between(*_SPREADSHEET_DAYS).fill_null(False).to_numpy()
+    reject(is_day_number, Reason.BAD_TIME, _DAY_NUMBER, spelled)
     reject((ids["user_id"] == "").to_numpy(), Reason.INVALID, "`user_id` is missing")
     given = [field for field in ID_FIELDS if field in chunk]
     for field in given:
@@ -62,7 +67,6 @@ def screen_rows(chunk: pl.DataFrame, source: Source, now_s: int) -> pl.DataFrame
     for field in given:
         _check_encoding(ids[field], chunk["line"], is_good)
 
-    ids["category"] = ids["category"].str.normalize("NFC") if "category" in chunk else ids["category"]
     events = times.with_columns(lat=lat, lon=lon, accuracy_m=accuracy_m, **ids).filter(is_good)
     return events.with_columns(pl.col(ID_FIELDS).cast(pl.Categorical))
 

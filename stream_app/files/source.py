@@ -10,8 +10,6 @@ from stream_app.files.opening import MAX_LINE_LENGTH, as_text, line_blocks, unpa
 from stream_app.files.options import FileOptions
 from stream_app.files.problems import Problems
 
-CHUNK_ROWS = 50_000
-
 
 class Source(NamedTuple):
     """A reader turns it into chunks: frames of `line` and any of `columns.FIELDS`, as text or typed."""

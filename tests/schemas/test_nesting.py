@@ -1,0 +1,36 @@
+import msgspec
+import pytest
+
+from schemas.errors import Reason, RejectionError
+from schemas.events import Event, decode_record
+from schemas.nesting import MAX_NESTING
+
+
+def nested(levels):
+    extra = []
+    for _ in range(levels - 2):
+        extra = [extra]
+    return {"user_id": "a", "time": 1, "extra": extra}
+
+
+@pytest.mark.parametrize("encode", [msgspec.json.encode, msgspec.msgpack.encode])
+def test_the_limit_is_exact(encode):
+    assert decode_record(encode(nested(MAX_NESTING))) == Event("a", 1)
+    with pytest.raises(RejectionError) as caught:
+        decode_record(encode(nested(MAX_NESTING + 1)))
+    assert caught.value.reason == Reason.TOO_DEEP
+
+
+@pytest.mark.parametrize("encode", [msgspec.json.encode, msgspec.msgpack.encode])
+def test_brackets_in_text_and_side_by_side_are_no_depth(encode):
+    record = {"user_id": "a", "time": 1, "note": "[я" * 500, "extra": [[1]] * 500}
+    assert decode_record(encode(record)) == Event("a", 1)
+
+
+@pytest.mark.parametrize(
+    "value", [b'{"x":' + b"[" * 16_000, b"\x81\xa1x" + b"\x91" * 16_000], ids=["json", "msgpack"]
+)
+def test_nesting_past_the_interpreters_stack(value):
+    with pytest.raises(RejectionError) as caught:
+        decode_record(value)
+    assert caught.value.reason == Reason.TOO_DEEP
