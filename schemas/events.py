@@ -51,8 +51,6 @@ class Control(Struct, omit_defaults=True, forbid_unknown_fields=True, gc=False):
 _MSGPACK = msgspec.msgpack.Decoder(Event), msgspec.msgpack.Decoder(Control)
 _JSON = msgspec.json.Decoder(Event), msgspec.json.Decoder(Control)
 _MSGPACK_MAP_MARKERS = frozenset([*range(0x80, 0x90), 0xDE, 0xDF])
-_DIGITS_AS_ZEROS = bytes.maketrans(b"-123456789", b"0" * 10)
-_OVERLONG_RUN = b"0" * (MAX_TEXT_LENGTH + 1)
 
 
 def decode_record(value: bytes | None) -> Event | Control:
@@ -60,16 +58,15 @@ def decode_record(value: bytes | None) -> Event | Control:
     if not value:
         raise RejectionError(Reason.UNDECODABLE, "the record is empty")
     is_msgpack = value[0] in _MSGPACK_MAP_MARKERS
-    if len(value) > MAX_NESTING:  # an ordinary record is too short to break any limit
+    is_long = len(value) > MAX_NESTING  # an ordinary record is too short to break any limit
+    if is_long:
         if len(value) > MAX_RECORD_BYTES:
             raise RejectionError(Reason.TOO_LARGE, f"the record is over {MAX_RECORD_BYTES} bytes")
         check_nesting(value, is_msgpack)
-        if not is_msgpack and _has_overlong_number(value):
-            raise RejectionError(Reason.INVALID, f"an id or a number has over {MAX_TEXT_LENGTH} digits")
     events, controls = _MSGPACK if is_msgpack else _JSON
     try:
         try:
-            return events.decode(value)
+            event = events.decode(value)
         except msgspec.ValidationError:
             with suppress(msgspec.ValidationError):
                 return controls.decode(value)
@@ -78,8 +75,10 @@ def decode_record(value: bytes | None) -> Event | Control:
         raise RejectionError(Reason.INVALID, str(error)) from None
     except (msgspec.DecodeError, ValueError, OverflowError):
         raise RejectionError(Reason.UNDECODABLE, "the record is not a msgpack map or a JSON object") from None
-
-
-def _has_overlong_number(value: bytes) -> bool:
-    """JSON's integers have no size limit, and would get round the one on ids."""
-    return _OVERLONG_RUN in value.translate(_DIGITS_AS_ZEROS)
+    # JSON's integers have no size limit, and would get round the one on ids.
+    if (
+        is_long
+        and max(map(len, map(str, (event.user_id, event.place_id, event.device_id)))) > MAX_TEXT_LENGTH
+    ):
+        raise RejectionError(Reason.INVALID, f"an id is over {MAX_TEXT_LENGTH} characters")
+    return event

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
+from schemas.errors import WayfoldError
 from stream_app.cli.options import Command, settings
 from stream_app.cli.output import note, printable
 from stream_app.files.options import FileOptions
@@ -25,7 +26,10 @@ class Files(NamedTuple):
         """Read the files, and say on standard error what was left out or assumed."""
         from stream_app.files.reading import read_events
 
-        table = read_events(self.paths, self.options, default_zone)
+        try:
+            table = read_events(self.paths, self.options, default_zone)
+        except WayfoldError as error:
+            raise WayfoldError(printable(str(error))) from None  # it may name a member of an archive
         if table.users_from_names:
             first, *others = table.users_from_names
             note(
