@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.compiled import Array, kernel
+from core.compiled import Array, lean_kernel
 from core.lifestyle.cells import WEIGHTED_CELL, add_weight, cell_of, clear, held_s, representative
 from core.lifestyle.live import DAY_HOURS
 from core.localtime import HOUR_S
@@ -18,33 +18,30 @@ class PaperScore(NamedTuple):
     days: Array  # the local days of those hours
 
 
-@kernel
-def _cells(lat: Array, lon: Array) -> Array:
-    cells = np.empty(len(lat), np.int64)
-    for index in range(len(lat)):
+@lean_kernel
+def _find_cells(lat: Array, lon: Array, cells: Array) -> None:
+    for index in range(len(cells)):
         cells[index] = cell_of(lat[index], lon[index])
-    return cells
 
 
-@kernel
-def _representatives(local_time_s: Array, cells: Array) -> Array:
+@lean_kernel
+def _find_representatives(local_time_s: Array, cells: Array, dwell: Array, chosen: Array) -> None:
     """For fixes sorted by local time, the representative cell of each hour that has any."""
-    chosen = np.empty(len(cells), np.int64)
-    dwell = np.zeros(_MAX_HOUR_CELLS, WEIGHTED_CELL)
     count = 0
-    for index, time_s in enumerate(local_time_s):
+    for index in range(len(cells)):
+        time_s = local_time_s[index]
         next_s = local_time_s[index + 1] if index + 1 < len(cells) else time_s + HOUR_S
         add_weight(dwell, cells[index], float(held_s(time_s, next_s)))
         if next_s // HOUR_S != time_s // HOUR_S:
             chosen[count] = representative(dwell)
             count += 1
             clear(dwell)
-    return chosen[:count]
 
 
 def paper_score(time_s: Array, local_time_s: Array, lat: Array, lon: Array) -> PaperScore:
     """Sum, over each observed hour of the later half, the earlier half's weight of that hour's cell."""
-    cells = _cells(np.ascontiguousarray(lat), np.ascontiguousarray(lon))
+    cells = np.empty(len(time_s), np.int64)
+    _find_cells(np.ascontiguousarray(lat), np.ascontiguousarray(lon), cells)
     is_early = 2 * time_s < time_s.min() + time_s.max()
     early_hours = local_time_s[is_early] // HOUR_S % DAY_HOURS
     templates = np.sort(cells[is_early] * DAY_HOURS + early_hours)
@@ -53,7 +50,9 @@ def paper_score(time_s: Array, local_time_s: Array, lat: Array, lon: Array) -> P
     later = np.flatnonzero(~is_early)
     later = later[np.argsort(local_time_s[later], kind="stable")]
     days, hours = np.divmod(np.unique(local_time_s[later] // HOUR_S), DAY_HOURS)
-    wanted = _representatives(local_time_s[later], cells[later]) * DAY_HOURS + hours
+    chosen = np.empty(len(hours), np.int64)
+    _find_representatives(local_time_s[later], cells[later], np.zeros(_MAX_HOUR_CELLS, WEIGHTED_CELL), chosen)
+    wanted = chosen * DAY_HOURS + hours
     matches = np.searchsorted(templates, wanted, "right") - np.searchsorted(templates, wanted, "left")
     weights = matches / np.maximum(fixes_by_hour[hours], 1)
     return PaperScore(float(weights.sum()), len(hours), np.unique(days))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.compiled import Array, Row, kernel
+from core.compiled import Array, Row, lean_kernel
 from core.lifestyle.live import DAY, KEPT_DAYS, LIFESTYLE, closed_days, read_day, score_fix
 from core.lifestyle.paper import PaperScore, paper_score
 from core.localtime import HOUR_S
@@ -25,30 +25,33 @@ class Person(NamedTuple):
     paper: PaperScore | None = None
 
 
-@kernel
-def _read_days(state: Row, days: Array) -> Array:
-    scored = np.zeros(len(days), SCORED_DAY)
-    for index, day in enumerate(days):
-        row = scored[index]
+@lean_kernel
+def _fill_days(state: Row, days: Array, scored: Array) -> None:
+    for index in range(len(days)):
+        day, row = days[index], scored[index]
         row["day"] = day["day"]
         row["hours"], row["score"], row["usual"] = read_day(state, day)
+
+
+def _read_days(state: Row, days: Array) -> Array:
+    scored = np.zeros(len(days), SCORED_DAY)
+    _fill_days(state, days, scored)
     return scored
 
 
-@kernel
-def _score(state: Row, local_time_s: Array, lat: Array, lon: Array) -> tuple[Array, Array]:
-    """Run the live score, and keep all the hours and days that it finishes."""
-    hours, days = np.zeros(len(lat), SCORED_HOUR), np.zeros(len(lat), DAY)
+@lean_kernel
+def _score(state: Row, local_time_s: Array, lat: Array, lon: Array, hours: Array, days: Array) -> int:
+    """Run the live score, keep all the hours and days that it finishes, and return the count of hours."""
     hour_count = 0
-    for index, time_s in enumerate(local_time_s):
+    for index in range(len(lat)):
         hour, day_count = state["last_local_s"] // HOUR_S, state["closed_days"]
-        score, _ = score_fix(state, time_s, lat[index], lon[index])
+        score, _ = score_fix(state, local_time_s[index], lat[index], lon[index])
         if not isnan(score):
             hours[hour_count]["hour"], hours[hour_count]["score"] = hour, score
             hour_count += 1
         if state["closed_days"] > day_count:
             days[day_count] = state["days"][day_count % KEPT_DAYS]
-    return hours[:hour_count], days[: state["closed_days"]]
+    return hour_count
 
 
 def person_from_state(user_id: str, country: str | None, state: Row) -> Person:
@@ -69,10 +72,13 @@ def person_from_events(
     time_s, offset_min, lat, lon = (np.concatenate([rows[name] for rows in kept]) for name in columns)
     order = np.argsort(time_s, kind="stable")
     state = np.zeros(1, LIFESTYLE)[0]
-    hours, days = _score(state, _local_s(time_s, offset_min)[order], lat[order], lon[order])
+    hours, days = np.zeros(len(order), SCORED_HOUR), np.zeros(len(order), DAY)
+    hour_count = _score(state, _local_s(time_s, offset_min)[order], lat[order], lon[order], hours, days)
     local_time_s = _local_s(events["time_s"], events["offset_min"])
     paper = paper_score(events["time_s"], local_time_s, events["lat"], events["lon"])
-    return Person(user_id, country, _read_days(state, days), hours.copy(), paper)
+    return Person(
+        user_id, country, _read_days(state, days[: state["closed_days"]]), hours[:hour_count].copy(), paper
+    )
 
 
 def _local_s(time_s: Array, offset_min: Array) -> Array:

@@ -2,20 +2,21 @@
 
 import numpy as np
 
-from core.compiled import Array, kernel
+from core.compiled import Array, Row, lean_kernel
 from core.visits.steps import STEP
 from core.visits.tracker import MAX_STEPS, TRACKER, flush_fixes, push_fix
 from schemas.stay_rules import StayRules
 
 
-@kernel
+@lean_kernel
+def _push_all(tracker: Row, fixes: Array, rules: StayRules, steps: Array) -> int:
+    count = 0
+    for index in range(len(fixes)):
+        count += push_fix(tracker, fixes[index], rules, steps[count:])
+    return count + flush_fixes(tracker, rules, steps[count:])
+
+
 def track(fixes: Array, rules: StayRules) -> Array:
     """Every `STEP` that a new user's `FIX` rows give, pushed in order and then flushed."""
-    tracker = np.zeros(1, TRACKER)[0]
-    # A fix gives a step of its own, and at most starts one stay.
-    steps = np.zeros(3 * len(fixes) + MAX_STEPS, STEP)
-    count = 0
-    for fix in fixes:
-        count += push_fix(tracker, fix, rules, steps[count:])
-    count += flush_fixes(tracker, rules, steps[count:])
-    return steps[:count]
+    steps = np.empty(3 * len(fixes) + MAX_STEPS, STEP)  # a fix gives a step, and starts at most one stay
+    return steps[: _push_all(np.zeros(1, TRACKER)[0], fixes, rules, steps)]
