@@ -7,12 +7,14 @@ from scipy.optimize import linear_sum_assignment
 
 from core.compiled import Array
 from core.intents.classifier import Classifier
-from core.intents.factorisation import normalised
+from core.intents.factorisation import normalised, selected
+from core.intents.labelling import cells_of
 from core.intents.model import Factors, Intents
 from core.intents.tensor import label_table, week_counts
+from core.sample import Sample
 from core.state.rows import MAX_INTENTS
 
-# Two intents overlap by the share of the visits of either that belong to both.
+# A meaning holds while this share of the visits that have it, then or now, have it both times.
 SAME_MEANING = 0.7
 
 
@@ -43,17 +45,18 @@ def moved_share(counts: Array, old: Factors, new: Factors) -> float:
     return float(1 - both[linear_sum_assignment(both, maximize=True)].sum() / both.sum())
 
 
-def overlaps(old_labels: Array, new_labels: Array, new_count: int) -> Array:
-    """[old id, new id], with a row for every possible id."""
-    both = _pairs(old_labels, new_labels)[:, :new_count]
-    shares: Array = both / np.maximum(both.sum(axis=0) + both.sum(axis=1, keepdims=True) - both, 1)
-    return shares
-
-
-def matched_order(overlap: Array) -> Array:
-    """The order of the new components in which most of them keep the id of their old selves."""
-    order: Array = linear_sum_assignment(overlap[: overlap.shape[1]], maximize=True)[1]
-    return order
+def matched(
+    factors: Factors, previous: Intents, sample: Sample, cells: Array
+) -> tuple[Factors, dict[int, int]]:
+    """The factors in the order that keeps most ids, and the old id of each intent whose meaning holds."""
+    if not previous.generation:
+        return factors, {}
+    count, hours = len(factors.weights), cells["week_hour"]
+    old_labels = previous.census.first_labels[cells_of(previous.classifier, sample)["kind"], hours]
+    both = _pairs(old_labels, label_table(factors)[cells["kind"], hours])[:, :count]
+    overlap = both / np.maximum(both.sum(axis=0) + both.sum(axis=1, keepdims=True) - both, 1)
+    _, order = linear_sum_assignment(overlap[:count], maximize=True)
+    return selected(factors, order), dict(np.argwhere(overlap[:, order].T >= SAME_MEANING).tolist())
 
 
 def carried_labels(previous: Intents, kind_keys: Array, labels: Array) -> Array:

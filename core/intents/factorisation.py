@@ -42,7 +42,9 @@ def decomposed(tensor: Array, start: Factors) -> Factors:
     weights, (kinds, hours, days) = non_negative_parafac(
         tensor, rank, n_iter_max=_CP_ROUNDS, init=CPTensor((np.ones(rank), modes)), tol=0
     )
-    return normalised(kinds * weights, hours, days)
+    fitted = normalised(kinds * weights, hours, days)
+    fitted.kinds[~tensor.any(axis=(1, 2))] = _TINY  # alike in every component, so that the time decides
+    return fitted
 
 
 def polished(counts: Array, start: Factors, rounds: int) -> Factors:

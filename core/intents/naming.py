@@ -1,12 +1,13 @@
 """Names for intents, from their leading kinds of place and, where that is not enough, their times."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from core.compiled import Array
 from core.intents.kinds import FIXED_KINDS
-from core.intents.model import Census
+from core.intents.model import MONTH_DAYS, Factors
 from core.visits.usage import HOME, WORK
 
 _LONGEST_KIND = 24
@@ -17,40 +18,37 @@ _TIMES_OF_DAY = np.repeat(
 
 
 def name_intents(
-    census: Census, kind_names: Sequence[str], chosen: Mapping[int, str], earlier: Mapping[int, str]
+    factors: Factors, kind_names: Sequence[str], chosen: Mapping[int, str], earlier: Mapping[int, str]
 ) -> tuple[str, ...]:
     """Unique names. An operator's `chosen` names stand, and so do `earlier` ones that are still apt."""
     names = dict(chosen)
-    by_size = np.argsort(-census.week_visits.sum(axis=0), kind="stable").tolist()
-    titles = {intent: _titles(census.kind_visits[:, intent], kind_names) for intent in by_size}
+    titles = [_titles(shares, kind_names) for shares in factors.kinds.T]
+    claims = Counter(apt[0] for apt in titles)
     for intent, name in earlier.items():
-        is_apt = any(name == title or name.startswith(f"{title}, ") for title in titles[intent])
+        title = titles[intent][0]
+        is_apt = name in titles[intent] or (claims[title] > 1 and name.startswith(f"{title}, "))
         if is_apt and name not in names.values():
             names.setdefault(intent, name)
-    firsts = [apt[0] for apt in titles.values()]
-    for intent in by_size:
-        title = titles[intent][0]
-        timed = f"{title}, {_when(census.week_visits[:, intent])}"
-        ideas = [title] * (firsts.count(title) == 1) + [
-            timed,
-            *(f"{timed} {n + 2}" for n in range(len(titles))),
-        ]
+    for intent, (title, *_) in enumerate(titles):
+        timed = f"{title}, {_when(factors.hours[:, intent], factors.days[:, intent])}"
+        numbered = (f"{timed} {number + 2}" for number in range(len(titles)))
+        ideas = [title if claims[title] == 1 else timed, timed, *numbered]
         names.setdefault(intent, next(idea for idea in ideas if idea not in names.values()))
     return tuple(names[intent] for intent in range(len(names)))
 
 
-def _titles(visits: Array, kind_names: Sequence[str]) -> list[str]:
+def _titles(shares: Array, kind_names: Sequence[str]) -> list[str]:
     """Every apt title, best first."""
-    telling = np.arange(len(visits)) >= FIXED_KINDS
+    telling = np.arange(len(shares)) >= FIXED_KINDS
     telling[[HOME, WORK]] = True
-    weights = visits * np.where(telling, 3, 1)  # "Bar" says more than "evening place"
+    weights = shares * np.where(telling, 3, 1)  # "Bar" says more than "evening place"
     leading = [
         kind
         for kind in np.argsort(-weights, kind="stable")[:_LEADING_KINDS]
         if 4 * weights[kind] >= weights.max()
     ]
     words = [_shortened(kind_names[kind]) for kind in leading]
-    lead = weights.max() / max(weights.sum(), 1)
+    lead = weights.max() / weights.sum()
     pairs = [
         f"{first} + {second}"
         for first in words[:2]
@@ -67,9 +65,9 @@ def _shortened(kind: str) -> str:
     return word[0].upper() + word[1:]
 
 
-def _when(week_visits: Array) -> str:
-    week = week_visits.reshape(7, 24)
-    hours, weekend_share = week.sum(axis=0), week[5:].sum() / max(week.sum(), 1)
-    peak = (np.roll(hours, 1) + 2 * hours + np.roll(hours, -1)).argmax()
-    days = "weekend " if weekend_share > 0.55 else "weekday " if weekend_share < 0.1 else ""
-    return f"{days}{_TIMES_OF_DAY[peak]}"
+def _when(hours: Array, days: Array) -> str:
+    time_of_day = str(_TIMES_OF_DAY[(np.roll(hours, 1) + 2 * hours + np.roll(hours, -1)).argmax()])
+    weekend_share = days[5:].sum()
+    if len(days) == MONTH_DAYS or 0.1 <= weekend_share <= 0.55:
+        return time_of_day
+    return f"weekend {time_of_day}" if weekend_share > 0.55 else f"weekday {time_of_day}"

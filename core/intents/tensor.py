@@ -38,13 +38,10 @@ def label_table(factors: Factors) -> Array:
 
 
 def label_cells(factors: Factors, cells: Array) -> Array:
-    labels: Array
     if len(factors.days) == MONTH_DAYS:
         table = np.stack([_largest(factors, factors.hours * day) for day in factors.days])
-        labels = table[cells["month_day"], cells["kind"], _HOURS[cells["week_hour"]]]
-    else:
-        labels = label_table(factors)[cells["kind"], cells["week_hour"]]
-    return labels
+        return np.asarray(table[cells["month_day"], cells["kind"], _HOURS[cells["week_hour"]]])
+    return np.asarray(label_table(factors)[cells["kind"], cells["week_hour"]])
 
 
 def _largest(factors: Factors, times: Array) -> Array:
@@ -60,7 +57,6 @@ def week_counts(counts: Array) -> Array:
 
 def labelled_visits(counts: Array, factors: Factors) -> Array:
     """How many of a `week_tensor`'s visits each component labels."""
-    visits: Array = np.bincount(
-        label_table(factors).ravel(), week_counts(counts).ravel(), len(factors.weights)
-    )
+    labels = label_table(factors).ravel()
+    visits: Array = np.bincount(labels, week_counts(counts).ravel(), len(factors.weights))
     return visits
