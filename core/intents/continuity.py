@@ -56,7 +56,9 @@ def matched(
     both = _pairs(old_labels, label_table(factors)[cells["kind"], hours])[:, :count]
     overlap = both / np.maximum(both.sum(axis=0) + both.sum(axis=1, keepdims=True) - both, 1)
     _, order = linear_sum_assignment(overlap[:count], maximize=True)
-    return selected(factors, order), dict(np.argwhere(overlap[:, order].T >= SAME_MEANING).tolist())
+    return selected(factors, order), {
+        int(new): int(old) for old, new in np.argwhere(overlap[:, order] >= SAME_MEANING)
+    }
 
 
 def carried_labels(previous: Intents, kind_keys: Array, labels: Array) -> Array:
