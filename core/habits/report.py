@@ -9,7 +9,8 @@ from core.habits.current import ALL_PERIODS, Current, Observed, current_habit, i
 from core.habits.evidence import score_peak
 from core.habits.exposure import expose
 from core.habits.measures import best_interval, relative_entropy
-from core.habits.search import DAY_HOURS, LOG_PRIOR, MIN_CYCLES, SCORES_SIZE
+from core.habits.regularity import even_gaps_evidence
+from core.habits.search import DAY_HOURS, MIN_CYCLES, SCORES_SIZE, log_odds_of
 from core.habits.series import ANY, MIN_OBSERVATIONS, Series, Subject
 from core.habits.window import Window, habit_period, is_due, locate, opening_s
 from core.habits.wording import describe_all, spell_window
@@ -62,7 +63,10 @@ def fold_detail(
     searched = np.empty(SCORES_SIZE)
     search(series, searched)
     periods = ALL_PERIODS[np.ptp(series.hours) >= MIN_CYCLES * ALL_PERIODS].astype(np.int64).tolist()
-    scores = [max(score_peak(series, each).evidence + LOG_PRIOR[each], searched[each]) for each in periods]
+    even_gaps = even_gaps_evidence(series)
+    scores = [
+        max(log_odds_of(series, score_peak(series, each), even_gaps), searched[each]) for each in periods
+    ]
     interval = best_interval(counts)
     return FoldDetail(
         period_hours=period,

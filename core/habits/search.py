@@ -8,6 +8,7 @@ import numpy as np
 from core.compiled import Array, lean_kernel
 from core.habits.bursts import weigh_bursts, weights_start
 from core.habits.evidence import NO_EVIDENCE, Peak, score_any_shape, score_peak
+from core.habits.regularity import even_gaps_evidence, once_a_cycle_evidence
 from core.habits.series import Series
 from core.localtime import WEEK_HOURS
 from schemas.rules import MAX_PERIOD_HOURS
@@ -16,6 +17,7 @@ DAY_HOURS = 24
 MIN_CYCLES = 3
 SCORES_SIZE = 2 * (MAX_PERIOD_HOURS + 1)
 
+_CALENDAR_PRIOR = {12: 0.05, 24: 0.1, 48: 0.01, 168: 0.03, 336: 0.01}
 _SCREEN_BINS = 64
 _MAX_MULTIPLES = 6
 _PRIMES = np.array([2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31])
@@ -25,11 +27,11 @@ _HOPELESS = -6.0
 
 
 def _prior() -> Array:
-    """Four fifths log-normal around two days, and one fifth on the calendar's own periods."""
+    """Four fifths log-normal around a day and a half, and one fifth on the calendar's own periods."""
     periods = np.arange(2, MAX_PERIOD_HOURS + 1)
-    smooth = np.exp(-0.5 * (np.log(periods / 48) / 1.2) ** 2) / periods
+    smooth = np.exp(-0.5 * (np.log(periods / 36)) ** 2) / periods
     prior = np.concatenate([[np.nan, np.nan], 0.8 * smooth / smooth.sum()])
-    prior[[DAY_HOURS, WEEK_HOURS, 2 * WEEK_HOURS]] += 0.11, 0.08, 0.01
+    prior[list(_CALENDAR_PRIOR)] += list(_CALENDAR_PRIOR.values())
     return prior
 
 
@@ -79,12 +81,24 @@ def screen(series: Series, period: int) -> float:
 
 
 @lean_kernel
+def fold_log_odds(peak: Peak) -> float:
+    return float(peak.evidence + LOG_PRIOR[peak.period])
+
+
+@lean_kernel
+def log_odds_of(series: Series, peak: Peak, even_gaps: float) -> float:
+    """Of the peak's period against no habit."""
+    return fold_log_odds(peak) + once_a_cycle_evidence(series, peak, even_gaps)
+
+
+@lean_kernel
 def find_period(series: Series, candidates: Array, short_list: int, scores: Array) -> Finding:
     """The likeliest of the best-screened candidates, the day, and the multiples of the best of those.
 
     `candidates` are floats, so that they can live in scratch. `scores` is left holding log odds by period.
     """
     weigh_bursts(series)
+    even_gaps = even_gaps_evidence(series)
     span_hours = abs(series.hours[len(series.hours) - 1] - series.hours[0])
     longest = min(MAX_PERIOD_HOURS, int(span_hours / MIN_CYCLES))
     screened = scores[MAX_PERIOD_HOURS + 1 : MAX_PERIOD_HOURS + 1 + len(candidates)]
@@ -93,7 +107,7 @@ def find_period(series: Series, candidates: Array, short_list: int, scores: Arra
     for index in range(len(candidates)):
         period = int(candidates[index])
         screened[index] = screen(series, period) if period <= longest else _UNSCORED
-    best = Peak(NO_EVIDENCE, DAY_HOURS, 0.0, 1.0, 1.0)
+    best = daily = Peak(NO_EVIDENCE, DAY_HOURS, 0.0, 1.0, 1.0)
     top_screened = _UNSCORED
     for rank in range(short_list + 1 + _MAX_MULTIPLES):
         if rank < short_list:
@@ -109,16 +123,20 @@ def find_period(series: Series, candidates: Array, short_list: int, scores: Arra
                 break
         if 0 < period <= longest and scores[period] == _UNSCORED:
             peak = score_peak(series, period)
-            scores[period] = peak.evidence + LOG_PRIOR[period]
+            scores[period] = log_odds_of(series, peak, even_gaps)
             if scores[period] >= scores[best.period]:
                 best = peak
+            if period == DAY_HOURS:
+                daily = peak
     # Two peaks a day, such as 08:00 and 18:00, can pass for one peak of a shorter period.
     for period in (DAY_HOURS, WEEK_HOURS):
         if scores[best.period] > 0 and best.period < period <= longest and best.period != DAY_HOURS:
-            log_odds = score_any_shape(series, period) + LOG_PRIOR[period]
-            if log_odds > scores[best.period]:
-                scores[period] = log_odds
-                best = score_peak(series, period)
+            gain = score_any_shape(series, period) + LOG_PRIOR[period] - fold_log_odds(best)
+            if gain > 0:
+                peak = score_peak(series, period)
+                peak = peak if peak.evidence > daily.evidence else daily
+                scores[peak.period] = scores[best.period] + gain
+                best = peak
     return _weigh_up(best, scores)
 
 

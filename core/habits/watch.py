@@ -13,7 +13,7 @@ from core.compiled import Array, Row, lean_kernel
 from core.habits.evidence import score_peak
 from core.habits.exposure import expose
 from core.habits.lapses import find_lapse
-from core.habits.search import DAY_HOURS, LOG_PRIOR, SCORES_SIZE, find_period
+from core.habits.search import DAY_HOURS, SCORES_SIZE, find_period, fold_log_odds
 from core.habits.series import (
     ANY,
     BURST_SCALES,
@@ -177,8 +177,9 @@ def _update(
         if is_found:
             found = fit_window(series, finding.peak, held.days if held.period == DAY_HOURS else NO_DAYS)
             if held.period != 0 and found.period != held.period:
-                held_odds = score_peak(series, held.period).evidence + LOG_PRIOR[held.period]
-                rivals = finding.log_odds > held_odds + LOYALTY
+                rivals = (
+                    fold_log_odds(finding.peak) > fold_log_odds(score_peak(series, held.period)) + LOYALTY
+                )
 
     if not is_found:
         if not is_review or is_moving:
