@@ -1,0 +1,100 @@
+"""How often each method names the exact period of a synthetic series, and how often wayfold invents one."""
+
+from pathlib import Path
+
+import click
+import numpy as np
+from matplotlib.figure import Figure
+
+from benchmarks.period_rivals import RIVALS
+from benchmarks.period_series import (
+    APERIODIC,
+    JITTERS,
+    Recipe,
+    aperiodic_series,
+    periodic_series,
+    wayfold_period,
+)
+from stream_app.cli.output import note, print_table
+
+METHODS = {"wayfold": wayfold_period, **RIVALS}
+SWEEPS = {
+    "cycles": ("Cycles", (30, 45, 60, 90, 120, 150)),
+    "period_hours": ("Period (hours)", (12, 24, 53, 72, 121, 168)),
+    "sampling_rate": ("Share of cycles seen", (0.1, 0.2, 0.3, 0.5, 0.7, 0.9)),
+    "noise_share": ("Share of events that are noise", (0, 0.2, 0.4, 0.5, 0.6, 0.8)),
+    "jitter_hours": ("Jitter (standard deviation, hours)", (0, 0.5, 1, 2, 3, 4)),
+}
+MIN_ACCURACY = 0.96
+MAX_FALSE_ALARMS = 0.05
+
+
+def accuracy(series):
+    return {
+        name: np.mean([method(hours) == period for hours, period in series])
+        for name, method in METHODS.items()
+    }
+
+
+def sparse_study(random, count):
+    scores = {
+        jitter: accuracy([periodic_series(random, jitter=jitter) for _ in range(count)]) for jitter in JITTERS
+    }
+    rows = (
+        [jitter, *(f"{share:.1%}" for share in by_method.values())] for jitter, by_method in scores.items()
+    )
+    print_table(["jitter", *METHODS], rows, f"Exact period of sparse series ({count:,} in each row)")
+    return scores
+
+
+def false_alarm_study(random, count):
+    alarms = {
+        kind: np.mean([wayfold_period(aperiodic_series(random, kind)) is not None for _ in range(count)])
+        for kind in APERIODIC
+    }
+    rows = ([kind, f"{share:.1%}"] for kind, share in alarms.items())
+    print_table(["series", "given a period"], rows, f"Aperiodic series ({count:,} in each row)")
+    return alarms
+
+
+def plot_sweeps(random, count, alarms, path):
+    figure = Figure(figsize=(12, 7), layout="constrained")
+    *panels, last = figure.subplots(2, 3).flat
+    for panel, (field, (label, values)) in zip(panels, SWEEPS.items(), strict=True):
+        recipes = [Recipe()._replace(**{field: value}) for value in values]
+        scores = [accuracy([periodic_series(random, recipe) for _ in range(count)]) for recipe in recipes]
+        for name, marker in zip(METHODS, "os^vD", strict=True):
+            shares = [100 * score[name] for score in scores]
+            is_ours = name == "wayfold"
+            panel.plot(
+                values, shares, marker=marker, label=name, lw=2.5 if is_ours else 1, zorder=2 + is_ours
+            )
+        panel.set(xlabel=label, ylabel="Exact period (%)", ylim=(-3, 103))
+        panel.grid(alpha=0.3)
+    last.barh(list(alarms), [100 * share for share in alarms.values()])
+    last.axvline(100 * MAX_FALSE_ALARMS, color="black", linestyle=":")
+    last.set(xlabel="Aperiodic series that wayfold gives a period (%)")
+    last.invert_yaxis()
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=len(METHODS))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    figure.savefig(path, dpi=80)
+
+
+@click.command(help=__doc__)
+@click.option("--series", default=2000, show_default=True, help="Series in each row of the tables.")
+@click.option("--seed", default=2027, show_default=True)
+@click.option("--plot", type=click.Path(path_type=Path), default="docs/images/periods.png", show_default=True)
+def main(series, seed, plot):
+    random = np.random.default_rng(seed)
+    scores = sparse_study(random, series)
+    alarms = false_alarm_study(random, series)
+    plot_sweeps(random, max(series // 20, 1), alarms, plot)
+    note(f"Wrote {plot}")
+    if any(score["wayfold"] < max(MIN_ACCURACY, score["H-test"]) for score in scores.values()):
+        raise click.ClickException(f"wayfold is under {MIN_ACCURACY:.0%} or behind the H-test")
+    if max(alarms.values()) > MAX_FALSE_ALARMS:
+        raise click.ClickException(f"over {MAX_FALSE_ALARMS:.0%} of some aperiodic series got a period")
+
+
+if __name__ == "__main__":
+    main()
