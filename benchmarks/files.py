@@ -1,6 +1,6 @@
 """Time and peak memory of reading fixes from each format, and how soon hostile input is refused.
 
-Usage: python benchmarks/files.py [--fixes 10000000] [--formats csv,parquet]
+Usage: python -m benchmarks.files [--fixes 10000000] [--formats csv,parquet]
 """
 
 import argparse

@@ -5,6 +5,7 @@ from xml.parsers import expat
 
 import polars as pl
 
+from schemas.errors import Reason
 from schemas.nesting import MAX_NESTING
 from stream_app.files.opening import MAX_LINE_LENGTH
 from stream_app.files.problems import FileError, NotEventsError
@@ -29,6 +30,14 @@ class _Points:
         self.parser.EndElementHandler = self._end
         self.parser.EntityDeclHandler = self._refuse_declaration
         self.parser.AttlistDeclHandler = self._refuse_declaration
+
+    def take(self) -> Iterator[pl.DataFrame]:
+        """The points so far, once any has had a time."""
+        if self.timed and self.rows:
+            yield pl.DataFrame(self.rows, _SCHEMA, orient="row").with_columns(
+                pl.col(pl.String).str.strip_chars()
+            )
+            self.rows.clear()
 
     def _refuse_declaration(self, *_: object) -> None:
         raise FileError("it declares XML entities or attributes, which GPX has no use for")
@@ -65,21 +74,20 @@ def read_gpx(source: Source) -> Iterator[pl.DataFrame]:
     points = _Points()
     fed_bytes = 0
     with source.bytes() as stream:
-        try:
-            while True:
-                block = stream.read(MAX_LINE_LENGTH)
-                points.parser.Parse(block if fed_bytes else block.lstrip(), not block)
-                fed_bytes += len(block)
-                # Expat scans an unfinished tag again with each block.
-                if fed_bytes - points.parser.CurrentByteIndex > 2 * MAX_LINE_LENGTH:
-                    raise FileError(f"it has a tag or comment of over {MAX_LINE_LENGTH:,} bytes")
-                if points.timed and points.rows:
-                    frame = pl.DataFrame(points.rows, _SCHEMA, orient="row")
-                    yield frame.with_columns(pl.col(pl.String).str.strip_chars())
-                    points.rows.clear()
-                if not block:
-                    break
-        except (expat.ExpatError, LookupError, ValueError) as error:
-            raise FileError(f"it is not well-formed XML: {error}") from None
+        while block := stream.read(MAX_LINE_LENGTH):
+            try:
+                points.parser.Parse(block if fed_bytes else block.lstrip())
+            except (expat.ExpatError, LookupError, ValueError) as error:
+                raise FileError(f"it is not well-formed XML: {error}") from None
+            fed_bytes += len(block)
+            # Expat scans an unfinished tag again with each block.
+            if fed_bytes - points.parser.CurrentByteIndex > 2 * MAX_LINE_LENGTH:
+                raise FileError(f"it has a tag or comment of over {MAX_LINE_LENGTH:,} bytes")
+            yield from points.take()
+    try:
+        points.parser.Parse(b"", True)
+    except expat.ExpatError as error:  # as a logger leaves its file when the battery dies
+        source.reject(Reason.UNDECODABLE, "the XML breaks off", [error.lineno])
+    yield from points.take()
     if points.untimed and not points.timed:
         raise NotEventsError("no point has a <time>, as in a planned route, and visits need times")

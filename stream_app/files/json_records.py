@@ -12,7 +12,7 @@ from schemas.errors import Reason, RejectionError
 from schemas.nesting import check_nesting
 from stream_app.files.columns import FIELDS, ID_FIELDS, lacking, match_columns, missing_columns, parse_mapping
 from stream_app.files.messages import MESSAGE_KEYS, Record, list_keys, translate
-from stream_app.files.opening import UNDECODABLE
+from stream_app.files.opening import MAX_LINE_LENGTH, UNDECODABLE
 from stream_app.files.problems import FileError
 from stream_app.files.source import Source
 
@@ -21,6 +21,7 @@ CHUNK_ROWS = 50_000
 
 REC_LINE = re.compile(r"^\d{4}-\d\d-\d\dT[\d:]+Z\t[^\t\n]*\t(?=\{)", re.MULTILINE)
 JSON_LINE = re.compile(r"^\ufeff?\{.*\}[ \t]*\n", re.MULTILINE)
+DOCUMENT_START = re.compile(r"\[\s*[\[\]{]|\{(.*[\[{,])?[ \t]*\n")  # a list, or an object left open
 _RECORD = msgspec.json.Decoder(Record)
 
 
@@ -65,6 +66,8 @@ def _records(source: Source, texts: Iterable[tuple[int, str]]) -> Iterator[tuple
 
 
 def _decode(text: str) -> Record:
+    if len(text) > MAX_LINE_LENGTH:
+        raise RejectionError(Reason.TOO_LARGE, f"the record is over {MAX_LINE_LENGTH:,} characters")
     if UNDECODABLE in text:
         raise RejectionError(Reason.UNDECODABLE, "the record is not UTF-8; name its encoding with --encoding")
     check_nesting(value := text.lstrip("\ufeff").encode())

@@ -6,6 +6,7 @@ from tempfile import NamedTemporaryFile
 
 import polars as pl
 
+from schemas.events import MAX_TEXT_LENGTH
 from stream_app.files.columns import parse_mapping, require_columns
 from stream_app.files.problems import FileError, quoted
 from stream_app.files.source import Source
@@ -39,5 +40,7 @@ def _slices(table: pl.LazyFrame, source: Source) -> Iterator[pl.DataFrame]:
         raise FileError(f"it unpacks to over {MAX_ROWS_PER_BYTE} rows a byte, which real events never do")
     table = table.select(**{field: pl.nth(position) for field, position in positions.items()})
     table = table.with_columns(pl.col(pl.Binary, pl.Categorical).cast(pl.String))
+    # One huge text can stand in every row at no cost to the file; cut short, it is still too long to pass.
+    table = table.with_columns(pl.col(pl.String).str.head(MAX_TEXT_LENGTH + 1))
     for start in range(0, rows, _SLICE_ROWS):
         yield table.slice(start, _SLICE_ROWS).collect().with_row_index("line", start + 1)

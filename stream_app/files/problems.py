@@ -8,6 +8,7 @@ from schemas.errors import Reason, WayfoldError
 
 PLACES_SHOWN = 5
 _QUOTED_LENGTH = 60
+_EXAMPLE_LENGTH = 200
 
 
 class FileError(WayfoldError):
@@ -48,7 +49,9 @@ class Problems:
 
     def add(self, reason: Reason, detail: str, file: str, lines: Sequence[int], example: str = "") -> None:
         if lines:
-            problem = self._by_cause.setdefault((reason, detail), Problem(reason, detail, example))
+            problem = self._by_cause.setdefault(
+                (reason, detail), Problem(reason, detail, example[:_EXAMPLE_LENGTH])
+            )
             problem.count += len(lines)
             problem.places += [(file, line) for line in lines[: PLACES_SHOWN - len(problem.places)]]
 

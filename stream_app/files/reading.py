@@ -15,8 +15,14 @@ from schemas.times import WALL_CLOCK
 from stream_app.files.delimited import read_delimited
 from stream_app.files.finding import find_files, name_users
 from stream_app.files.gpx import read_gpx
-from stream_app.files.json_records import JSON_LINE, REC_LINE, read_json_document, read_json_lines
-from stream_app.files.opening import DAMAGE
+from stream_app.files.json_records import (
+    DOCUMENT_START,
+    JSON_LINE,
+    REC_LINE,
+    read_json_document,
+    read_json_lines,
+)
+from stream_app.files.opening import DAMAGE, MAX_LINE_LENGTH
 from stream_app.files.options import FileOptions
 from stream_app.files.parquet import read_parquet
 from stream_app.files.problems import FileError, NotEventsError, Problems, quoted
@@ -25,7 +31,6 @@ from stream_app.files.source import Source
 from stream_app.files.table import COLUMNS, EventTable
 from stream_app.files.times import DateOrderNeededError, find_date_order
 
-_HEAD_LENGTH = 1 << 16
 _TAR_MAGIC = slice(257, 262)
 _NOT_READ = {
     b"PK\x03\x04": "it is a workbook or an archive; save it as CSV, or give the archive a .zip name",
@@ -106,11 +111,11 @@ def _chunks(source: Source) -> Iterator[pl.DataFrame]:
         if magic.startswith(start):
             raise NotEventsError(advice)
     with source.text() as text:
-        head = text.read(_HEAD_LENGTH)
+        head = text.read(MAX_LINE_LENGTH + 1)
     opening = head.lstrip("\ufeff \t\n")
     if opening.startswith(("<?xml", "<gpx", "<!", "<kml")):
         return read_gpx(source)
-    if opening.startswith("[") and opening[1:].lstrip()[:1] in "{[]":
+    if DOCUMENT_START.match(opening):
         return read_json_document(source)
     if JSON_LINE.search(head) or REC_LINE.search(head):
         return read_json_lines(source)

@@ -34,3 +34,8 @@ def test_nesting_past_the_interpreters_stack(value):
     with pytest.raises(RejectionError) as caught:
         decode_record(value)
     assert caught.value.reason == Reason.TOO_DEEP
+
+
+def test_a_number_does_not_get_round_the_limit_on_ids():
+    with pytest.raises(RejectionError, match="over 256 characters"):
+        decode_record(b'{"user_id": ' + b"9" * 257 + b', "time": 1}')

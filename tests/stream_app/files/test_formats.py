@@ -23,7 +23,16 @@ def lines_of(table):
 
 
 @pytest.mark.parametrize(
-    "text", [LINES, LINES.strip(), json.dumps(RECORDS), json.dumps({"events": RECORDS}, indent=2)]
+    "text",
+    [
+        LINES,
+        LINES.strip(),
+        json.dumps(RECORDS),
+        json.dumps({"events": RECORDS}, indent=2),
+        '{"data": [\n' + LINES.replace("}\n", "},\n", 1) + "]}",
+        LINES.replace("{", '{"note": "' + "x" * 100_000 + '", '),
+    ],
+    ids=["lines", "no line end", "list", "wrapped", "wrapped by line", "long lines"],
 )
 def test_json_lines_lists_and_wrapped_lists(read, text):
     assert list(read(text, "a.json").records()) == EVENTS
@@ -108,7 +117,7 @@ def test_gpx_takes_tracks_and_timed_waypoints_in_utc(read):
         ('<!DOCTYPE gpx [<!ENTITY a SYSTEM "other.txt">]><gpx>&a;</gpx>', "declares XML entities"),
         ("<gpx>" + "<a>" * 100_000, "nested over 256"),
         ('<gpx a="' + "x" * 5_000_000, "tag or comment of over"),
-        ("<gpx><trk>", "not well-formed XML: .*line 1"),
+        ("<gpx><trk></gpx>", "not well-formed XML: .*line 1"),
         ("<kml/>", "not GPX"),
     ],
     ids=lambda value: value[:20],
@@ -116,6 +125,18 @@ def test_gpx_takes_tracks_and_timed_waypoints_in_utc(read):
 def test_unusable_xml_names_its_cause(read, text, message):
     with pytest.raises(WayfoldError, match=message):
         read(text, "a.gpx")
+
+
+def test_a_gpx_that_breaks_off_keeps_its_whole_points(read):
+    table = read(f'<gpx><trkpt lat="1" lon="2"><time>{TIME}</time></trkpt>\n<trkpt lat="3" lo', "ann.gpx")
+    assert list(table.records()) == [Event("ann", TIME, 1, 2)]
+    assert lines_of(table) == [(2, Reason.UNDECODABLE)]
+
+
+def test_an_oversized_record_of_a_document_loses_no_other(read):
+    table = read(json.dumps([{"note": "x" * 2_000_000}, *RECORDS]), "a.json")
+    assert list(table.records()) == EVENTS
+    assert lines_of(table) == [(1, Reason.TOO_LARGE)]
 
 
 def parquet(**columns):
@@ -138,6 +159,12 @@ def parquet(**columns):
 def test_parquet_types(read, columns, expected):
     content = parquet(user=[470.0], place=pl.Series(["007"], dtype=pl.Categorical), **columns)
     assert list(read(content, "a [1].parquet").records()) == [Event("470", expected, place_id="007")]
+
+
+def test_an_overlong_text_in_parquet_is_a_bad_row(read):
+    places = pl.Series(["x" * 500_000, "p"], dtype=pl.Categorical).gather([0] * 200 + [1])
+    table = read(parquet(time=[TIME] * 201, place=places), "a.parquet")
+    assert (len(table), table.problems.bad_rows) == (1, 200)
 
 
 def test_parquet_that_unpacks_to_too_many_rows_is_refused(read):
