@@ -11,6 +11,7 @@ from schemas.nesting import MAX_NESTING, check_nesting
 
 MAX_RECORD_BYTES = 16_384
 MAX_TEXT_LENGTH = 256
+MAX_TEXT_BYTES = 4 * MAX_TEXT_LENGTH
 
 Id = Annotated[str, Meta(min_length=1, max_length=MAX_TEXT_LENGTH)]
 Text = Annotated[str, Meta(max_length=MAX_TEXT_LENGTH)]

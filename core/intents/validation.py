@@ -14,7 +14,7 @@ from core.visits.usage import USAGE_NAMES
 
 def require(condition: object, part: str) -> None:
     if not condition:
-        raise ValueError(f"the intents are damaged: bad {part}")
+        raise ValueError(f"bad {part}")
 
 
 def shaped_like(patterns: Mapping[str, Array], arrays: Mapping[str, Array]) -> Iterator[Array]:
@@ -29,24 +29,24 @@ def check_classifier(classifier: Classifier, kinds: int, intents: int) -> None:
     labels, nodes = classifier.labels, classifier.nodes
     require(kinds >= len(USAGE_NAMES) and len(classifier.kind_types) == kinds, "kinds")
     require(labels.shape == (kinds, WEEK_HOURS), "labels")
-    require(_within(labels, intents) if intents else (labels == NO_INTENT).all(), "labels")
-    require(_is_table(classifier.category_slots, len(classifier.category_kinds)), "category table")
-    require(_is_table(classifier.place_slots, len(classifier.shared_places)), "place table")
-    require(_within(classifier.category_kinds, kinds), "kinds of categories")
-    require(_within(classifier.shared_places["kind"], kinds), "kinds of places")
-    require(_within(classifier.roots, len(nodes)) and (len(classifier.roots) > 0) == (intents > 0), "roots")
+    require(within(labels, intents) if intents else (labels == NO_INTENT).all(), "labels")
+    require(is_table(classifier.category_slots, len(classifier.category_kinds)), "category table")
+    require(is_table(classifier.place_slots, len(classifier.shared_places)), "place table")
+    require(within(classifier.category_kinds, kinds), "kinds of categories")
+    require(within(classifier.shared_places["kind"], kinds), "kinds of places")
+    require(within(classifier.roots, len(nodes)) and (len(classifier.roots) > 0) == (intents > 0), "roots")
     is_leaf = nodes["feature"] == LEAF
-    require(_within(nodes["intent"][is_leaf], intents) and np.isfinite(nodes["value"]).all(), "leaves")
+    require(within(nodes["intent"][is_leaf], intents) and np.isfinite(nodes["value"]).all(), "leaves")
     splits = np.flatnonzero(~is_leaf)
-    require(_within(nodes["feature"][splits], FEATURES), "features")
+    require(within(nodes["feature"][splits], FEATURES), "features")
     for children in (nodes["left"][splits], nodes["right"][splits]):
-        require(_within(children, len(nodes)) and (children > splits).all(), "branches")  # so every walk ends
+        require(within(children, len(nodes)) and (children > splits).all(), "branches")  # so every walk ends
 
 
-def _within(indexes: Array, count: int) -> bool:
+def within(indexes: Array, count: int) -> bool:
     return bool(((indexes >= 0) & (indexes < count)).all())
 
 
-def _is_table(slots: Array, count: int) -> bool:
+def is_table(slots: Array, count: int) -> bool:
     used = slots["key"] != NO_KEY
-    return len(slots).bit_count() == 1 and not used.all() and _within(slots["position"][used], count)
+    return len(slots).bit_count() == 1 and not used.all() and within(slots["position"][used], count)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.compiled import Array, lean_kernel
+from core.compiled import Array, int64, lean_kernel
 from core.localtime import WEEK_HOURS
 from core.state.rows import NO_INTENT
 from schemas.errors import WayfoldError
@@ -92,7 +92,7 @@ def read_fold(folds: Folds, intent: int, counts: Array) -> bool:
         if period != 0 and period % len(counts) == 0:
             counts[:] = 0
             for counted in folds.bins:
-                hour, label = divmod(np.int64(counted["address"]) - 1, _LABELS)
+                hour, label = divmod(int64(counted["address"]) - 1, _LABELS)
                 if label == intent and first_hour <= hour < first_hour + period:
                     counts[(hour - first_hour) % len(counts)] += counted["count"]
             return True

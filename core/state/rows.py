@@ -4,7 +4,7 @@ from math import nan
 
 import numpy as np
 
-from core.compiled import Row, lean_kernel
+from core.compiled import Row, int64, lean_kernel
 from core.geo import distance_m
 from core.localtime import EPOCH_WEEKDAY, HOUR_S, WEEK_HOURS
 
@@ -46,13 +46,19 @@ PLACE = np.dtype(
 @lean_kernel
 def local_s(visit: Row) -> int:
     """The arrival as the user's clock showed it, in seconds since that clock's 1970."""
-    return int(np.int64(visit["arrival_s"]) + 60 * np.int64(visit["offset_min"]))
+    return int(int64(visit["arrival_s"]) + 60 * int64(visit["offset_min"]))
 
 
 @lean_kernel
 def hour_of_week(local_time_s: int) -> int:
     """From 0, the first hour of Monday, to 167."""
     return (local_time_s // HOUR_S + 24 * EPOCH_WEEKDAY) % WEEK_HOURS
+
+
+@lean_kernel
+def id_range(place: Row) -> tuple[int, int]:
+    """Where the place's id lies in its text."""
+    return int64(place["text_start"]), int64(place["text_start"]) + int64(place["id_bytes"])
 
 
 @lean_kernel

@@ -6,6 +6,7 @@ import click
 
 from schemas.errors import WayfoldError
 from stream_app.cli.lifestyle import lifestyle
+from stream_app.cli.replay import replay, visits
 
 
 class _Commands(click.Group):
@@ -25,3 +26,5 @@ def main() -> None:
 
 
 main.add_command(lifestyle)
+main.add_command(replay)
+main.add_command(visits)

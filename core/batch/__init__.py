@@ -1,0 +1,1 @@
+"""The compiled part of the engine: one batch of events through the users' records."""

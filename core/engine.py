@@ -1,0 +1,65 @@
+"""One batch of events in; outputs and state changes out."""
+
+from collections.abc import Iterable, Sequence
+
+from core.batch.inbox import to_inbox
+from core.batch.outcome import Outcome, outcome_of
+from core.batch.run import run_batch
+from core.batch.setup import setup_of
+from core.events import Events, to_events
+from core.localtime import check_zone
+from core.model import PRIOR, Model
+from core.state.cache import UserCache
+from schemas.events import Event
+from schemas.rules import Rules
+
+__all__ = ["Engine", "Outcome", "warm_up"]
+
+
+class Engine:
+    """The users of one partition. Outputs depend on their events and the models, not on how batches fall.
+
+    With `hindsight`, each visit is also predicted with its time given, just before it is learned.
+    """
+
+    def __init__(self, rules: Rules, model: Model = PRIOR, hindsight: bool = False) -> None:
+        check_zone(rules.timezone)
+        self.model = model
+        self.users = UserCache()
+        self._default_zone = rules.timezone
+        self._setup = setup_of(rules, hindsight)
+
+    @property
+    def cached_bytes(self) -> int:
+        return self.users.size_bytes
+
+    def missing(self, user_ids: Iterable[str]) -> list[str]:
+        return self.users.missing(user_ids)
+
+    def load(self, user_ids: Sequence[str], records: Sequence[bytes | None]) -> None:
+        self.users.load(user_ids, records)
+
+    def evict(self, max_bytes: int) -> None:
+        """Safe once the store holds every change so far."""
+        self.users.evict(max_bytes)
+
+    def process(self, events: Events) -> Outcome:
+        """Every user must be loaded. If this raises, or its changes are not stored, discard the engine."""
+        inbox = to_inbox(events, self.users.slots(events.user_id), self._default_zone)
+        outbox, changes = run_batch(
+            self.users.records, self.users.sizes, inbox, self.model.served, self._setup
+        )
+        return outcome_of(outbox, changes, events, self.model.intents.names)
+
+    def process_in_memory(self, events: Events) -> Outcome:
+        """With no store behind the engine, a user who is not loaded is new."""
+        new = self.missing(events.user_id)
+        self.load(new, [None] * len(new))
+        return self.process(events)
+
+
+def warm_up() -> None:
+    """Compile the kernels, or load them from their cache, so that the first batch does not wait."""
+    time_s = 1_700_000_000
+    events, _ = to_events([Event("", time_s, 51.5, 0.0, "place")], [0], [time_s])
+    Engine(Rules()).process_in_memory(events)

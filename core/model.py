@@ -1,0 +1,119 @@
+"""A model: one version of the intents, the population and the rankers, stored as plain arrays."""
+
+import zlib
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+from io import BytesIO
+from typing import NamedTuple
+from zipfile import BadZipFile
+
+import numpy as np
+
+from core.compiled import Array
+from core.intents.classifier import Classifier
+from core.intents.model import NO_INTENTS, Intents
+from core.intents.validation import require, shaped_like
+from core.packing import packed
+from core.prediction.population import NO_POPULATION, Population, check_population
+from core.prediction.ranker import PRIOR_RANKERS, WEIGHTS, Rankers
+from core.state.rows import NO_INTENT
+from schemas.errors import WayfoldError
+
+MODEL_FORMAT = 1
+_PRIOR_TAG = 1
+_INTENTS = "intents."
+
+
+class Served(NamedTuple):
+    """A model as kernels take it."""
+
+    tag: int
+    generation: int
+    classifier: Classifier
+    population: Population
+    rankers: Rankers
+    words: Array  # msgpack: the name of each intent, nil for `NO_INTENT`, then the version
+    word_starts: Array
+
+
+def version_of(tag: int) -> str:
+    return "prior" if tag == _PRIOR_TAG else f"{tag:08x}"
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    intents: Intents
+    population: Population
+    rankers: Rankers
+    users: int = 0
+    visits: int = 0
+    newest_visit_s: int = 0
+
+    @cached_property
+    def tag(self) -> int:
+        """A hash of the content, small enough to keep with each user's latest prediction."""
+        if self.visits == 0:
+            return _PRIOR_TAG
+        digest = sha256()
+        for name, array in sorted(self._arrays().items()):
+            digest.update(name.encode() + array.tobytes())
+        return max(int.from_bytes(digest.digest()[:4]), _PRIOR_TAG + 1)
+
+    @property
+    def version(self) -> str:
+        return version_of(self.tag)
+
+    @cached_property
+    def served(self) -> Served:
+        names = [*self.intents.names, *[None] * (NO_INTENT + 1 - len(self.intents.names))]
+        words = [packed(word) for word in (*names, self.version)]
+        starts = np.cumsum([0, *map(len, words)])
+        generation, classifier = self.intents.generation, self.intents.classifier
+        return Served(
+            self.tag, generation, classifier, self.population, self.rankers, np.concatenate(words), starts
+        )
+
+    def _arrays(self) -> dict[str, Array]:
+        return {
+            "format": np.array([MODEL_FORMAT]),
+            "sample": np.array([self.users, self.visits, self.newest_visit_s], np.int64),
+            **{_INTENTS + name: array for name, array in self.intents.to_arrays().items()},
+            **self.population._asdict(),
+            **self.rankers._asdict(),
+        }
+
+    def to_bytes(self) -> bytes:
+        buffer = BytesIO()
+        np.savez(buffer, allow_pickle=False, **self._arrays())
+        return buffer.getvalue()
+
+    @staticmethod
+    def from_bytes(data: bytes) -> "Model":
+        """Raises `WayfoldError` for a model that is damaged or of a newer format."""
+        try:
+            arrays = dict(np.lib.npyio.NpzFile(BytesIO(data), allow_pickle=False))
+            if (found := int(arrays["format"][0])) > MODEL_FORMAT:
+                raise WayfoldError(
+                    f"the model has format {found}, and this wayfold reads up to {MODEL_FORMAT}: upgrade it"
+                )
+            intents = {
+                name.removeprefix(_INTENTS): array for name, array in arrays.items() if _INTENTS in name
+            }
+            model = Model(
+                Intents.from_arrays(intents),
+                Population(*shaped_like(NO_POPULATION._asdict(), arrays)),
+                Rankers(*shaped_like(PRIOR_RANKERS._asdict(), arrays)),
+                *arrays["sample"].tolist(),
+            )
+            check_population(model.population)
+            require(
+                all(len(ranker) == WEIGHTS and np.isfinite(ranker).all() for ranker in model.rankers),
+                "rankers",
+            )
+        except (BadZipFile, zlib.error, EOFError, KeyError, OSError, RuntimeError, ValueError) as error:
+            raise WayfoldError(f"the model is damaged ({error})") from None
+        return model
+
+
+PRIOR = Model(NO_INTENTS, NO_POPULATION, PRIOR_RANKERS)

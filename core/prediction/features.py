@@ -1,0 +1,228 @@
+"""The candidates for a user's next visit, and their features. Training and serving both call `describe`."""
+
+from math import cos, radians, sqrt
+
+import numpy as np
+
+from core.compiled import Array, Row, int64, uint64, vector_kernel
+from core.geo import EARTH_RADIUS_M
+from core.keys import ABSENT
+from core.localtime import DAY_S, HOUR_S, WORKDAY
+from core.prediction import workspace as names
+from core.prediction.arithmetic import F32, bump, clock_distance_s, rough_log2
+from core.prediction.population import Population, list_range, nearby_range
+from core.prediction.scan import scan_visits
+from core.prediction.timing import gap_quantile_s, weigh_gaps
+from core.prediction.workspace import (
+    CONTEXTS,
+    ELSEWHERE,
+    FEATURES,
+    LANES,
+    OWN_CANDIDATES,
+    SUMS,
+    UNKNOWN_TIME,
+    WINDOW,
+    Workspace,
+)
+from core.state.folds import Folds, weekly_count
+from core.state.rows import NO_COORDINATE, NO_INTENT, UNITS_PER_DEGREE, local_s
+
+_KM_PER_UNIT = radians(EARTH_RADIUS_M / 1000) / UNITS_PER_DEGREE
+_FULL_CIRCLE_UNITS = 360 * UNITS_PER_DEGREE
+_UNKNOWN_KM = 2.0
+_RECENT_VISITS = 24
+
+# The network sees log2(floor + value): the floor sets how small a value is as good as none.
+FLOORS = np.full(FEATURES, 0.01, np.float32)
+FLOORS[[names.VISITS_SINCE, names.DAYS_KNOWN, names.CROWD_SIZE, names.CROWD_NEARBY]] = 1
+FLOORS[[names.IS_HERE, names.SAME_CATEGORY, names.IS_OWN, names.IS_ELSEWHERE]] = 1
+FLOORS[[names.COUNT, names.TIMES_TODAY, names.CROWD_AFTER_HERE, names.HOURS_SINCE]] = 0.5
+FLOORS[names.DISTANCE_KM] = 0.05
+_CONTEXT_FLOORS = np.full(CONTEXTS, 1, np.float32)
+_CONTEXT_FLOORS[[names.LAST_GAP_HOURS, names.HOURS_AHEAD, names.LAST_STEP_KM]] = 0.02
+_CONTEXT_FLOORS[[names.NOVELTY, names.RECENT_NOVELTY, names.NOVELTY_AFTER_HERE]] = 0.05
+
+
+@vector_kernel
+def describe(
+    visits: Array, places: Array, folds: Folds, target_s: int, population: Population, work: Workspace
+) -> int:
+    """Fill in the candidates for the visit after `visits[-1]`, at `target_s` or at `UNKNOWN_TIME`.
+
+    Returns how many lanes they take.
+    """
+    weigh_gaps(visits, target_s, population.usual_gaps, work)
+    now_s = int64(visits[-1]["arrival_s"])
+    expected_s = now_s + gap_quantile_s(work.gap_weights, 0.5) if target_s == UNKNOWN_TIME else target_s
+    work.expected_s[0] = expected_s
+    seen = scan_visits(visits, target_s, expected_s, work)
+    here = places[visits[-1]["place"]]
+    squeeze = F32(cos(here["lat_units"] * (np.pi / 180 / UNITS_PER_DEGREE)))
+
+    work.features[:] = 0
+    work.features[names.IS_ELSEWHERE * LANES + ELSEWHERE] = 1
+    work.intent_folds[:] = -1
+    lanes = ELSEWHERE + 1
+    bar = _merit_bar(seen, work)
+    for row in range(seen):
+        if work.merits[row] > bar:
+            _describe_own(visits, places, folds, row, expected_s, squeeze, work, lanes)
+            lanes += 1
+    start, end = list_range(population, here["key"])
+    lanes = _suggest(population, start, end, names.CROWD_AFTER_HERE, here, squeeze, work, lanes)
+    start, end = nearby_range(population, here)
+    lanes = _suggest(population, start, end, names.CROWD_NEARBY, here, squeeze, work, lanes)
+    _describe_context(visits, places, seen, expected_s, squeeze, work)
+
+    for feature in range(FEATURES):
+        values = work.features[feature * LANES : (feature + 1) * LANES]
+        scale = F32(1) / (work.totals[feature] + F32(0.1)) if feature < SUMS else F32(1)
+        for lane in range(LANES):
+            values[lane] = rough_log2(values[lane] * scale + FLOORS[feature])
+    for name in range(CONTEXTS):
+        work.context[name] = rough_log2(work.context[name] + _CONTEXT_FLOORS[name])
+    return lanes
+
+
+@vector_kernel
+def _merit_bar(seen: int, work: Workspace) -> np.float32:
+    """Rate the user's places roughly, and find a bar that at most `OWN_CANDIDATES` of them clear."""
+    for row in range(seen):
+        merit = F32(0)
+        for name in (
+            names.LATELY,
+            names.JUST_NOW,
+            names.AFTER_HERE,
+            names.AT_TARGET_HOUR,
+            names.AFTER_THIS_HOUR,
+        ):
+            merit += work.sums[row * SUMS + name] / (work.totals[name] + F32(1))
+        work.merits[row] = merit
+    low, high = F32(0), F32(5 / OWN_CANDIDATES)
+    if seen <= OWN_CANDIDATES:
+        return low
+    for _ in range(12):
+        middle = (low + high) / F32(2)
+        above = np.int32(0)
+        for row in range(seen):
+            above += np.int32(work.merits[row] > middle)
+        low, high = (middle, high) if above > OWN_CANDIDATES else (low, middle)
+    return high
+
+
+@vector_kernel
+def _nearby_km(here: Row, place: Row, squeeze: np.float32) -> np.float32:
+    """Flat-map distance: right within a city, and large enough beyond it."""
+    if here["lat_units"] == NO_COORDINATE or place["lat_units"] == NO_COORDINATE:
+        return F32(_UNKNOWN_KM)
+    apart = abs(int64(place["lon_units"]) - here["lon_units"])
+    east = F32(min(apart, _FULL_CIRCLE_UNITS - apart)) * squeeze
+    north = F32(int64(place["lat_units"]) - here["lat_units"])
+    return F32(_KM_PER_UNIT) * F32(sqrt(north * north + east * east))
+
+
+@vector_kernel
+def _describe_own(
+    visits: Array,
+    places: Array,
+    folds: Folds,
+    row: int,
+    expected_s: int,
+    squeeze: np.float32,
+    work: Workspace,
+    lane: int,
+) -> None:
+    seen, now = work.seen[row], visits[-1]
+    place, here, last = places[seen["place"]], places[now["place"]], visits[seen["last"]]
+    intent = int64(last["intent"])
+    candidate = work.candidates[lane]
+    candidate["key"], candidate["own"], candidate["public"] = place["key"], seen["place"], ABSENT
+    candidate["intent"] = intent
+    if work.intent_folds[intent] < 0:
+        hour = (expected_s + 60 * int64(now["offset_min"])) // HOUR_S
+        count = weekly_count(folds, intent, hour)
+        around = weekly_count(folds, intent, hour - 1) + weekly_count(folds, intent, hour + 1)
+        work.intent_folds[intent] = (count + 0.5 * around) * 84 / (len(visits) + 20)
+
+    values = work.features[lane:]
+    for name in range(SUMS):
+        values[name * LANES] = work.sums[uint64(row * SUMS + name)]
+    days_known = F32(expected_s - int64(visits[seen["first"]]["arrival_s"])) * F32(1 / DAY_S)
+    count = values[names.VISITS * LANES]
+    values[names.VISITS_SINCE * LANES] = len(visits) - seen["last"]
+    values[names.HOURS_SINCE * LANES] = F32(expected_s - int64(last["arrival_s"])) * F32(1 / HOUR_S)
+    values[names.DAYS_KNOWN * LANES] = days_known
+    values[names.COUNT * LANES] = count
+    values[names.TIMES_TODAY * LANES] = seen["today"]
+    values[names.DAILY_RATE * LANES] = count / (days_known + F32(3))
+    values[names.DISTANCE_KM * LANES] = _nearby_km(here, place, squeeze)
+    values[names.IS_HERE * LANES] = row == 0
+    values[names.SAME_CATEGORY * LANES] = place["category_key"] == here["category_key"] != 0
+    values[names.INTENT_FOLD * LANES] = work.intent_folds[intent]
+    after_intent = work.totals[names.AFTER_THIS_INTENT] + F32(1)
+    values[names.INTENT_AFTER_THIS_INTENT * LANES] = work.intent_counts[intent] / after_intent
+    values[names.IS_OWN * LANES] = 1
+
+
+@vector_kernel
+def _suggest(
+    population: Population,
+    start: int,
+    end: int,
+    feature: int,
+    here: Row,
+    squeeze: np.float32,
+    work: Workspace,
+    lanes: int,
+) -> int:
+    """Note the weight of each suggested place, and make it a candidate while there are free lanes."""
+    for suggestion in population.suggestions[start:end]:
+        place = population.places[suggestion["place"]]
+        lane = ELSEWHERE + 1
+        while lane < lanes and work.candidates[lane]["key"] != place["key"]:
+            lane += 1
+        if lane == LANES:
+            continue
+        values = work.features[lane:]
+        if lane == lanes:
+            lanes += 1
+            candidate = work.candidates[lane]
+            candidate["key"], candidate["own"], candidate["public"] = (
+                place["key"],
+                ABSENT,
+                suggestion["place"],
+            )
+            candidate["intent"] = NO_INTENT
+            values[names.DISTANCE_KM * LANES] = _nearby_km(here, place, squeeze)
+        values[feature * LANES] = suggestion["weight"]
+        values[names.CROWD_SIZE * LANES] = population.user_counts[suggestion["place"]]
+    return lanes
+
+
+@vector_kernel
+def _describe_context(
+    visits: Array, places: Array, seen: int, expected_s: int, squeeze: np.float32, work: Workspace
+) -> None:
+    now, before, context = visits[-1], visits[max(len(visits) - 2, 0)], work.context
+    recently_new = new_after_here = single = 0
+    for row in range(seen):
+        first = work.seen[row]["first"]
+        recently_new += first >= len(visits) - _RECENT_VISITS
+        new_after_here += visits[max(first - 1, 0)]["place"] == now["place"]
+        single += first == work.seen[row]["last"]
+    visits_here = work.sums[names.VISITS]
+    context[names.HISTORY] = min(len(visits), WINDOW)
+    context[names.VISITS_HERE] = visits_here
+    context[names.VISITS_AFTER_LAST_TWO] = work.totals[names.AFTER_LAST_TWO]
+    context[names.NOVELTY] = single / min(len(visits), WINDOW)
+    context[names.RECENT_NOVELTY] = recently_new / min(len(visits), _RECENT_VISITS)
+    context[names.NOVELTY_AFTER_HERE] = (new_after_here + 0.3) / (visits_here + 1)
+    context[names.LAST_GAP_HOURS] = (int64(now["arrival_s"]) - int64(before["arrival_s"])) / HOUR_S
+    context[names.HOURS_AHEAD] = (expected_s - int64(now["arrival_s"])) / HOUR_S
+    clock = F32(local_s(now) % DAY_S)
+    for name, hour in ((names.MORNING, 8), (names.MIDDAY, 13), (names.EVENING, 18), (names.NIGHT, 23)):
+        context[name] = bump(clock_distance_s(clock, F32(hour * HOUR_S)), 3 * HOUR_S)
+    context[names.DAY_OFF] = now["day_type"] != WORKDAY
+    context[names.IS_STAY] = now["is_stay"]
+    context[names.HOUR_SUPPORT] = work.totals[names.AFTER_HERE_AT_THIS_HOUR]
+    context[names.LAST_STEP_KM] = _nearby_km(places[now["place"]], places[before["place"]], squeeze)

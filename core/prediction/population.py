@@ -1,0 +1,81 @@
+"""What a model knows of other people: places that five or more have been to, and where they go from where."""
+
+from math import floor
+from typing import NamedTuple
+
+import numpy as np
+
+from core.compiled import Array, Row, lean_kernel
+from core.intents.validation import is_table, require, within
+from core.keys import ABSENT, KEY_SLOT, find_key, scramble
+from core.prediction.timing import PRIOR_GAPS
+from core.prediction.workspace import GAP_BINS
+from core.state.rows import NO_COORDINATE, PLACE, UNITS_PER_DEGREE
+from schemas.events import MAX_TEXT_BYTES
+
+# Lists of nearby places are kept for cells of about 300 m, 2 km and 50 km.
+CELL_UNITS = tuple(round(degrees * UNITS_PER_DEGREE) for degrees in (0.003, 0.02, 0.5))
+EVERYWHERE_KEY = 1
+
+SUGGESTION = np.dtype([("place", "<i4"), ("weight", "<f4")])
+
+
+class Population(NamedTuple):
+    """Each list of suggestions, best first, is found by the key of a place (what follows it) or of a cell."""
+
+    places: Array
+    text: Array
+    user_counts: Array  # float32
+    list_slots: Array
+    list_starts: Array
+    suggestions: Array
+    usual_gaps: Array  # float32 shares, by `gap_bin`
+
+
+NO_POPULATION = Population(
+    places=np.zeros(0, PLACE),
+    text=np.zeros(0, np.uint8),
+    user_counts=np.zeros(0, np.float32),
+    list_slots=np.zeros(2, KEY_SLOT),
+    list_starts=np.zeros(1, np.int64),
+    suggestions=np.zeros(0, SUGGESTION),
+    usual_gaps=PRIOR_GAPS,
+)
+
+
+def check_population(population: Population) -> None:
+    """Raises `ValueError` unless kernels can safely follow every index."""
+    places, starts = population.places, population.list_starts
+    text_ends = places["text_start"].astype(np.int64) + places["id_bytes"]
+    require(
+        within(text_ends, len(population.text) + 1) and within(places["id_bytes"], MAX_TEXT_BYTES + 1), "ids"
+    )
+    require(is_table(population.list_slots, len(starts) - 1), "list table")
+    require(within(starts, len(population.suggestions) + 1), "lists")
+    require(within(population.suggestions["place"], len(places)), "suggestions")
+    require(len(population.user_counts) == len(places) and len(population.usual_gaps) == GAP_BINS, "counts")
+
+
+@lean_kernel
+def cell_key(cell_units: int, lat_units: int, lon_units: int) -> int:
+    row, column = floor(lat_units / cell_units), floor(lon_units / cell_units)
+    return max(scramble(scramble(scramble(cell_units) + row) + column), EVERYWHERE_KEY + 1)
+
+
+@lean_kernel
+def list_range(population: Population, key: int) -> tuple[int, int]:
+    position = find_key(population.list_slots, key)
+    if position == ABSENT:
+        return 0, 0
+    return population.list_starts[position], population.list_starts[position + 1]
+
+
+@lean_kernel
+def nearby_range(population: Population, place: Row) -> tuple[int, int]:
+    """The list of the smallest cell around a place that has one, else that of the most visited places."""
+    if place["lat_units"] != NO_COORDINATE:
+        for cell_units in CELL_UNITS:
+            start, end = list_range(population, cell_key(cell_units, place["lat_units"], place["lon_units"]))
+            if end > start:
+                return start, end
+    return list_range(population, EVERYWHERE_KEY)

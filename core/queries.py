@@ -1,0 +1,80 @@
+"""Answers about one user, computed on demand from their stored record by any process."""
+
+import msgspec
+import numpy as np
+
+from core.compiled import Array, kernel
+from core.intents.classifier import SCRATCH_SIZE
+from core.localtime import HOUR_S, WEEK_HOURS, localise
+from core.model import Model, Served
+from core.prediction.predicting import MAX_PREDICTION_BYTES, put_prediction, rank
+from core.prediction.workspace import UNKNOWN_TIME, new_workspace
+from core.screening import EARLIEST_TIME_S, LATEST_TIME_S
+from core.state.record import StoredUser, checked_record, open_user, view_user
+from core.state.repacking import relabel, repacked
+from core.state.rows import degrees
+from schemas.errors import WayfoldError
+from schemas.outputs import Prediction
+from schemas.times import NO_OFFSET, WALL_CLOCK, format_time, parse_time
+
+_WEEK_S = WEEK_HOURS * HOUR_S
+
+
+def current_user(stored: bytes, model: Model) -> StoredUser:
+    """The user under this model's intents: relabelled in memory, if their owner has not done so yet."""
+    return view_user(_current(checked_record(stored), model.served))
+
+
+def predict(user_id: str, stored: bytes, model: Model, top: int, at: str | None = None) -> Prediction | None:
+    """Where the user goes after their latest visit, or is `at` a later time. None if no visit."""
+    record = _current(checked_record(stored), model.served)
+    user = view_user(record)
+    if len(user.visits) == 0:
+        return None
+    time_s, target_s = (0, UNKNOWN_TIME) if at is None else _target(user, at)
+    encoded = _predict(
+        record, np.frombuffer(bytearray(user_id.encode()), np.uint8), target_s, model.served, top
+    )
+    prediction = msgspec.msgpack.decode(encoded.data, type=Prediction)
+    if at is not None:
+        prediction.expected_time = prediction.expires = format_time(time_s)
+        prediction.expected_between = (prediction.expires, prediction.expires)
+    return prediction
+
+
+def _target(user: StoredUser, at: str) -> tuple[int, int]:
+    """The instant, and a time soon after the latest visit when that visit's clock shows the same hour."""
+    time_s, offset_min = parse_time(at)
+    if not EARLIEST_TIME_S <= time_s <= LATEST_TIME_S:
+        raise WayfoldError("the time must lie between 1990 and 2100")
+    latest = user.visits[-1]
+    arrival_s, latest_min = int(latest["arrival_s"]), int(latest["offset_min"])
+    place = user.places[latest["place"]]
+    lat, lon = (np.full(2, degrees(int(place[axis]))) for axis in ("lat_units", "lon_units"))
+    markers = np.array([NO_OFFSET, WALL_CLOCK if offset_min == WALL_CLOCK else NO_OFFSET], np.int16)
+    then, asked = localise(np.array([arrival_s, time_s]), markers, lat, lon, "UTC").offset_min.tolist()
+    # The place's zone tells of daylight saving, if it agrees with the visit's own offset.
+    local_min = asked if then == latest_min else latest_min
+    if offset_min == WALL_CLOCK:
+        time_s -= 60 * local_min
+    if time_s < arrival_s:
+        raise WayfoldError(f"the time is before the user's latest visit, at {format_time(arrival_s)}")
+    ahead_s = max(time_s + 60 * (local_min - latest_min) - arrival_s, 0)
+    return time_s, arrival_s + (ahead_s if ahead_s < 2 * _WEEK_S else _WEEK_S + ahead_s % _WEEK_S)
+
+
+@kernel
+def _current(record: Array, model: Served) -> Array:
+    user = open_user(record)
+    if user.header[0]["generation"] == model.generation:
+        return record
+    relabel(user, model.classifier, model.generation, np.empty(SCRATCH_SIZE, np.float32))
+    return repacked(user, user.folds.base_periods, len(user.tracker), 0)
+
+
+@kernel
+def _predict(record: Array, user_id: Array, target_s: int, model: Served, top: int) -> Array:
+    user, work, out = open_user(record), new_workspace(), np.empty(MAX_PREDICTION_BYTES, np.uint8)
+    latest = user.header[0]["end_visit"] - 1
+    ranked = rank(user, latest, target_s, model, top, work)
+    return out[: put_prediction(out, 0, user_id, user, latest, model, ranked, work)]

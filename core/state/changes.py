@@ -1,0 +1,112 @@
+"""What the store must write to hold a record as it now is.
+
+A change is a msgpack array: `[user_id]` deletes, `[user_id, record]` replaces, and
+`[user_id, offset, bytes, ...]` patches in place. Every item is a msgpack str, because the msgpack in
+Redis's Lua has no bin type, and offsets are decimal text, because Lua is slow to format numbers.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from core.compiled import Array, Row, kernel, lean_kernel
+from core.packing import MAX_HEAD_BYTES, put_array_head, put_bytes, put_decimal_text, put_text
+from core.state.record import CHECKSUM_WORD, WORD_BYTES, checksum, section_starts, word_weight
+
+_BLOCK_WORDS = 32
+# Rewriting a few unchanged words is cheaper than another command.
+_JOINED_GAP_WORDS = 8
+_MAX_PATCH_OVERHEAD_BYTES = 16
+
+
+_TAKEN = np.dtype([("address", "<u8"), ("size", "<i8"), ("copied", "<i8")])
+
+
+class Snapshot(NamedTuple):
+    """A record as it was before its events. Comparing with it finds every change, whatever made it."""
+
+    taken: Array
+    copy: Array
+    changed_words: Array
+
+
+@kernel
+def new_snapshot(largest_bytes: int) -> Snapshot:
+    changed_words = np.empty(largest_bytes // WORD_BYTES + 2, np.int64)
+    return Snapshot(np.zeros(1, _TAKEN), np.empty(largest_bytes, np.uint8), changed_words)
+
+
+@lean_kernel
+def start_snapshot(snapshot: Snapshot, record: Array, header: Row) -> None:
+    """Copy the header and the GPS state, which are all that most fixes change."""
+    taken = snapshot.taken[0]
+    taken["address"], taken["size"] = record.ctypes.data, len(record)
+    _, _, watches, _, _, _, _, size = section_starts(header)
+    taken["copied"] = put_bytes(snapshot.copy, 0, record[: watches if size == len(record) else 0])
+
+
+@lean_kernel
+def extend_snapshot(snapshot: Snapshot, record: Array) -> None:
+    """Copy the rest, before the history changes."""
+    taken = snapshot.taken[0]
+    if taken["copied"]:
+        taken["copied"] = put_bytes(snapshot.copy, taken["copied"], record[taken["copied"] :])
+
+
+@lean_kernel
+def change_room(user_id: Array, record: Array) -> int:
+    """No change is longer, as patches are further apart than their overhead."""
+    return 2 * MAX_HEAD_BYTES + len(user_id) + len(record) + _MAX_PATCH_OVERHEAD_BYTES
+
+
+@kernel
+def put_change(out: Array, at: int, user_id: Array, record: Array, snapshot: Snapshot) -> int:
+    """Bring the checksum up to date and write the change, if any. An empty record means no user."""
+    taken = snapshot.taken[0]
+    words = record[: len(record) // WORD_BYTES * WORD_BYTES].view(np.int64)
+    if len(record) == taken["size"] and (len(words) == 0 or record.ctypes.data == taken["address"]):
+        before = snapshot.copy[: taken["copied"]].view(np.int64)
+        return _put_patches(out, at, user_id, before, words, snapshot.changed_words)
+    at = put_text(out, put_array_head(out, at, 2 if len(record) else 1), user_id)
+    if len(record) == 0:
+        return at
+    words[CHECKSUM_WORD] = checksum(words)
+    return put_text(out, at, record)
+
+
+@lean_kernel
+def _find_changed(before: Array, after: Array, changed: Array) -> int:
+    count = 0
+    for start in range(0, len(before), _BLOCK_WORDS):
+        old, new = before[start : start + _BLOCK_WORDS], after[start : start + _BLOCK_WORDS]
+        difference = 0
+        for index in range(len(old)):
+            difference |= old[index] ^ new[index]
+        if difference:
+            for index in range(len(old)):
+                changed[count] = start + index
+                count += old[index] != new[index]
+    return count
+
+
+@lean_kernel
+def _put_patches(out: Array, at: int, user_id: Array, before: Array, words: Array, changed: Array) -> int:
+    count = _find_changed(before, words, changed[1:])
+    if count == 0:
+        return at
+    changed[0] = CHECKSUM_WORD
+    for index in changed[1 : count + 1]:
+        words[CHECKSUM_WORD] += (words[index] - before[index]) * word_weight(index)
+
+    head, items = at, 1
+    at = put_text(out, at + MAX_HEAD_BYTES, user_id)
+    first = changed[0]
+    for position in range(count + 1):
+        last = changed[position]
+        if position == count or changed[position + 1] - last > _JOINED_GAP_WORDS:
+            at = put_decimal_text(out, at, first * WORD_BYTES)
+            at = put_text(out, at, words[first : last + 1].view(np.uint8))
+            items += 2
+            first = changed[position + 1]
+    put_array_head(out, head, items)
+    return at

@@ -1,0 +1,138 @@
+"""Changes to a user's visits and places. Each keeps the folds equal to a recount of the retained visits."""
+
+import numpy as np
+
+from core.compiled import Array, Row, int64, lean_kernel
+from core.keys import ABSENT, text_key
+from core.localtime import DAY_S, HOUR_S
+from core.packing import put_bytes
+from core.state.folds import Folds, add_to_folds
+from core.state.record import User
+from core.state.rows import NO_COORDINATE, PLACE, UNITS_PER_DEGREE, VISIT, local_s
+from schemas.rules import HistoryRules
+
+_NO_VISIT = np.zeros(1, VISIT)
+_NO_PLACE = np.zeros(1, PLACE)
+
+
+@lean_kernel
+def fold_visit(folds: Folds, visit: Row, change: int) -> int:
+    return add_to_folds(folds, int64(visit["intent"]), local_s(visit) // HOUR_S, change)
+
+
+@lean_kernel
+def find_place(user: User, key: int) -> int:
+    for place in range(user.header[0]["place_count"]):
+        if user.places[place]["key"] == key:
+            return place
+    return ABSENT
+
+
+@lean_kernel
+def position_for(user: User, arrival_s: int) -> int:
+    """Where a visit belongs in `user.visits`: after every one that is not later."""
+    position = int64(user.header[0]["end_visit"])
+    while position > user.header[0]["first_visit"] and user.visits[position - 1]["arrival_s"] > arrival_s:
+        position -= 1
+    return int(position)
+
+
+@lean_kernel
+def is_known(user: User, position: int, arrival_s: int, place_key: int) -> bool:
+    """Whether one of the visits just before `position` is this one."""
+    for earlier in range(position - 1, user.header[0]["first_visit"] - 1, -1):
+        visit = user.visits[earlier]
+        if visit["arrival_s"] != arrival_s:
+            break
+        if user.places[visit["place"]]["key"] == place_key:
+            return True
+    return False
+
+
+@lean_kernel
+def is_too_old(user: User, arrival_s: int, rules: HistoryRules) -> bool:
+    """Whether retention would drop such a visit at once. It could not be told from a duplicate."""
+    first, end = user.header[0]["first_visit"], user.header[0]["end_visit"]
+    if first == end:
+        return False
+    if end - first >= rules.max_visits and arrival_s <= user.visits[first]["arrival_s"]:
+        return True
+    return bool(arrival_s + rules.max_age_days * DAY_S < user.visits[end - 1]["arrival_s"])
+
+
+@lean_kernel
+def _blank_text(user: User, place: Row) -> None:
+    start = int64(place["text_start"])
+    user.text[start : start + place["id_bytes"] + place["category_bytes"]] = 0
+
+
+@lean_kernel
+def note_place(user: User, place: int, place_id: Array, category: Array, lat: float, lon: float) -> int:
+    """Add an `ABSENT` place, or fill in what a known one lacks. What was known first stays."""
+    header = user.header[0]
+    if place == ABSENT:
+        place = header["place_count"]
+        header["place_count"] += 1
+        user.places[place]["key"] = text_key(place_id)
+        user.places[place]["lat_units"] = user.places[place]["lon_units"] = NO_COORDINATE
+    row = user.places[place]
+    if row["id_bytes"] == 0 or (row["category_bytes"] == 0 and len(category) > 0):
+        _blank_text(user, row)
+        row["category_key"] = text_key(category)
+        row["text_start"], row["id_bytes"], row["category_bytes"] = (
+            header["text_bytes"],
+            len(place_id),
+            len(category),
+        )
+        header["text_bytes"] = put_bytes(
+            user.text, put_bytes(user.text, row["text_start"], place_id), category
+        )
+    if row["lat_units"] == NO_COORDINATE and lat == lat:
+        row["lat_units"], row["lon_units"] = round(lat * UNITS_PER_DEGREE), round(lon * UNITS_PER_DEGREE)
+    return place
+
+
+@lean_kernel
+def open_gap(user: User, position: int) -> None:
+    """Move later visits up, and leave a blank one at `position`."""
+    for later in range(user.header[0]["end_visit"], position, -1):
+        user.visits[later] = user.visits[later - 1]
+    user.visits[position] = _NO_VISIT[0]
+    user.header[0]["end_visit"] += 1
+
+
+@lean_kernel
+def _is_visited(user: User, place: int) -> bool:
+    for visit in user.visits[user.header[0]["first_visit"] : user.header[0]["end_visit"]]:
+        if visit["place"] == place:
+            return True
+    return False
+
+
+@lean_kernel
+def trim(user: User, rules: HistoryRules) -> None:
+    """Drop what retention no longer covers, and blank its bytes."""
+    header = user.header[0]
+    oldest_kept_s = int64(user.visits[header["end_visit"] - 1]["arrival_s"]) - rules.max_age_days * DAY_S
+    while (
+        header["end_visit"] - header["first_visit"] > rules.max_visits
+        or user.visits[header["first_visit"]]["arrival_s"] < oldest_kept_s
+    ):
+        oldest = user.visits[header["first_visit"]]
+        place = oldest["place"]
+        fold_visit(user.folds, oldest, -1)
+        user.visits[header["first_visit"]] = _NO_VISIT[0]
+        header["first_visit"] += 1
+        if not _is_visited(user, place):
+            _blank_text(user, user.places[place])
+            user.places[place] = _NO_PLACE[0]
+
+
+@lean_kernel
+def set_departure(user: User, departure_s: int) -> int:
+    """End the newest stay, and return its position, or `ABSENT` if it was not retained."""
+    for position in range(user.header[0]["end_visit"] - 1, user.header[0]["first_visit"] - 1, -1):
+        if user.visits[position]["is_stay"]:
+            user.visits[position]["departure_s"] = departure_s
+            return position
+    return ABSENT

@@ -1,0 +1,142 @@
+"""New records for users who have outgrown theirs, or whose labels or periods are out of date."""
+
+import numpy as np
+
+from core.compiled import Array, int64, kernel, lean_kernel
+from core.intents.classifier import Classifier, label_visit
+from core.keys import NO_KEY
+from core.packing import put_bytes
+from core.state.folds import FOLD_BIN, Folds
+from core.state.history import fold_visit
+from core.state.record import HEADER, RECORD_FORMAT, User, header_of, open_user, section_starts
+
+# Growing by a share of the size keeps the bytes rewritten for each visit constant.
+_GROWTH = 1.2
+_MAX_BIN_LOAD = 0.8
+_FRESH_BIN_LOAD = 0.6
+_HEADER_BYTES = HEADER.itemsize
+
+
+@lean_kernel
+def fold_count(base_periods: Array) -> int:
+    count = 0
+    for period in base_periods:
+        count += period != 0
+    return count
+
+
+@lean_kernel
+def has_room(user: User, text_bytes: int) -> bool:
+    """Whether one more visit fits, to a new place with this much text."""
+    header = user.header[0]
+    return bool(
+        header["end_visit"] < header["visit_room"]
+        and header["place_count"] < header["place_room"]
+        and header["text_bytes"] + text_bytes <= header["text_room"]
+        and header["used_bins"] + fold_count(user.folds.base_periods) <= _MAX_BIN_LOAD * header["bin_room"]
+    )
+
+
+@lean_kernel
+def is_current(user: User, generation: int, base_periods: Array) -> bool:
+    same = user.header[0]["generation"] == generation
+    for index in range(len(base_periods)):
+        same &= user.folds.base_periods[index] == base_periods[index]
+    return bool(same)
+
+
+@kernel
+def _blank_record(header_bytes: Array) -> Array:
+    record = np.zeros(section_starts(header_of(header_bytes))[-1], np.uint8)
+    put_bytes(record, 0, header_bytes)
+    return record
+
+
+@kernel
+def new_record() -> Array:
+    """A user with no room yet, whom `repacked` makes ready."""
+    header_bytes = np.zeros(_HEADER_BYTES, np.uint8)
+    header_of(header_bytes)["format"] = RECORD_FORMAT
+    return _blank_record(header_bytes)
+
+
+@lean_kernel
+def is_blank(user: User) -> bool:
+    return bool(user.header[0]["visit_room"] == 0)
+
+
+@lean_kernel
+def recount(folds: Folds, visits: Array) -> int:
+    """Fill empty folds, and return how many bins that used."""
+    used = 0
+    for visit in visits:
+        used += fold_visit(folds, visit, 1)
+    return used
+
+
+@kernel
+def empty_folds(base_periods: Array, visit_count: int) -> Folds:
+    return Folds(base_periods, np.zeros(2 * visit_count * fold_count(base_periods) + 1, FOLD_BIN))
+
+
+@lean_kernel
+def relabel(user: User, classifier: Classifier, generation: int, scratch: Array) -> None:
+    """Label every visit anew if the intents have changed their meaning. The user must then be `repacked`."""
+    if user.header[0]["generation"] == generation:
+        return
+    user.header[0]["generation"] = generation
+    user.watches.view(np.uint8)[:] = 0
+    visits = user.visits[user.header[0]["first_visit"] : user.header[0]["end_visit"]]
+    for index in range(len(visits)):
+        visits[index]["intent"] = label_visit(classifier, visits, index, user.places, scratch)
+
+
+@kernel
+def repacked(old: User, base_periods: Array, gps_rows: int, extra_text_bytes: int) -> Array:
+    """The same user with nothing dropped left behind, folds recounted, and room to grow."""
+    visits = old.visits[old.header[0]["first_visit"] : old.header[0]["end_visit"]]
+    places = old.places[: old.header[0]["place_count"]]
+    place_count = text_bytes = 0
+    for place in places:
+        place_count += place["key"] != NO_KEY
+        text_bytes += int64(place["id_bytes"]) + int64(place["category_bytes"])
+    used_bins = recount(empty_folds(base_periods, len(visits)), visits)
+
+    header_bytes = old.record[:_HEADER_BYTES].copy()
+    header = header_of(header_bytes)
+    header["gps_rows"] = gps_rows
+    header["first_visit"], header["end_visit"], header["used_bins"] = 0, len(visits), used_bins
+    header["place_count"] = header["text_bytes"] = 0
+    header["visit_room"] = int(_GROWTH * len(visits)) + 8
+    header["place_room"] = int(_GROWTH * place_count) + 4
+    header["text_room"] = int(_GROWTH * text_bytes) + extra_text_bytes + 128
+    header["bin_room"] = int((used_bins + 8 * fold_count(base_periods)) / _FRESH_BIN_LOAD)
+    new = open_user(_blank_record(header_bytes))
+
+    if len(old.tracker):
+        new.tracker[0], new.lifestyle[0] = old.tracker[0], old.lifestyle[0]
+    for intent in range(len(old.watches)):
+        new.watches[intent] = old.watches[intent]
+    for index in range(len(base_periods)):
+        new.folds.base_periods[index] = base_periods[index]
+    _copy_history(old, new, visits, np.empty(len(places), np.uint16))
+    recount(new.folds, visits)
+    return new.record
+
+
+@lean_kernel
+def _copy_history(old: User, new: User, visits: Array, renumbered: Array) -> None:
+    header = new.header[0]
+    for index in range(len(renumbered)):
+        place = old.places[index]
+        if place["key"] != NO_KEY:
+            renumbered[index] = header["place_count"]
+            new.places[header["place_count"]] = place
+            new.places[header["place_count"]]["text_start"] = header["text_bytes"]
+            header["place_count"] += 1
+            start = int64(place["text_start"])
+            text = old.text[start : start + place["id_bytes"] + place["category_bytes"]]
+            header["text_bytes"] = put_bytes(new.text, int64(header["text_bytes"]), text)
+    for index in range(len(visits)):
+        new.visits[index] = visits[index]
+        new.visits[index]["place"] = renumbered[visits[index]["place"]]
