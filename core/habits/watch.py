@@ -63,13 +63,14 @@ SCRATCH_SIZE = _HOURS_END + (BURST_SCALES + 1) * _RECENT_VISITS
 
 
 @lean_kernel
+def _wide(number: int) -> int:
+    """Every kernel is compiled for plain 64-bit integers alone."""
+    return int(np.int64(number))
+
+
+@lean_kernel
 def _read(row: Row) -> Window:
-    return Window(
-        np.int64(row["period"]),  # type: ignore[arg-type]
-        np.int64(row["start_min"]),  # type: ignore[arg-type]
-        np.int64(row["length_min"]),  # type: ignore[arg-type]
-        np.int64(row["days"]),  # type: ignore[arg-type]
-    )
+    return Window(_wide(row["period"]), _wide(row["start_min"]), _wide(row["length_min"]), _wide(row["days"]))
 
 
 @lean_kernel
@@ -138,30 +139,22 @@ def _update(
     change: Row,
 ) -> bool:
     """Review or retest one intent. True if that calls for an alert."""
-    subject = Subject(change["intent"], np.int64(ANY))  # type: ignore[arg-type]
-    now_s, since_s = np.int64(visits[len(visits) - 1]["arrival_s"]), np.int64(watch["since_s"])
+    subject = Subject(change["intent"], _wide(ANY))
+    now_s, since_s = _wide(visits[len(visits) - 1]["arrival_s"]), _wide(watch["since_s"])
     held = _read(watch["window"])
-    is_moving = False
+    may_wait = True
     if is_review:
-        lapse = find_lapse(visits, subject, held, since_s, scratch)  # type: ignore[arg-type]
+        lapse = find_lapse(visits, subject, held, since_s, scratch)
         watch["review_s"] = min(now_s + (DAY_S if lapse.has_lapsed else lapse.safe_s), _LAST_TIME_S)
         if not lapse.has_lapsed:
             return False
-        since_s = np.int64(lapse.last_kept_s + 1)
+        since_s = lapse.last_kept_s + 1
         # While the visits go on at other times, a new habit may be about to show.
-        is_moving = lapse.expected_hits <= 2 * lapse.observations < 2 * MIN_OBSERVATIONS
+        may_wait = lapse.expected_hits <= 2 * lapse.observations < 2 * MIN_OBSERVATIONS
 
-    first, count = len(visits), 0
-    for index in range(len(visits) - 1, -1, -1):
-        if count == _RECENT_VISITS or visits[index]["arrival_s"] < since_s:
-            break
-        if visits[index]["intent"] == subject.intent:
-            first, count = index, count + 1
-            scratch[_HOURS_END - count] = local_s(visits[index]) / HOUR_S
-    watch["tested_s"], watch["wait"] = now_s, max(_MIN_WAIT, count // 2)
-    found, rivals = held, False
-    is_found = count >= (MIN_AFTER_LAPSE if held.period else MIN_OBSERVATIONS)
-    if is_found:
+    first, count = _gather(visits, subject.intent, since_s, scratch)
+    watch["tested_s"], watch["wait"] = now_s, max(_HABIT_WAIT if held.period else _MIN_WAIT, count // 2)
+    if count >= (MIN_AFTER_LAPSE if held.period else MIN_OBSERVATIONS):
         series = Series(
             scratch[_HOURS_END - count : _HOURS_END],
             scratch[_HOURS_END:SCRATCH_SIZE],
@@ -169,43 +162,52 @@ def _update(
             scratch[0:WORK_SIZE],
         )
         expose(series, subject.intent, visits[first:], places, classifier)
-        tracked_end = _TRACKED_START + _list_tracked(base_periods, scratch[_TRACKED_START:])
-        scores = scratch[_SCORES_START:_TRACKED_START]
-        finding = find_period(series, scratch[_TRACKED_START:tracked_end], np.int64(_SHORT_LIST), scores)  # type: ignore[arg-type]
-        change["confidence"] = finding.confidence
-        is_found = finding.log_odds > _ALERT_LOG_ODDS
-        if is_found:
+        tracked = scratch[_TRACKED_START : _TRACKED_START + _list_tracked(base_periods, scratch)]
+        finding = find_period(series, tracked, _wide(_SHORT_LIST), scratch[_SCORES_START:_TRACKED_START])
+        if finding.log_odds > _ALERT_LOG_ODDS:
             found = fit_window(series, finding.peak, held.days if held.period == DAY_HOURS else NO_DAYS)
-            if held.period != 0 and found.period != held.period:
-                rivals = (
-                    fold_log_odds(finding.peak) > fold_log_odds(score_peak(series, held.period)) + LOYALTY
-                )
-
-    if not is_found:
-        if not is_review or is_moving:
-            return False
-        _write(watch["window"], Window(0, 0, 0, 0))
-        watch["since_s"], watch["tested_s"], watch["wait"] = now_s, now_s, 0
-        return True
-    overlaps = found.period == held.period and _overlap(held, found)
-    if held.period != 0 and not is_review:
-        watch["wait"] = max(watch["wait"], _HABIT_WAIT)
-        if not (overlaps or rivals):
-            return False
-    start_s = np.int64(visits[first]["arrival_s"])
-    lapse = find_lapse(visits, subject, found, start_s, scratch)  # type: ignore[arg-type]
-    if lapse.has_lapsed:
-        if held.period == 0:
-            watch["since_s"] = lapse.last_kept_s + 1
-        return False
-    _write(watch["window"], found)
-    watch["since_s"], watch["review_s"] = start_s, min(now_s + lapse.safe_s, _LAST_TIME_S)
-    watch["wait"] = max(watch["wait"], _HABIT_WAIT)
-    return not overlaps or found.days != held.days
+            is_same = found.period == held.period and _overlap(held, found)
+            # A habit that is still kept gives way only to a clearly better period, not to a second peak.
+            if held.period != 0 and not is_review and not is_same:
+                held_odds = fold_log_odds(score_peak(series, held.period))
+                if found.period == held.period or fold_log_odds(finding.peak) < held_odds + LOYALTY:
+                    return False
+            change["confidence"] = finding.confidence
+            if _adopt(watch, found, visits, first, subject, scratch):
+                return not is_same or found.days != held.days
+    if not may_wait:
+        watch["window"]["period"], watch["since_s"], watch["wait"] = 0, now_s, 0
+    return not may_wait
 
 
 @lean_kernel
-def _list_tracked(base_periods: Array, periods: Array) -> int:
+def _gather(visits: Array, intent: int, since_s: int, scratch: Array) -> tuple[int, int]:
+    """Write the intent's recent hours to scratch. Returns the first one's visit, and how many there are."""
+    first, count = len(visits), 0
+    for index in range(len(visits) - 1, -1, -1):
+        if count == _RECENT_VISITS or visits[index]["arrival_s"] < since_s:
+            break
+        if visits[index]["intent"] == intent:
+            first, count = index, count + 1
+            scratch[_HOURS_END - count] = local_s(visits[index]) / HOUR_S
+    return first, count
+
+
+@lean_kernel
+def _adopt(watch: Row, found: Window, visits: Array, first: int, subject: Subject, scratch: Array) -> bool:
+    """Make it the intent's habit, unless it is over already."""
+    start_s, now_s = _wide(visits[first]["arrival_s"]), visits[len(visits) - 1]["arrival_s"]
+    lapse = find_lapse(visits, subject, found, start_s, scratch)
+    if not lapse.has_lapsed:
+        _write(watch["window"], found)
+        watch["since_s"], watch["review_s"] = start_s, min(now_s + lapse.safe_s, _LAST_TIME_S)
+    elif watch["window"]["period"] == 0:
+        watch["since_s"] = lapse.last_kept_s + 1
+    return not lapse.has_lapsed
+
+
+@lean_kernel
+def _list_tracked(base_periods: Array, scratch: Array) -> int:
     """List the periods whose folds are kept, which are the base periods' divisors. Returns how many."""
     count = 0
     for base in base_periods:
@@ -215,8 +217,8 @@ def _list_tracked(base_periods: Array, periods: Array) -> int:
             for period in (divisor, base // divisor):
                 is_new = period > 1
                 for index in range(count):
-                    is_new &= periods[index] != period
-                periods[count] = period
+                    is_new &= scratch[_TRACKED_START + index] != period
+                scratch[_TRACKED_START + count] = period
                 count += is_new
     return count
 

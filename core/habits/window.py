@@ -104,7 +104,12 @@ def fit_window(series: Series, peak: Peak, held_days: int) -> Window:
         start_min = 30 * floor((60 * centre - half_min) / 30 + 0.5)
         length_min = max(30 * floor((60 * centre + half_min) / 30 + 0.5) - start_min, 120)
     window = Window(period, start_min % (60 * period), length_min, EVERY_DAY)
-    return _on_its_days(series, window, held_days) if period == DAY_HOURS else window
+    if DAY_HOURS % period != 0:
+        return window
+    # Twice a day is no 12-hour habit if it clearly skips weekends.
+    daily = Window(DAY_HOURS, window.start_min, length_min, EVERY_DAY)
+    daily = _on_its_days(series, daily, held_days if period == DAY_HOURS else EVERY_DAY)
+    return daily if period == DAY_HOURS or daily.days != EVERY_DAY else window
 
 
 @lean_kernel
