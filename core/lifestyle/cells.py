@@ -19,6 +19,11 @@ def cell_of(lat: float, lon: float) -> int:
     return 1 + row * _CELLS_PER_ROW + round(lon * _CELLS_PER_DEGREE) % _CELLS_PER_ROW
 
 
+def coordinates_of_cell(cell: int) -> tuple[float, float]:
+    row, column = divmod(cell - 1, _CELLS_PER_ROW)
+    return row / _CELLS_PER_DEGREE - 90, (column / _CELLS_PER_DEGREE + 180) % 360 - 180
+
+
 @lean_kernel
 def held_s(local_time_s: int, next_local_time_s: int) -> int:
     """How long a fix speaks for: until the next, or the end of its hour."""

@@ -173,6 +173,11 @@ def closed_days(state: Row) -> Array:
     return days
 
 
+def usual_cell(state: Row) -> int:
+    """The cell with the most weight in any hour's template, or `NO_CELL`."""
+    return representative(state["templates"]["cells"].flatten())
+
+
 def date_of(local_day: int) -> date:
     return date(1970, 1, 1) + timedelta(days=int(local_day))
 

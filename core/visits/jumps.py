@@ -13,7 +13,7 @@ _KMH_PER_M_S = 3.6
 _SIGHTING = np.dtype([*POINT_FIELDS, ("time_s", "<u4"), ("fixes", "<u4")], align=True)
 
 # `last` is the last believed fix, and `doubted` the first of a run that contradicts it.
-TRAIL = np.dtype([("doubted", _SIGHTING), ("last", _SIGHTING)], align=True)
+TRAIL = np.dtype([("last", _SIGHTING), ("doubted", _SIGHTING)], align=True)
 
 
 @lean_kernel

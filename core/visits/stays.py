@@ -14,6 +14,7 @@ from schemas.stay_rules import StayRules
 SLOW_WALK_M_S = 1.0
 SILENT_STAY_S = 1800  # silence that travel does not explain, and that makes a stay with no second fix
 _FIXES_TO_LEAVE = 2
+_SUDDEN_SILENCE_INTERVALS = 4
 _BEST_ACCURACY_M = 20.0  # no fix weighs more in a centre than one this accurate
 
 _CLUSTER = np.dtype(
@@ -120,6 +121,15 @@ def _move_on(stays: Row, rules: StayRules, steps: Array, count: int) -> int:
 
 
 @lean_kernel
+def _fell_silent_ahead(stays: Row, silent_s: int) -> bool:
+    """A phone on the move that suddenly stops reporting has arrived, even if it leaves by the same road."""
+    if stays["is_confirmed"] or stays["fixes_away"] == 0:
+        return False
+    interval_s = np.int64(stays["away_since_s"]) - stays["here"]["last_seen_s"]
+    return bool(silent_s >= max(SILENT_STAY_S, _SUDDEN_SILENCE_INTERVALS * interval_s))
+
+
+@lean_kernel
 def advance(
     stays: Row, point: Point, fix: Row, silent_s: int, rules: StayRules, steps: Array, count: int
 ) -> int:
@@ -127,6 +137,7 @@ def advance(
     here, ahead = stays["here"], stays["ahead"]
     if silent_s > rules.max_silence_s:
         ahead["weight"] = 0
+    if silent_s > rules.max_silence_s or _fell_silent_ahead(stays, silent_s):
         count = _move_on(stays, rules, steps, count)
     if here["weight"] > 0 and not holds(here, point, fix, rules):
         _note_away(stays, point, fix)

@@ -31,8 +31,8 @@ FIX = np.dtype(
     align=True,
 )
 
-# What most fixes change lies together, from the end of `stays` to the start of `window`.
-TRACKER = np.dtype([("devices", DEVICES), ("stays", STAYS), ("trail", TRAIL), ("window", WINDOW)], align=True)
+# What most fixes change lies at the end, beside the lifestyle state, so that one write stores both.
+TRACKER = np.dtype([("devices", DEVICES), ("window", WINDOW), ("stays", STAYS), ("trail", TRAIL)], align=True)
 
 
 @lean_kernel

@@ -29,11 +29,11 @@ WAITING_FIX = np.dtype(
 
 WINDOW = np.dtype(
     [
+        ("ring", WAITING_FIX, (CAPACITY,)),  # filled from its end, next to the other fields that change
         ("released_s", "<u4"),
         ("released_device", "<u4"),
         ("first", "<i2"),
         ("count", "<i2"),
-        ("ring", WAITING_FIX, (CAPACITY,)),
     ],
     align=True,
 )
@@ -49,7 +49,7 @@ def _slot_s(rules: StayRules) -> int:
 
 @lean_kernel
 def _at(window: Row, position: int) -> Row:
-    return window["ring"][(window["first"] + position) % CAPACITY]
+    return window["ring"][CAPACITY - 1 - (window["first"] + position) % CAPACITY]
 
 
 @lean_kernel
@@ -139,6 +139,6 @@ def rewind(window: Row) -> None:
     """Move a lone fix to the front, so that a slow feed always changes the same few stored bytes."""
     if window["count"] == 1 and window["first"] != 0:
         lone = _at(window, 0)
-        _write(window["ring"][0], _read(lone))
-        _write(lone, (0, 0, 0, 0, 0, 0, 0))
         window["first"] = 0
+        _write(_at(window, 0), _read(lone))
+        _write(lone, (0, 0, 0, 0, 0, 0, 0))

@@ -102,6 +102,13 @@ def test_neighbours_twenty_minutes_apart_may_swap():
     )
 
 
+def test_a_phone_that_falls_silent_has_arrived_even_if_it_leaves_by_the_same_road():
+    fixes = still([0, 60, 120, 9000, 9060, 9120])
+    fixes["lat"] += np.array([0, 1, 2, 1, 0, -1]) * 0.003
+    [(arrival_s, lat, *_)] = of_kinds(track(fixes, RULES), ARRIVED)
+    assert (arrival_s, lat) == (START_S + 120, pytest.approx(48.006))
+
+
 def test_one_fix_from_a_fast_clock_makes_no_others_late():
     assert not of_kinds(track(still([0, 3500, 60, 180, 120, 240, 1000]), RULES), LATE)
 
@@ -115,9 +122,9 @@ def test_a_fix_that_adds_nothing_says_why(time_s, kind):
     assert push_all(tracker, still([time_s])) == [kind]
 
 
-def test_a_slow_feed_changes_one_short_run_of_bytes():
+def test_a_slow_feed_changes_only_the_last_bytes():
     state = np.zeros(1, TRACKER)
     push_all(state[0], still(range(0, 120_000, 1200)))
     before = state.view(np.uint8).copy()
     push_all(state[0], still([120_000]))
-    assert np.ptp(np.flatnonzero(before != state.view(np.uint8))) < 160
+    assert np.flatnonzero(before != state.view(np.uint8)).min() > TRACKER.itemsize - 256
