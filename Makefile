@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 DATA ?= data
 
-.PHONY: install demo test lint
+.PHONY: install demo services chaos soak test lint
 
 install: .venv/installed
 
@@ -18,7 +18,20 @@ install: .venv/installed
 demo: .venv/installed
 	$(BIN)/wayfold demo
 
+services: .venv/installed
+	deploy/install-packages.sh java mvn redis-server
+	$(BIN)/python -m deploy.services
+
+chaos: .venv/installed
+	deploy/install-packages.sh java mvn redis-server
+	$(BIN)/python -m benchmarks.chaos $(ARGS)
+
+soak: .venv/installed
+	deploy/install-packages.sh java mvn redis-server
+	$(BIN)/python -m benchmarks.soak $(ARGS)
+
 test: .venv/installed-test
+	deploy/install-packages.sh
 	$(BIN)/python -m pytest tests --doctest-modules schemas core
 
 lint: .venv/installed-test

@@ -1,0 +1,88 @@
+"""Where the log and the store are, and how a node runs. Each field is a flag and a `WAYFOLD_*` variable."""
+
+from typing import Annotated, Literal, NamedTuple
+
+from msgspec import Meta
+
+MAX_PARTITIONS = 1024
+_TOPIC_NAME = r"\A[A-Za-z0-9][A-Za-z0-9._-]{0,199}\Z"
+
+
+class KafkaSettings(NamedTuple):
+    kafka: Annotated[str, Meta(min_length=1, description="Kafka brokers, as HOST:PORT,HOST:PORT.")] = (
+        "localhost:9092"
+    )
+    kafka_tls: Annotated[bool, Meta(description="Use TLS. A CA file or a certificate implies it.")] = False
+    kafka_ca_file: Annotated[
+        str | None, Meta(description="PEM file of the authorities to trust, in place of the system's.")
+    ] = None
+    kafka_cert_file: Annotated[str | None, Meta(description="PEM file of this client's certificate.")] = None
+    kafka_key_file: Annotated[str | None, Meta(description="PEM file of that certificate's key.")] = None
+    kafka_username: Annotated[str | None, Meta(description="Log in with SASL under this name.")] = None
+    kafka_password: Annotated[
+        str | None, Meta(description="SASL password. Prefer the variable: other users can see flags.")
+    ] = None
+    kafka_sasl_mechanism: Annotated[
+        Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"], Meta(description="How to log in.")
+    ] = "PLAIN"
+    partitions: Annotated[
+        int, Meta(ge=1, le=MAX_PARTITIONS, description="Partitions of each topic that has to be created.")
+    ] = 8
+    topic_retention_days: Annotated[
+        int, Meta(ge=1, le=36_500, description="Retention of each topic that has to be created.")
+    ] = 7
+
+
+class RedisSettings(NamedTuple):
+    redis: Annotated[
+        str, Meta(description="URL of Redis, or of any node of a Redis Cluster; rediss:// for TLS.")
+    ] = "redis://localhost:6379"
+    redis_password: Annotated[
+        str | None, Meta(description="Redis password. Prefer the variable: other users can see flags.")
+    ] = None
+    redis_ca_file: Annotated[
+        str | None, Meta(description="PEM file of further authorities to trust for rediss://.")
+    ] = None
+
+
+class Servers(NamedTuple):
+    prefix: Annotated[
+        str, Meta(pattern=_TOPIC_NAME, description="Starts the name of every topic, group and Redis key.")
+    ] = "wayfold"
+    broker: KafkaSettings = KafkaSettings()
+    store: RedisSettings = RedisSettings()
+
+
+class Connection(NamedTuple):
+    """Kafka and Redis or, given `data_dir`, the SQLite file that stands in for both."""
+
+    data_dir: Annotated[
+        str | None,
+        Meta(min_length=1, description="Use this folder of `wayfold serve` in place of Kafka and Redis."),
+    ] = None
+    servers: Servers = Servers()
+
+
+class NodeSettings(NamedTuple):
+    cache_mb: Annotated[int, Meta(ge=1, description="Memory for the state of recently seen users.")] = 2048
+    batch_records: Annotated[
+        int, Meta(ge=1, le=20_000, description="The most records of a partition in one commit.")
+    ] = 1000
+    expire_idle_days: Annotated[
+        float, Meta(ge=0, le=36_500, description="Forget users who sent nothing for this long; 0 for never.")
+    ] = 365
+    stall_timeout_s: Annotated[
+        float, Meta(gt=0, description="A node with lag is unhealthy after this long without progress.")
+    ] = 60
+
+
+class WorkerSettings(NamedTuple):
+    output_format: Annotated[
+        Literal["msgpack", "json"], Meta(description="Encoding of the output topics' records.")
+    ] = "msgpack"
+    traccar_topic: Annotated[
+        str | None, Meta(pattern=_TOPIC_NAME, description="Also read the positions that Traccar puts here.")
+    ] = None
+    session_timeout_s: Annotated[
+        float, Meta(ge=1, le=1800, description="A silent worker loses its partitions after this long.")
+    ] = 8

@@ -1,0 +1,67 @@
+"""What a store is: users' records by partition, a head for each partition, and a few shared values."""
+
+from collections.abc import AsyncIterator, Mapping, Sequence
+from typing import Protocol, TypeVar
+
+import msgspec
+
+from schemas.errors import WayfoldError
+
+STORE_FORMAT = 1
+NO_CHANGES = b"\x90"
+
+Stored = TypeVar("Stored")
+
+
+class UnavailableError(WayfoldError):
+    """A server cannot do this now. A write that raises it may or may not have happened."""
+
+
+class Store(Protocol):
+    """Every method may raise `UnavailableError`. An absent head or value is `b""`."""
+
+    async def check(self) -> None:
+        """Raise `WayfoldError` if the store is set up to lose data."""
+
+    async def load(self, partition: int, user_ids: Sequence[str]) -> tuple[bytes, list[bytes | None]]:
+        """The partition's head and these users' records, as they were at one instant."""
+
+    async def commit(self, partition: int, expected: bytes, head: bytes, changes: bytes) -> bool:
+        """If the head is `expected`, replace it and apply the engine's `changes`, all or nothing."""
+
+    def user_ids(self, partition: int) -> AsyncIterator[list[str]]:
+        """Pages of the partition's users, in the order of a hash. Those who come or go may be missed."""
+
+    async def slices(self, partition: int, user_ids: Sequence[str], start: int, length: int) -> list[bytes]:
+        """The same few bytes of each record; `b""` for a user who has none."""
+
+    async def count_users(self, partition: int) -> int: ...
+
+    async def get(self, name: str) -> bytes: ...
+
+    async def swap(self, name: str, expected: bytes, value: bytes, also: Mapping[str, bytes] = {}) -> bool:
+        """If `name` holds `expected`, set it and those in `also`, all or nothing. `b""` deletes."""
+
+    async def close(self) -> None: ...
+
+
+def refuse_newer(store_format: int) -> None:
+    if store_format > STORE_FORMAT:
+        raise WayfoldError(
+            f"the store has format {store_format}, and this wayfold reads up to {STORE_FORMAT}: upgrade it"
+        )
+
+
+class Versioned(msgspec.Struct, kw_only=True, frozen=True):
+    format: int = STORE_FORMAT
+
+    def to_bytes(self) -> bytes:
+        return msgspec.msgpack.encode(self)
+
+
+def decode_stored(data: bytes, kind: type[Stored]) -> Stored:
+    try:
+        refuse_newer(msgspec.msgpack.decode(data, type=Versioned).format)
+        return msgspec.msgpack.decode(data, type=kind)
+    except (msgspec.DecodeError, ValueError, RecursionError):
+        raise WayfoldError(f"the store's {kind.__name__.lower()} is damaged: restore a backup") from None

@@ -1,0 +1,98 @@
+"""The published models. Every change is one compare-and-swap of their catalogue, so no lock is needed."""
+
+import logging
+import time
+
+from core.model import PRIOR, Model
+from msgspec import Struct
+
+from schemas.errors import WayfoldError
+from stream_app.stores.base import Store, Versioned, decode_stored
+
+KEPT_MODELS = 10
+_NAME = "models"
+_RETRY_UNUSABLE_S = 60
+
+logger = logging.getLogger(__name__)
+
+
+class Published(Struct, frozen=True):
+    version: str
+    published_s: float
+    size_bytes: int
+    summary: str
+
+
+class Catalogue(Versioned, frozen=True):
+    current: str = PRIOR.version
+    versions: tuple[Published, ...] = ()  # newest first
+
+    def before(self, version: str) -> list[str]:
+        """The versions older than this one, newest first, ending with the prior."""
+        names = [*(entry.version for entry in self.versions), PRIOR.version]
+        return names[names.index(version) + 1 :]
+
+
+class Models:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._loaded: dict[str, Model] = {}
+        self._unusable_until_s: dict[str, float] = {}
+
+    async def catalogue(self) -> Catalogue:
+        stored = await self._store.get(_NAME)
+        return decode_stored(stored, Catalogue) if stored else Catalogue()
+
+    async def current(self) -> Model:
+        """The current model or, if it is damaged or too new, the newest usable one before it."""
+        catalogue = await self.catalogue()
+        for version in [catalogue.current, *catalogue.before(catalogue.current)]:
+            if model := await self.usable(version):
+                return model
+        return PRIOR
+
+    async def usable(self, version: str) -> Model | None:
+        if version == PRIOR.version:
+            return PRIOR
+        if version not in self._loaded and time.monotonic() >= self._unusable_until_s.get(version, 0):
+            data = await self._store.get(f"model:{version}")
+            try:
+                model = self._loaded.get(version) or Model.from_bytes(data)
+            except WayfoldError as error:
+                logger.error("Model %s is not used: %s", version, error)
+                self._unusable_until_s[version] = time.monotonic() + _RETRY_UNUSABLE_S
+            else:
+                self._loaded = dict(list(self._loaded.items())[-1:]) | {version: model}
+        return self._loaded.get(version)
+
+    async def publish(self, model: Model, summary: str, seen: Catalogue) -> bool:
+        """Make `model` current, unless another job or a rollback has changed the catalogue since `seen`."""
+        data = model.to_bytes()
+        others = [entry for entry in seen.versions if entry.version != model.version]
+        versions = (Published(model.version, time.time(), len(data), summary), *others)
+        values = {f"model:{entry.version}": b"" for entry in versions[KEPT_MODELS:]}
+        values[f"model:{model.version}"] = data
+        return await self._swap(
+            seen, Catalogue(current=model.version, versions=versions[:KEPT_MODELS]), values
+        )
+
+    async def roll_back(self, version: str | None = None) -> str:
+        """Make a kept version current: by default, the one before the current one."""
+        seen = await self.catalogue()
+        if version is None:
+            if seen.current == PRIOR.version:
+                raise WayfoldError("there is no earlier model")
+            version = seen.before(seen.current)[0]
+        if version != PRIOR.version:
+            if all(entry.version != version for entry in seen.versions):
+                raise WayfoldError(f"there is no model {version!r}: `wayfold models` lists them")
+            Model.from_bytes(await self._store.get(f"model:{version}"))
+        if not await self._swap(seen, Catalogue(current=version, versions=seen.versions), {}):
+            raise WayfoldError("the models changed meanwhile: look at `wayfold models` and try again")
+        return version
+
+    async def _swap(self, seen: Catalogue, catalogue: Catalogue, values: dict[str, bytes]) -> bool:
+        stored = await self._store.get(_NAME)
+        if (decode_stored(stored, Catalogue) if stored else Catalogue()) != seen:
+            return False
+        return await self._store.swap(_NAME, stored, catalogue.to_bytes(), values)

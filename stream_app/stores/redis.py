@@ -1,0 +1,170 @@
+"""The store in Redis or Redis Cluster. A partition's keys share a hash tag, and so a node."""
+
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import chain
+from typing import Any, Self
+from urllib.parse import urlsplit
+
+from redis.asyncio import Redis, RedisCluster
+from redis.asyncio.retry import Retry
+from redis.backoff import NoBackoff
+from redis.exceptions import RedisClusterException, RedisError
+
+from schemas.errors import WayfoldError
+from stream_app.settings import RedisSettings
+from stream_app.stores.base import UnavailableError
+
+_PAGE_USERS = 500
+
+# Lua does not roll back, so a script checks first. Redis refuses a script for lack of memory only at its
+# first write. Finding the new value in place means that the client repeated a call whose reply was lost.
+_COMPARE_AND_SET = """
+local found = redis.call('GET', KEYS[1]) or ''
+if found ~= ARGV[1] then return found == ARGV[2] and 1 or 0 end
+redis.call('SET', KEYS[1], ARGV[2])
+"""
+_COMMIT = """
+local call, index, prefix = redis.call, KEYS[2], KEYS[3]
+for _, change in ipairs(cmsgpack.unpack(ARGV[3])) do
+    local key, items = prefix .. change[1], #change
+    if items == 1 then
+        call('DEL', key)
+        call('SREM', index, change[1])
+    elseif items == 2 then
+        call('SET', key, change[2])
+        call('SADD', index, change[1])
+    else
+        for item = 2, items, 2 do call('SETRANGE', key, change[item], change[item + 1]) end
+    end
+end
+return 1
+"""
+_SWAP = """
+for key = 2, #KEYS do
+    local value = ARGV[key + 1]
+    if value == '' then redis.call('DEL', KEYS[key]) else redis.call('SET', KEYS[key], value) end
+end
+return 1
+"""
+_SLICES = """
+local slices = {}
+for key = 1, #KEYS do slices[key] = redis.call('GETRANGE', KEYS[key], ARGV[1], ARGV[2]) end
+return slices
+"""
+
+
+@contextmanager
+def _reaching(address: str) -> Iterator[None]:
+    try:
+        yield
+    except (RedisError, RedisClusterException, OSError) as error:
+        raise UnavailableError(f"cannot use Redis at {address}: {error or type(error).__name__}") from None
+
+
+def _client_options(settings: RedisSettings) -> dict[str, Any]:
+    options: dict[str, Any] = {
+        "password": settings.redis_password,
+        "protocol": 2,
+        "socket_connect_timeout": 5,
+        "socket_timeout": 15,
+        "max_connections": 4096,
+        "retry": Retry(NoBackoff(), 1),  # for a connection that was closed while idle
+    }
+    if settings.redis_ca_file:
+        if not settings.redis.startswith("rediss://"):
+            raise WayfoldError("--redis-ca-file needs a rediss:// URL")
+        options["ssl_ca_certs"] = settings.redis_ca_file
+    return options
+
+
+class RedisStore:
+    def __init__(self, client: Any, address: str, prefix: str) -> None:
+        self._client = client
+        self._address = address
+        self._prefix = prefix
+        self._commit = client.register_script(_COMPARE_AND_SET + _COMMIT)
+        self._swap = client.register_script(_COMPARE_AND_SET + _SWAP)
+        self._slices = client.register_script(_SLICES)
+
+    @classmethod
+    async def connect(cls, settings: RedisSettings, prefix: str) -> Self:
+        options = _client_options(settings)
+        try:
+            client: Any = Redis.from_url(settings.redis, **options)
+        except ValueError:
+            raise WayfoldError("--redis must be a URL such as redis://localhost:6379") from None
+        url = urlsplit(settings.redis)
+        address = url.netloc.rpartition("@")[2] or url.path
+        with _reaching(address):
+            try:
+                is_cluster = (await client.info("cluster"))["cluster_enabled"]
+            finally:
+                await client.aclose()
+            if is_cluster:
+                client = await RedisCluster.from_url(settings.redis, **options)
+        return cls(client, address, prefix)
+
+    def _key(self, tag: int | str, name: str) -> str:
+        return f"{self._prefix}:{{{tag}}}:{name}"
+
+    def _user_keys(self, partition: int, user_ids: Sequence[str]) -> list[str]:
+        prefix = self._key(partition, "user:")
+        return [prefix + user_id for user_id in user_ids]
+
+    async def check(self) -> None:
+        with _reaching(self._address):
+            if isinstance(self._client, RedisCluster):
+                nodes = self._client.get_primaries()
+                reports = [await self._client.info("memory", target_nodes=node) for node in nodes]
+            else:
+                reports = [await self._client.info("memory")]
+        for report in reports:
+            if (policy := report["maxmemory_policy"]).startswith("allkeys"):
+                raise WayfoldError(
+                    f"Redis at {self._address} would drop users' state when full: "
+                    f"change its maxmemory-policy from {policy} to noeviction"
+                )
+
+    async def load(self, partition: int, user_ids: Sequence[str]) -> tuple[bytes, list[bytes | None]]:
+        keys = [self._key(partition, "head"), *self._user_keys(partition, user_ids)]
+        with _reaching(self._address):
+            head, *records = await self._client.mget(keys)
+        return head or b"", records
+
+    async def commit(self, partition: int, expected: bytes, head: bytes, changes: bytes) -> bool:
+        keys = [self._key(partition, name) for name in ("head", "users", "user:")]
+        with _reaching(self._address):
+            return bool(await self._commit(keys, [expected, head, changes]))
+
+    async def user_ids(self, partition: int) -> AsyncIterator[list[str]]:
+        cursor = 0
+        while True:
+            with _reaching(self._address):
+                cursor, page = await self._client.sscan(
+                    self._key(partition, "users"), cursor, count=_PAGE_USERS
+                )
+            if page:
+                yield [user_id.decode() for user_id in page]
+            if not cursor:
+                return
+
+    async def slices(self, partition: int, user_ids: Sequence[str], start: int, length: int) -> list[bytes]:
+        with _reaching(self._address):
+            return list(await self._slices(self._user_keys(partition, user_ids), [start, start + length - 1]))
+
+    async def count_users(self, partition: int) -> int:
+        with _reaching(self._address):
+            return int(await self._client.scard(self._key(partition, "users")))
+
+    async def get(self, name: str) -> bytes:
+        with _reaching(self._address):
+            return await self._client.get(self._key("shared", name)) or b""
+
+    async def swap(self, name: str, expected: bytes, value: bytes, also: Mapping[str, bytes] = {}) -> bool:
+        keys = [self._key("shared", each) for each in chain([name], also)]
+        with _reaching(self._address):
+            return bool(await self._swap(keys, [expected, value, *also.values()]))
+
+    async def close(self) -> None:
+        await self._client.aclose()

@@ -1,0 +1,52 @@
+"""Reading users from a store, from any process."""
+
+from collections import deque
+from collections.abc import AsyncIterator
+
+from core.state.record import INGESTED_RANGE
+
+from stream_app.stores.base import Store
+from stream_app.stores.layout import partition_of, read_layout
+
+_LOAD_USERS = 100
+
+
+async def read_user(store: Store, user_id: str) -> bytes | None:
+    layout = await read_layout(store)
+    if layout is None:
+        return None
+    _, [record] = await store.load(partition_of(user_id, layout.partitions), [user_id])
+    return record
+
+
+def ingested_s(record: bytes) -> int:
+    start, length = INGESTED_RANGE
+    return int.from_bytes(record[start : start + length], "little")
+
+
+async def ingestion_times(store: Store, partition: int) -> AsyncIterator[dict[str, int]]:
+    """Pages of users with the time of their last ingested event, without reading whole records."""
+    async for user_ids in store.user_ids(partition):
+        slices = await store.slices(partition, user_ids, *INGESTED_RANGE)
+        yield {
+            user: int.from_bytes(data, "little") for user, data in zip(user_ids, slices, strict=True) if data
+        }
+
+
+async def partition_records(store: Store, partition: int) -> AsyncIterator[dict[str, bytes]]:
+    async for page in store.user_ids(partition):
+        for start in range(0, len(page), _LOAD_USERS):
+            user_ids = page[start : start + _LOAD_USERS]
+            _, records = await store.load(partition, user_ids)
+            yield {user: record for user, record in zip(user_ids, records, strict=True) if record}
+
+
+async def all_records(store: Store) -> AsyncIterator[dict[str, bytes]]:
+    """Pages of users, from each partition in turn, so that the first few pages are a fair sample."""
+    layout = await read_layout(store)
+    scans = deque(partition_records(store, number) for number in range(layout.partitions if layout else 0))
+    while scans:
+        scan = scans.popleft()
+        if (page := await anext(scan, None)) is not None:
+            scans.append(scan)
+            yield page
