@@ -5,8 +5,16 @@ from typing import Any
 import click
 
 from schemas.errors import WayfoldError
+from stream_app.cli.erase import erase
 from stream_app.cli.lifestyle import lifestyle
+from stream_app.cli.maintenance import recover, repartition, status
+from stream_app.cli.models import models
+from stream_app.cli.refresh import refresh
+from stream_app.cli.rejected import rejected
 from stream_app.cli.replay import replay, visits
+from stream_app.cli.send import send
+from stream_app.cli.tail import tail
+from stream_app.cli.worker import worker
 
 
 class _Commands(click.Group):
@@ -28,3 +36,13 @@ def main() -> None:
 main.add_command(lifestyle)
 main.add_command(replay)
 main.add_command(visits)
+main.add_command(erase)
+main.add_command(models)
+main.add_command(refresh)
+main.add_command(rejected)
+main.add_command(send)
+main.add_command(tail)
+main.add_command(worker)
+main.add_command(recover)
+main.add_command(repartition)
+main.add_command(status)

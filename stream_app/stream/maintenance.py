@@ -1,0 +1,101 @@
+"""What an operator does to a store while no worker runs. Either job can be killed and run again."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+
+import msgpack
+from msgspec.structs import replace
+
+from schemas.errors import WayfoldError
+from stream_app.stores.heads import Lease, read_head
+from stream_app.stores.layout import Layout, partition_of, read_layout, write_layout
+from stream_app.stores.users import ingestion_times, partition_records
+from stream_app.stream.client import Client
+from stream_app.stream.kafka_log import KafkaLog
+
+_SILENT_S = 5
+
+
+def _changes(users: Iterable[tuple[str] | tuple[str, bytes]]) -> bytes:
+    return bytes(msgpack.packb(list(users), use_bin_type=False))
+
+
+async def _stopped_layout(client: Client) -> Layout:
+    layout = await read_layout(client.store) or client.layout
+    for partition in range(layout.partitions):
+        head = await read_head(client.store, partition)
+        if head.owner and head.seen_s > time.time() - _SILENT_S:
+            raise WayfoldError(f"stop the workers first: {head.owner} still works on partition {partition}")
+    return layout
+
+
+async def recover(client: Client) -> list[str]:
+    """Point the store at what the log still holds, and erase again whoever a backup brought back."""
+    stored = await _stopped_layout(client)
+    is_new_log = stored.log_id != client.layout.log_id
+    bounds = await client.log.bounds(client.layout.partitions)
+    await client.load_erasures()
+    report = []
+    for partition in range(max(stored.partitions, stored.moving_to, len(bounds))):
+        lease = await Lease.claim(client.store, partition, "")
+        erased = 0
+        async for page in ingestion_times(client.store, partition):
+            gone = [
+                (user,)
+                for user, time_s in page.items()
+                if client.erasures.covers(user.encode(), 1000 * time_s)
+            ]
+            await lease.commit(_changes(gone))
+            erased += len(gone)
+        if erased:
+            report.append(f"Partition {partition}: erased {erased:,} users again.")
+        held, offset = bounds[partition] if partition < len(bounds) else range(0), lease.head.offset
+        if is_new_log or offset > held.stop:
+            report.append(f"Partition {partition}: reads the log from its start.")
+        elif offset < held.start:
+            report.append(
+                f"Partition {partition}: skips {held.start - offset:,} records that Kafka no longer holds."
+            )
+        else:
+            continue
+        await lease.commit(offset=held.start, models=())
+    await write_layout(client.store, replace(stored, log_id=client.layout.log_id))
+    return report
+
+
+async def repartition(client: Client, partitions: int) -> int:
+    """Grow the topics, move each user to their new partition, and return how many moved."""
+    assert isinstance(client.log, KafkaLog)
+    stored = await _stopped_layout(client)
+    if stored.log_id != client.layout.log_id:
+        raise WayfoldError("the events topic was made anew: run `wayfold recover` first")
+    if partitions < client.layout.partitions:
+        raise WayfoldError(
+            f"the topic has {client.layout.partitions} partitions, and Kafka cannot remove any"
+        )
+    if stored == client.layout and partitions != stored.partitions:
+        lag = sum(status.lag or 0 for status in await client.status())
+        if lag:
+            raise WayfoldError(
+                f"{lag:,} records wait in the topic and would lose their order: "
+                "pause the producers, let the workers catch up, then stop them"
+            )
+    await write_layout(client.store, replace(stored, moving_to=partitions))
+    await asyncio.to_thread(client.log.admin.grow, partitions)
+    numbers = range(max(partitions, stored.partitions, stored.moving_to))
+    leases = [await Lease.claim(client.store, number, "") for number in numbers]
+    moved = 0
+    for source in leases:
+        async for page in partition_records(client.store, source.partition):
+            leaving = defaultdict(list)
+            for user_id, record in page.items():
+                if (target := partition_of(user_id, partitions)) != source.partition:
+                    leaving[target].append((user_id, record))
+            for target, users in leaving.items():  # copied before it is deleted
+                await leases[target].commit(_changes(users))
+                await source.commit(_changes((user_id,) for user_id, _ in users))
+                moved += len(users)
+    await write_layout(client.store, Layout(log_id=stored.log_id, partitions=partitions))
+    return moved

@@ -1,0 +1,147 @@
+"""The owner of one partition, and the commit sequence that makes state exactly-once."""
+
+import asyncio
+import logging
+import time
+import traceback
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+
+from core.engine import Engine, Outcome
+from core.model import Model
+
+from core.events import to_events
+from schemas.rules import Rules
+from stream_app.stores.base import NO_CHANGES
+from stream_app.stores.heads import Lease
+from stream_app.stores.layout import partition_of
+from stream_app.stream.batch import Batch
+from stream_app.stream.erasures import Erasures
+from stream_app.stream.log import Log, Record, is_backfill
+from stream_app.stream.turns import Turns
+
+KEPT_MODEL_CHANGES = 64
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Shared:
+    """What the owners on one node have in common."""
+
+    log: Log
+    erasures: Erasures
+    rules: Rules
+    partitions: int
+    as_json: bool
+    model: Model  # the current one, which each owner takes up between batches
+    cache_bytes: int  # for each owner
+    turns: Turns = field(default_factory=Turns)
+
+
+class Owner:
+    """If any call raises, the cache may be ahead of the store: drop the owner and claim again."""
+
+    def __init__(self, shared: Shared, lease: Lease, model: Model, keep_model_until: int = 0) -> None:
+        self.lease = lease
+        self.engine = Engine(shared.rules, model)
+        self._shared = shared
+        self._keep_model_until = keep_model_until
+
+    async def process(self, records: Sequence[Record], end: int) -> None:
+        """Take the partition to offset `end`, through these records."""
+        await self._take_up_model()
+        if any(record.headers for record in records):
+            *runs, records = (list(run) for _, run in groupby(records, is_backfill))
+            for run in runs:
+                await self._commit(run, run[-1].offset + 1)
+        if records:
+            await self._commit(records, end)
+        else:
+            await self.lease.commit(offset=end, seen_s=time.time())
+
+    async def _commit(self, records: Sequence[Record], end: int) -> None:
+        batch = await self._prepare(records)
+        outcome = await self._run_engine(batch)
+        if outcome is None and len(records) > 1:  # halve the batch until the record at fault is alone
+            half = len(records) // 2
+            await self._commit(records[:half], records[half].offset)
+            await self._commit(records[half:], end)
+            return
+        await self._publish(batch, outcome)
+        await self._write(batch, outcome, end)
+        self.engine.evict(self._shared.cache_bytes)
+
+    async def _prepare(self, records: Sequence[Record]) -> Batch:
+        shared, partition = self._shared, self.lease.partition
+        async with shared.turns:
+            batch = Batch(records, partition)
+            # Only users who belong here are ever cached, so only the others need hashing.
+            owners = {
+                user: partition_of(user, shared.partitions) for user in self.engine.missing(batch.user_ids)
+            }
+            if foreign := {user: owner for user, owner in owners.items() if owner != partition}:
+                batch.forward(foreign, shared.erasures)
+            batch.drop_erased(shared.erasures)
+        if missing := [user for user in owners if user not in foreign]:
+            stored = await self.lease.load(missing)
+            async with shared.turns:
+                self.engine.load(missing, stored)
+        return batch
+
+    async def _run_engine(self, batch: Batch) -> Outcome | None:
+        """None if the engine raised, which also empties the cache."""
+        async with self._shared.turns:
+            offsets = [record.offset for record in batch.sources]
+            ingested_s = [record.timestamp // 1000 for record in batch.sources]
+            try:
+                events, screened_out = to_events(batch.decoded, offsets, ingested_s)
+                outcome = self.engine.process(events)
+            except MemoryError:
+                raise
+            except Exception as error:
+                self.engine = Engine(self._shared.rules, self.engine.model)
+                batch.blame_engine(error)
+                if len(batch.records) == 1:
+                    place = batch.records[0].offset, batch.partition, type(error).__name__
+                    frames = "".join(traceback.format_tb(error.__traceback__))
+                    logger.error("Offset %d of partition %d made the engine raise %s\n%s", *place, frames)
+                return None
+        batch.rejections += screened_out
+        return outcome
+
+    async def _publish(self, batch: Batch, outcome: Outcome | None) -> None:
+        log, erasures = self._shared.log, self._shared.erasures
+        outputs = [messages for messages in batch.outputs(outcome, self._shared.as_json) if messages.keys]
+        if len(outputs) == 1:  # the usual case needs no task
+            await log.append(outputs[0])
+        else:
+            await asyncio.gather(*map(log.append, outputs))
+        if batch.erased_ms and (news := erasures.news(batch.erased_ms)).keys:
+            await log.append(news)
+            for key, value in zip(news.keys, news.values, strict=True):
+                erasures.note(key or b"", int(value))
+
+    async def _write(self, batch: Batch, outcome: Outcome | None, end: int) -> None:
+        counters = Counter(self.lease.head.counters)
+        counters.update(batch.count(outcome))
+        now_s = time.time()
+        changes = outcome.changes if outcome else NO_CHANGES
+        await self.lease.commit(changes, offset=end, counters=dict(counters), progress_s=now_s, seen_s=now_s)
+
+    async def _take_up_model(self) -> None:
+        """Commit a model's first offset before using it, so that a retry gives the same outputs."""
+        head = self.lease.head
+        model = self._shared.model if head.offset >= self._keep_model_until else self.engine.model
+        if not head.models or head.models[-1][1] != model.version:
+            models = (*head.models, (head.offset, model.version))
+            kept = models[-KEPT_MODEL_CHANGES:]
+            forgotten = {version for _, version in models} - {version for _, version in kept}
+            counters = {
+                name: n for name, n in head.counters.items() if name.rpartition(":")[2] not in forgotten
+            }
+            await self.lease.commit(models=kept, counters=counters)
+        if self.engine.model is not model:
+            self.engine.model = model

@@ -1,0 +1,31 @@
+"""Sharing the event loop between batches, which compute, and everything that only waits."""
+
+import asyncio
+import time
+
+_LONGEST_RUN_S = 0.005
+_BREATHS = 10  # a request or an acknowledgement needs several rounds of the loop to get through
+
+
+class Turns:
+    """Lets one batch compute at a time, and the loop's I/O catch up after each long stretch."""
+
+    def __init__(self) -> None:
+        self._lock = asyncio.Lock()
+        self._busy_s = 0.0
+
+    async def __aenter__(self) -> None:
+        await self._lock.acquire()
+        try:
+            if self._busy_s > _LONGEST_RUN_S:
+                self._busy_s = 0
+                for _ in range(_BREATHS):
+                    await asyncio.sleep(0)
+        except BaseException:
+            self._lock.release()
+            raise
+        self._started_s = time.perf_counter()
+
+    async def __aexit__(self, *_: object) -> None:
+        self._busy_s += time.perf_counter() - self._started_s
+        self._lock.release()
