@@ -1,0 +1,101 @@
+"""The real `wayfold worker`, with traps around the steps of its commit sequence.
+
+A trap is armed by making a file named after it in the worker's folder, and springs once.
+"""
+
+import os
+import signal
+from contextvars import ContextVar
+from pathlib import Path
+
+import redis.exceptions
+from core.engine import Engine, warm_up
+from redis.asyncio.connection import AbstractConnection
+
+from schemas.rules import Rules
+from stream_app.cli import main
+from stream_app.settings import Connection, NodeSettings
+from stream_app.stores.base import NO_CHANGES
+from stream_app.stores.heads import Lease
+from stream_app.stream.app import run_node, serve_node
+from stream_app.stream.owner import Owner
+
+POISON = "poison"  # a place that makes the engine raise
+STEPS = ("after_load", "after_engine", "after_outputs", "after_store", "after_model_change")
+
+_is_writing = ContextVar("is_writing", default=False)
+warm_up()
+
+
+def poisoned(process):
+    def process_or_raise(engine, events):
+        outcome = process(engine, events)  # first, so that the cache really is ahead of the store
+        if POISON in events.place_id:
+            raise ArithmeticError("poison")
+        return outcome
+
+    return process_or_raise
+
+
+def _set_traps(folder: Path) -> None:
+    def springs(trap: str) -> bool:
+        if armed := (folder / trap).exists():
+            (folder / trap).unlink()
+        return armed
+
+    def die_at(step: str) -> None:
+        if springs(f"kill_{step}"):
+            os.kill(os.getpid(), signal.SIGKILL)
+        if springs(f"freeze_{step}"):
+            os.kill(os.getpid(), signal.SIGSTOP)
+
+    def trap_after(name: str, step: str) -> None:
+        method = getattr(Owner, name)
+
+        async def trapped(*arguments):
+            result = await method(*arguments)
+            die_at(step)
+            return result
+
+        setattr(Owner, name, trapped)
+
+    for name, step in zip(("_prepare", "_run_engine", "_publish", "_write"), STEPS, strict=False):
+        trap_after(name, step)
+    Engine.process = poisoned(Engine.process)
+    commit, read_response = Lease.commit, AbstractConnection.read_response
+
+    async def trapped_commit(lease, changes=NO_CHANGES, **fields):
+        if (folder / "without_fencing").exists():
+            lease._stored, _ = await lease._store.load(lease.partition, [])
+        if changes != NO_CHANGES and (folder / "offset_before_state").exists():
+            await commit(lease, **fields)
+            die_at("between_writes")
+        if changes != NO_CHANGES and (folder / "state_before_offset").exists():
+            await commit(lease, changes)
+            die_at("between_writes")
+        _is_writing.set(changes != NO_CHANGES)
+        await commit(lease, changes, **fields)
+        _is_writing.set(False)
+        if "models" in fields:
+            die_at("after_model_change")
+
+    async def read_or_cut(connection, *arguments, **options):
+        reply = await read_response(connection, *arguments, **options)
+        if _is_writing.get() and springs("cut_reply"):
+            await connection.disconnect()
+            raise redis.exceptions.ConnectionError("cut before the reply")
+        return reply
+
+    Lease.commit, AbstractConnection.read_response = trapped_commit, read_or_cut
+
+
+def run(folder: Path, arguments: list[str], embedded: bool) -> None:
+    """`arguments` are the command line or, if `embedded`, just the data folder."""
+    with (folder / "output.log").open("w") as output:
+        os.dup2(output.fileno(), 1)
+        os.dup2(output.fileno(), 2)
+    _set_traps(folder)
+    if embedded:
+        run_node(serve_node(Connection(*arguments), Rules(), NodeSettings(batch_records=50)))
+    else:
+        main(arguments, prog_name="wayfold")
