@@ -9,7 +9,7 @@ from typing import Any, Literal
 import msgspec
 import numpy as np
 
-from core.compiled import Array, Row, lean_kernel
+from core.compiled import Array, Row, int64, lean_kernel
 from core.habits.evidence import score_peak
 from core.habits.exposure import expose
 from core.habits.lapses import find_lapse
@@ -63,14 +63,8 @@ SCRATCH_SIZE = _HOURS_END + (BURST_SCALES + 1) * _RECENT_VISITS
 
 
 @lean_kernel
-def _wide(number: int) -> int:
-    """Every kernel is compiled for plain 64-bit integers alone."""
-    return int(np.int64(number))
-
-
-@lean_kernel
 def _read(row: Row) -> Window:
-    return Window(_wide(row["period"]), _wide(row["start_min"]), _wide(row["length_min"]), _wide(row["days"]))
+    return Window(int64(row["period"]), int64(row["start_min"]), int64(row["length_min"]), int64(row["days"]))
 
 
 @lean_kernel
@@ -119,7 +113,7 @@ def _is_test_due(watch: Row, visits: Array) -> bool:
     # A habit is refitted only while it is being kept, or a move would just widen its window.
     if watch["window"]["period"] != 0 and habit_period_at(watch, local_s(newest)) == 0:
         return False
-    missing = np.int64(watch["wait"]) if watch["wait"] else MIN_OBSERVATIONS
+    missing = int64(watch["wait"]) if watch["wait"] else MIN_OBSERVATIONS
     for index in range(len(visits) - 1, -1, -1):
         if missing == 0 or visits[index]["arrival_s"] <= watch["tested_s"]:
             break
@@ -139,8 +133,8 @@ def _update(
     change: Row,
 ) -> bool:
     """Review or retest one intent. True if that calls for an alert."""
-    subject = Subject(change["intent"], _wide(ANY))
-    now_s, since_s = _wide(visits[len(visits) - 1]["arrival_s"]), _wide(watch["since_s"])
+    subject = Subject(change["intent"], int64(ANY))
+    now_s, since_s = int64(visits[len(visits) - 1]["arrival_s"]), int64(watch["since_s"])
     held = _read(watch["window"])
     may_wait = True
     if is_review:
@@ -163,7 +157,7 @@ def _update(
         )
         expose(series, subject.intent, visits[first:], places, classifier)
         tracked = scratch[_TRACKED_START : _TRACKED_START + _list_tracked(base_periods, scratch)]
-        finding = find_period(series, tracked, _wide(_SHORT_LIST), scratch[_SCORES_START:_TRACKED_START])
+        finding = find_period(series, tracked, _SHORT_LIST, scratch[_SCORES_START:_TRACKED_START])
         if finding.log_odds > _ALERT_LOG_ODDS:
             found = fit_window(series, finding.peak, held.days if held.period == DAY_HOURS else NO_DAYS)
             is_same = found.period == held.period and _overlap(held, found)
@@ -196,7 +190,7 @@ def _gather(visits: Array, intent: int, since_s: int, scratch: Array) -> tuple[i
 @lean_kernel
 def _adopt(watch: Row, found: Window, visits: Array, first: int, subject: Subject, scratch: Array) -> bool:
     """Make it the intent's habit, unless it is over already."""
-    start_s, now_s = _wide(visits[first]["arrival_s"]), visits[len(visits) - 1]["arrival_s"]
+    start_s, now_s = int64(visits[first]["arrival_s"]), visits[len(visits) - 1]["arrival_s"]
     lapse = find_lapse(visits, subject, found, start_s, scratch)
     if not lapse.has_lapsed:
         _write(watch["window"], found)

@@ -6,6 +6,7 @@ import click
 
 from schemas.errors import WayfoldError
 from stream_app.cli.erase import erase
+from stream_app.cli.habits import habits
 from stream_app.cli.lifestyle import lifestyle
 from stream_app.cli.maintenance import recover, repartition, status
 from stream_app.cli.models import models
@@ -33,6 +34,7 @@ def main() -> None:
     """Learn people's mobility habits and predict where they go next."""
 
 
+main.add_command(habits)
 main.add_command(lifestyle)
 main.add_command(replay)
 main.add_command(visits)

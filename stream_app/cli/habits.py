@@ -1,0 +1,69 @@
+"""`wayfold habits`."""
+
+import click
+import msgspec
+
+from schemas.habits import Habit
+from schemas.intent_options import IntentOptions
+from schemas.rules import Rules
+from stream_app.cli.file_input import Files, file_arguments
+from stream_app.cli.options import json_option, settings
+from stream_app.cli.output import note, print_json_lines, print_table
+from stream_app.cli.replay import note_tally
+
+
+@click.command()
+@file_arguments
+@click.option(
+    "--by",
+    type=click.Choice(["intent", "place"]),
+    default="intent",
+    show_default=True,
+    help="What makes a series: a user's visits with one intent, or to one place.",
+)
+@json_option
+@settings("rules", Rules)
+@settings("intent_options", IntentOptions)
+def habits(files: Files, by: str, as_json: bool, rules: Rules, intent_options: IntentOptions) -> None:
+    """Find when each user does what, in every series of more than ten visits."""
+    from stream_app.file_habits import intent_habits, intents_of, place_habits, replayed
+
+    run = replayed(files.read(rules.timezone), rules)
+    note_tally(run)
+    if by == "place":
+        found = list(place_habits(run))
+    else:
+        intents = intents_of(run, intent_options)
+        if not intents.names:
+            note("That is too few to learn intents from; --by place needs none.")
+        found = list(intent_habits(run, intents))
+    if as_json:
+        print_json_lines(_fields(user_id, habit) for user_id, habit in found)
+    elif found:
+        where = "usual place" if by == "intent" else "category"
+        columns = ("user", by, "visits", "habit", "period", "confidence", "KL", "CWC", where, "next")
+        print_table(columns, (_row(user_id, habit) for user_id, habit in found))
+    periodic = sum(habit.period_hours is not None for _, habit in found)
+    note(f"{periodic:,} of {len(found):,} series with more than ten visits have a period.")
+
+
+def _fields(user_id: str, habit: Habit) -> dict[str, object]:
+    fields = {"user_id": user_id, **msgspec.structs.asdict(habit)}
+    del fields["place_id" if habit.intent else "intent"]
+    return fields
+
+
+def _row(user_id: str, habit: Habit) -> tuple[object, ...]:
+    usual = habit.places[0]
+    return (
+        user_id,
+        habit.intent or habit.place_id,
+        habit.observations,
+        habit.description,
+        habit.period_hours and f"{habit.period_hours} h",
+        f"{habit.confidence:.0%}",
+        None if habit.kl is None else f"{habit.kl:.2f}",
+        None if habit.cwc is None else f"{habit.cwc:.3f}",
+        usual.category or (habit.intent and usual.place_id),
+        habit.next_expected and habit.next_expected[: len("2012-04-03T18:00")].replace("T", " "),
+    )
