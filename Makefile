@@ -39,3 +39,9 @@ lint: .venv/installed-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench-stays: .venv/installed-bench
+	$(BIN)/python -m benchmarks.stays $(DATA)/studentlife
+
+bench-lifestyle: .venv/installed
+	$(BIN)/python -m benchmarks.lifestyle $(DATA)/studentlife

@@ -7,18 +7,18 @@ from itertools import groupby
 import msgpack
 import msgspec
 import numpy as np
-from core.engine import Engine
-from core.model import PRIOR, Model
-from core.refresh import refresh
-from core.state.record import DamagedRecordError, read_user
-from schemas.refresh_options import RefreshOptions
 
 from benchmarks.chaos.rig import Rig
 from benchmarks.chaos.traffic import DAY_S, START_S, city
 from benchmarks.chaos.worker import POISON
+from core.engine import Engine
 from core.events import to_events
+from core.model import PRIOR, Model
+from core.refresh import refresh
+from core.state.record import DamagedRecordError, read_user
 from schemas.errors import Reason, RejectionError
 from schemas.events import decode_record
+from schemas.refresh_options import RefreshOptions
 from schemas.rules import Rules
 from stream_app.stores.heads import read_head
 from stream_app.stores.layout import partition_of

@@ -14,7 +14,6 @@ from zlib import crc32
 
 import msgpack
 import msgspec
-from core.model import Model
 from kafka import KafkaAdminClient, TopicPartition
 from redis import Redis, RedisCluster
 
@@ -22,6 +21,7 @@ from benchmarks.chaos.checker import DAMAGE
 from benchmarks.chaos.rig import PARTITIONS, Rig, Worker, wait_for
 from benchmarks.chaos.traffic import Traffic
 from benchmarks.chaos.worker import POISON, STEPS
+from core.model import Model
 from schemas.events import Event
 from stream_app.stores.layout import partition_of
 from stream_app.stream.log import Topic

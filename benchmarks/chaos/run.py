@@ -5,12 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 from random import Random
 
-from core.model import Model
-
 from benchmarks.chaos.checker import check
 from benchmarks.chaos.faults import FAULTS, Scene
 from benchmarks.chaos.rig import Rig
 from benchmarks.chaos.traffic import Traffic
+from core.model import Model
 
 WORKERS = 3
 _OVERLAP_SHARE = 0.3  # of faults, after which the next does not wait for the workers to recover

@@ -9,9 +9,9 @@ from contextvars import ContextVar
 from pathlib import Path
 
 import redis.exceptions
-from core.engine import Engine, warm_up
 from redis.asyncio.connection import AbstractConnection
 
+from core.engine import Engine, warm_up
 from schemas.rules import Rules
 from stream_app.cli import main
 from stream_app.settings import Connection, NodeSettings

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
-from core.compiled import Array, Row, lean_kernel
+from core.compiled import Array, Row, int64, lean_kernel
 from core.lifestyle.cells import (
     NO_CELL,
     WEIGHTED_CELL,
@@ -115,8 +115,8 @@ def _is_unusual(state: Row, day: Row) -> bool:
     if hours < MIN_JUDGED_HOURS or score > UNUSUAL_SHARE * usual:
         return False
     count, total, squares, low_weekdays = 0, 0.0, 0.0, 0
-    closed_days = np.int64(state["closed_days"])
-    for index in range(max(closed_days - NORM_DAYS, 0), closed_days):  # type: ignore[call-overload]
+    closed_days = int64(state["closed_days"])
+    for index in range(max(closed_days - NORM_DAYS, 0), closed_days):
         earlier = state["days"][index % KEPT_DAYS]
         earlier_hours, earlier_score, earlier_usual = read_day(state, earlier)
         if earlier_hours >= MIN_JUDGED_HOURS:
@@ -145,12 +145,12 @@ def _close_day(state: Row) -> bool:
 @lean_kernel
 def score_fix(state: Row, local_time_s: int, lat: float, lon: float) -> tuple[float, bool]:
     """The score of the hour that this fix finishes, or NaN, and whether it finishes an unusual day."""
-    last_s = np.int64(state["last_local_s"])
+    last_s = int64(state["last_local_s"])
     score, is_unusual = nan, False
     if local_time_s // HOUR_S < last_s // HOUR_S:  # the clock went back, and no hour counts twice
         return score, is_unusual
     if state["last_cell"] != NO_CELL:
-        add_weight(state["dwell"], state["last_cell"], float(held_s(last_s, local_time_s)))  # type: ignore[arg-type]
+        add_weight(state["dwell"], state["last_cell"], float(held_s(last_s, local_time_s)))
         if local_time_s // HOUR_S > last_s // HOUR_S:
             score = _close_hour(state)
             if local_time_s // DAY_S > last_s // DAY_S and state["today"]["hour_bits"]:

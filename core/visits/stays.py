@@ -6,7 +6,7 @@ where the user seems to have gone since. A return to `here` before the move is c
 
 import numpy as np
 
-from core.compiled import Array, Row, lean_kernel
+from core.compiled import Array, Row, int64, lean_kernel
 from core.visits.points import POINT_FIELDS, Point, apart_m, coordinates_of, move_to, point_of
 from core.visits.steps import ARRIVED, DEPARTED, write_step
 from schemas.stay_rules import StayRules
@@ -77,7 +77,7 @@ def report_departure(stays: Row, steps: Array, count: int) -> int:
     if not stays["is_confirmed"]:
         return count
     left_s = stays["left_s"] if stays["fixes_away"] else stays["here"]["last_seen_s"]
-    return _report(stays, np.int64(DEPARTED), left_s, steps, count)  # type: ignore[arg-type]
+    return _report(stays, DEPARTED, left_s, steps, count)
 
 
 @lean_kernel
@@ -89,7 +89,7 @@ def _confirm(stays: Row, rules: StayRules, steps: Array, count: int) -> int:
     if stays["is_confirmed"] or here["weight"] == 0 or until_s < here["time_s"] + rules.min_stay_s:
         return count
     stays["is_confirmed"] = True
-    return _report(stays, np.int64(ARRIVED), here["time_s"], steps, count)  # type: ignore[arg-type]
+    return _report(stays, ARRIVED, here["time_s"], steps, count)
 
 
 @lean_kernel
@@ -97,7 +97,7 @@ def _note_away(stays: Row, point: Point, fix: Row) -> None:
     """A silent phone is still, so the user left just in time to walk to the first fix elsewhere."""
     if stays["fixes_away"] == 0:
         walk_s = int(apart_m(stays["here"], point) / SLOW_WALK_M_S)
-        stays["left_s"] = max(np.int64(stays["here"]["last_seen_s"]), fix["time_s"] - walk_s)
+        stays["left_s"] = max(int64(stays["here"]["last_seen_s"]), fix["time_s"] - walk_s)
         stays["away_since_s"] = fix["time_s"]
     stays["fixes_away"] += 1
 
@@ -125,7 +125,7 @@ def _fell_silent_ahead(stays: Row, silent_s: int) -> bool:
     """A phone on the move that suddenly stops reporting has arrived, even if it leaves by the same road."""
     if stays["is_confirmed"] or stays["fixes_away"] == 0:
         return False
-    interval_s = np.int64(stays["away_since_s"]) - stays["here"]["last_seen_s"]
+    interval_s = int64(stays["away_since_s"]) - stays["here"]["last_seen_s"]
     return bool(silent_s >= max(SILENT_STAY_S, _SUDDEN_SILENCE_INTERVALS * interval_s))
 
 

@@ -4,7 +4,7 @@ from math import isnan
 
 import numpy as np
 
-from core.compiled import Array, Row, lean_kernel
+from core.compiled import Array, Row, int64, lean_kernel
 from core.state.rows import UNITS_PER_DEGREE
 from core.visits.devices import DEVICES, follow
 from core.visits.jumps import TRAIL, believe
@@ -41,12 +41,12 @@ def _release(tracker: Row, rules: StayRules, steps: Array, count: int) -> int:
     lat, lon = fix["lat_units"] / UNITS_PER_DEGREE, fix["lon_units"] / UNITS_PER_DEGREE
     point = to_point(lat, lon)
     here = tracker["stays"]["here"]
-    time_s = np.int64(fix["time_s"])
+    time_s = int64(fix["time_s"])
     silent_s = time_s - tracker["trail"]["last"]["time_s"]
     kind = PASSED
     if not follow(tracker["devices"], fix["device"], point, point_of(here), silent_s, rules):
         kind = OTHER_DEVICE
-    elif not believe(tracker["trail"], point, time_s, holds(here, point, fix, rules), rules):  # type: ignore[arg-type]
+    elif not believe(tracker["trail"], point, time_s, holds(here, point, fix, rules), rules):
         kind = JUMPED
     count = write_step(steps, count, kind, fix, lat, lon)
     return advance(tracker["stays"], point, fix, silent_s, rules, steps, count) if kind == PASSED else count
@@ -55,7 +55,7 @@ def _release(tracker: Row, rules: StayRules, steps: Array, count: int) -> int:
 @lean_kernel
 def push_fix(tracker: Row, fix: Row, rules: StayRules, steps: Array) -> int:
     """Take in a screened fix, write what follows from it to `steps`, and return how many there are."""
-    count = np.int64(0)
+    count = 0
     outcome = INACCURATE
     accuracy_m = 0.0 if isnan(fix["accuracy_m"]) else fix["accuracy_m"]
     if accuracy_m <= rules.max_accuracy_m:
@@ -65,22 +65,22 @@ def push_fix(tracker: Row, fix: Row, rules: StayRules, steps: Array) -> int:
             round(accuracy_m),
             round(fix["lat"] * UNITS_PER_DEGREE),
             round(fix["lon"] * UNITS_PER_DEGREE),
-            np.int64(fix["offset_min"]),
-            np.int64(fix["day_type"]),
+            int64(fix["offset_min"]),
+            int64(fix["day_type"]),
         )
-        outcome = enqueue(tracker["window"], packed, rules)  # type: ignore[arg-type]
+        outcome = enqueue(tracker["window"], packed, rules)
     if outcome != QUEUED:
-        return write_step(steps, count, outcome, fix, fix["lat"], fix["lon"])  # type: ignore[arg-type]
+        return write_step(steps, count, outcome, fix, fix["lat"], fix["lon"])
     while is_due(tracker["window"], fix["time_s"], rules):
-        count = _release(tracker, rules, steps, count)  # type: ignore[arg-type, assignment]
+        count = _release(tracker, rules, steps, count)
     rewind(tracker["window"])
-    return count  # type: ignore[return-value]
+    return count
 
 
 @lean_kernel
 def flush_fixes(tracker: Row, rules: StayRules, steps: Array) -> int:
     """Let every waiting fix through. An open stay gets a departure for now, which a later one replaces."""
-    count = np.int64(0)
+    count = 0
     while tracker["window"]["count"]:
-        count = _release(tracker, rules, steps, count)  # type: ignore[arg-type, assignment]
-    return report_departure(tracker["stays"], steps, count)  # type: ignore[arg-type]
+        count = _release(tracker, rules, steps, count)
+    return report_departure(tracker["stays"], steps, count)

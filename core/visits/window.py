@@ -6,7 +6,7 @@ at any rate of fixes, and what it keeps does not depend on the order in which th
 
 import numpy as np
 
-from core.compiled import Row, lean_kernel
+from core.compiled import Row, int64, lean_kernel
 from core.visits.steps import DUPLICATE, LATE, THINNED
 from schemas.stay_rules import StayRules
 
@@ -54,14 +54,14 @@ def _at(window: Row, position: int) -> Row:
 
 @lean_kernel
 def _read(row: Row) -> Packed:
-    return (  # type: ignore[return-value]
-        np.int64(row["time_s"]),
-        np.int64(row["device"]),
-        np.int64(row["accuracy_m"]),
-        np.int64(row["lat_units"]),
-        np.int64(row["lon_units"]),
-        np.int64(row["offset_min"]),
-        np.int64(row["day_type"]),
+    return (
+        int64(row["time_s"]),
+        int64(row["device"]),
+        int64(row["accuracy_m"]),
+        int64(row["lat_units"]),
+        int64(row["lon_units"]),
+        int64(row["offset_min"]),
+        int64(row["day_type"]),
     )
 
 
@@ -85,26 +85,26 @@ def enqueue(window: Row, fix: Packed, rules: StayRules) -> int:
     time_s, device = fix[0], fix[1]
     slot_s = _slot_s(rules)
     start_s = time_s - time_s % slot_s
-    released_s = np.int64(window["released_s"])
-    turn = _compare_turns(start_s, slot_s, device, released_s, np.int64(window["released_device"]))  # type: ignore[arg-type]
+    released_s = int64(window["released_s"])
+    turn = _compare_turns(start_s, slot_s, device, released_s, window["released_device"])
     if turn < 0 or (turn == 0 and time_s < released_s):
         return LATE
     if turn == 0:
         return DUPLICATE if time_s == released_s else THINNED
-    position = np.int64(window["count"])
+    position = int64(window["count"])
     while position > 0:
-        queued = _read(_at(window, position - 1))  # type: ignore[arg-type]
+        queued = _read(_at(window, position - 1))
         turn = _compare_turns(start_s, slot_s, device, queued[0], queued[1])
         if turn > 0:
             break
         position -= 1
         if turn == 0:
             if fix < queued:
-                _write(_at(window, position), fix)  # type: ignore[arg-type]
+                _write(_at(window, position), fix)
             return DUPLICATE if fix == queued else THINNED
     for later in range(window["count"], position, -1):
         _write(_at(window, later), _read(_at(window, later - 1)))
-    _write(_at(window, position), fix)  # type: ignore[arg-type]
+    _write(_at(window, position), fix)
     window["count"] += 1
     return QUEUED
 

@@ -11,6 +11,7 @@ from schemas.stay_rules import StayRules
 from stream_app.cli.file_input import Files, optional_file_arguments
 from stream_app.cli.options import json_option, settings
 from stream_app.cli.output import note, print_json_lines, print_table, printable
+from stream_app.settings import Connection
 
 if TYPE_CHECKING:
     from core.lifestyle.people import Person
@@ -44,8 +45,14 @@ def _country(_context: click.Context, _parameter: click.Parameter, code: str | N
 )
 @json_option
 @settings("stays", StayRules)
+@settings("connection", Connection)
 def lifestyle(
-    files: Files, report: Path | None, country: str | None, as_json: bool, stays: StayRules
+    files: Files,
+    report: Path | None,
+    country: str | None,
+    as_json: bool,
+    stays: StayRules,
+    connection: Connection,
 ) -> None:
     """Show how well people keep their habits, and on which days.
 
@@ -53,7 +60,7 @@ def lifestyle(
     """
     if report and report.suffix.lower() not in (".html", ".htm"):
         raise WayfoldError(f"--report names the page to write, so it must end in .html, unlike {report}")
-    people = _people_of_files(files, stays)
+    people = _people_of_files(files, stays) if files else _people_of_store(connection)
     if country:
         people = [person._replace(country=country) for person in people]
 
@@ -80,6 +87,19 @@ def _people_of_files(files: Files, stays: StayRules) -> list["Person"]:
     return people_of_files(table, stays)
 
 
+def _people_of_store(connection: Connection) -> list["Person"]:
+    import asyncio
+
+    from stream_app.lifestyle.stored_people import people_of_store
+
+    people, damaged = asyncio.run(people_of_store(connection))
+    if damaged:
+        note(f"Left out {damaged:,} users whose stored records are damaged.")
+    if not people:
+        note("No user in the store has sent GPS fixes. To analyse files, name them.")
+    return people
+
+
 def _print_study(study: "Study", people: Sequence["Person"]) -> None:
     from stream_app.lifestyle.tables import effect_tables, paper_tables, user_table
 
@@ -87,8 +107,9 @@ def _print_study(study: "Study", people: Sequence["Person"]) -> None:
     if study.paper:
         click.echo()
         _print_section("As the paper defines it", study.paper_findings, paper_tables(study.paper))
-    users = user_table(people)
-    print_table(users.columns, users.rows, users.title)
+    if people:
+        users = user_table(people)
+        print_table(users.columns, users.rows, users.title)
 
 
 def _print_section(title: str, sentences: list[str], tables: Iterable["Table"]) -> None:

@@ -4,8 +4,8 @@ import re
 import time
 
 import click
-from schemas.refresh_options import RefreshOptions
 
+from schemas.refresh_options import RefreshOptions
 from stream_app.cli.options import settings
 from stream_app.cli.output import note
 from stream_app.settings import Connection

@@ -3,9 +3,9 @@
 import logging
 import time
 
-from core.model import PRIOR, Model
 from msgspec import Struct
 
+from core.model import PRIOR, Model
 from schemas.errors import WayfoldError
 from stream_app.stores.base import Store, Versioned, decode_stored
 

@@ -4,7 +4,6 @@ from collections import deque
 from collections.abc import AsyncIterator
 
 from core.state.record import INGESTED_RANGE
-
 from stream_app.stores.base import Store
 from stream_app.stores.layout import partition_of, read_layout
 

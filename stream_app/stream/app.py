@@ -15,8 +15,8 @@ import faust
 import uvloop
 from aiohttp import web
 from faust.app.base import BootStrategy
-from core.engine import Engine, warm_up
 
+from core.engine import Engine, warm_up
 from schemas.errors import WayfoldError
 from schemas.rules import Rules
 from stream_app.settings import Connection, NodeSettings, WorkerSettings

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import compress
 
 import msgspec
-from core.engine import Outcome
 
+from core.engine import Outcome
 from core.events import Rejection
 from schemas.errors import Reason, RejectionError
 from schemas.events import MAX_RECORD_BYTES, Control, Event, decode_record

@@ -10,7 +10,6 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from core.model import PRIOR, Model
-
 from schemas.errors import WayfoldError
 from schemas.rules import Rules
 from stream_app.settings import NodeSettings

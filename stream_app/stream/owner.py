@@ -10,9 +10,8 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from core.engine import Engine, Outcome
-from core.model import Model
-
 from core.events import to_events
+from core.model import Model
 from schemas.rules import Rules
 from stream_app.stores.base import NO_CHANGES
 from stream_app.stores.heads import Lease

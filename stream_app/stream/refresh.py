@@ -9,9 +9,8 @@ from collections.abc import Iterator
 from contextlib import AsyncExitStack, suppress
 from typing import NamedTuple
 
-from schemas.refresh_options import RefreshOptions
-
 from schemas.errors import WayfoldError
+from schemas.refresh_options import RefreshOptions
 from stream_app.settings import Connection
 from stream_app.stores import open_store
 from stream_app.stores.base import Store

@@ -6,12 +6,12 @@ import json
 import msgspec
 import pytest
 from click.testing import CliRunner
-from core.engine import Engine
-from schemas.refresh_options import RefreshOptions
 
 from benchmarks.chaos.worker import POISON, poisoned
+from core.engine import Engine
 from deploy.services import free_port
 from schemas.events import Event
+from schemas.refresh_options import RefreshOptions
 from schemas.stay_rules import StayRules
 from stream_app.cli import main
 from stream_app.settings import Connection

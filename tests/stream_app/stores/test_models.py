@@ -2,8 +2,8 @@ import asyncio
 from dataclasses import replace
 
 import pytest
-from core.model import PRIOR
 
+from core.model import PRIOR
 from schemas.errors import WayfoldError
 from stream_app.stores import open_store
 from stream_app.stores.models import KEPT_MODELS, Models

@@ -3,10 +3,10 @@ from pathlib import Path
 
 import msgspec
 import pytest
-from core.engine import Engine
-from core.state.record import read_user
 
 from benchmarks.chaos.worker import POISON, poisoned
+from core.engine import Engine
+from core.state.record import read_user
 from schemas.errors import WayfoldError
 from schemas.events import Control, Event
 from stream_app.settings import Connection, RedisSettings

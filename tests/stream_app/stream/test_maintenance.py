@@ -4,9 +4,9 @@ import asyncio
 from contextlib import closing
 
 import pytest
-from core.state.record import read_user
 from kafka import KafkaAdminClient, KafkaProducer, TopicPartition
 
+from core.state.record import read_user
 from schemas.errors import WayfoldError
 from stream_app.settings import Connection
 from stream_app.stores.base import UnavailableError

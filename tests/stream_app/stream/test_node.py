@@ -8,12 +8,12 @@ import aiohttp
 import msgspec
 import pytest
 from aiohttp import web
-from core.engine import Engine
-from core.model import PRIOR
-from core.state.record import read_user
 
 from benchmarks.chaos.worker import POISON, poisoned
+from core.engine import Engine
 from core.events import to_events
+from core.model import PRIOR
+from core.state.record import read_user
 from deploy.services import free_port
 from schemas.errors import WayfoldError
 from schemas.events import MAX_RECORD_BYTES, Event

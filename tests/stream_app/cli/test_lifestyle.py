@@ -1,0 +1,143 @@
+import asyncio
+import json
+import re
+from base64 import b64decode
+from html.parser import HTMLParser
+
+import msgspec
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from benchmarks.planted_people import PLANTED, planted_fixes
+from core.engine import Engine
+from core.events import to_events
+from schemas.events import Control, Event
+from schemas.rules import Rules
+from stream_app.cli import main
+from stream_app.settings import Connection
+from stream_app.stores import open_store
+from stream_app.stores.layout import Layout, write_layout
+
+HOSTILE = "<script>alert(1)</script>\x1b[2J"
+
+
+@pytest.fixture(scope="module")
+def events():
+    rng = np.random.default_rng(0)
+    return [
+        Event(user_id, *fix)
+        for user_id in [HOSTILE, *map(str, range(39))]
+        for fix in planted_fixes(rng, 84, PLANTED)[["time_s", "lat", "lon"]].tolist()
+    ]
+
+
+def as_file(folder, events):
+    path = folder / "events.jsonl"
+    path.write_bytes(b"\n".join(map(msgspec.json.encode, events)))
+    return path
+
+
+def as_store(folder, events):
+    records = [*events, *(Control("flush", user_id) for user_id in {event.user_id for event in events})]
+    batch, _ = to_events(records, range(len(records)), [2_000_000_000] * len(records))
+
+    async def fill():
+        async with open_store(Connection(str(folder)), create=True) as store:
+            await write_layout(store, Layout("log", 1))
+            assert await store.commit(0, b"", b"head", Engine(Rules()).process_in_memory(batch).changes)
+
+    asyncio.run(fill())
+    return "--data-dir", folder
+
+
+def lifestyle(*arguments, exit_code=0):
+    result = CliRunner().invoke(main, ["lifestyle", *map(str, arguments)], catch_exceptions=False)
+    assert result.exit_code == exit_code, result.output
+    return result
+
+
+def as_json(*arguments):
+    *users, last = map(json.loads, lifestyle(*arguments, "--json").stdout.splitlines())
+    return users, last["regressions"]
+
+
+def test_json_has_a_line_for_each_user_then_the_regressions(events, tmp_path):
+    users, regressions = as_json(as_file(tmp_path, events))
+    assert len(users) == 40
+    assert all(0 < user["score"] < user["later_hours"] and user["country"] == "US" for user in users)
+    assert regressions["paper"]["regressions"][0]["users"] == 40
+    found = {
+        effect["factor"]: effect["effect"]
+        for effect in regressions["daily"]["effects"]
+        if effect["significant"]
+    }
+    assert found["thu"] > 0 > found["fri"]
+
+
+def test_row_order_and_repeated_rows_change_nothing(events, tmp_path):
+    some = events[:6000]
+    assert as_json(as_file(tmp_path, some)) == as_json(as_file(tmp_path, some[::-1] + some[::3]))
+
+
+def test_the_store_gives_the_day_level_result_of_the_same_events_in_a_file(events, tmp_path):
+    users, stored = as_json(*as_store(tmp_path, events), "--report", tmp_path / "store.html")
+    assert stored["daily"] == as_json(as_file(tmp_path, events))[1]["daily"]
+    assert (stored["paper"], stored["bands"], users[0]["score"]) == (None, None, None)
+    assert "more on Thursdays" in (tmp_path / "store.html").read_text(encoding="utf-8")
+
+
+def test_a_store_without_fixes_says_so(tmp_path):
+    result = lifestyle(*as_store(tmp_path, [Event("a", 1_700_000_000, place_id="cafe")]))
+    assert "No user in the store has sent GPS fixes" in result.stderr
+    assert "Too few users or days" in result.stdout
+
+
+class Page(HTMLParser):
+    def __init__(self, text):
+        super().__init__()
+        self.tags, self.links, self.texts = set(), [], []
+        self.feed(text)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.links += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, text):
+        self.texts.append(text)
+
+
+def test_the_report_is_one_page_in_which_users_text_stays_text(events, tmp_path):
+    result = lifestyle(as_file(tmp_path, events), "--report", tmp_path / "report.html")
+    page = Page((tmp_path / "report.html").read_text(encoding="utf-8"))
+    assert "script" not in page.tags and HOSTILE in page.texts
+    assert "\x1b" not in result.stdout
+    assert any("less on Fridays" in text for text in page.texts)
+    assert len(page.links) >= 3
+    assert all(b"<svg" in b64decode(link.removeprefix("data:image/svg+xml;base64,")) for link in page.links)
+
+
+def test_one_user_gets_a_score_and_plain_messages(events, tmp_path):
+    result = lifestyle(as_file(tmp_path, events[:100]), "--report", tmp_path / "report.html")
+    assert "Too few users or days" in result.stdout and "too few users (1)" in result.stdout
+    assert not re.search(r"\bnan\b", result.stdout + (tmp_path / "report.html").read_text(encoding="utf-8"))
+
+
+def test_check_ins_are_scored_by_their_coordinates_and_the_country_can_be_given(tmp_path):
+    days = [Event("a", 1_700_000_000 + day * 86_400, 35.68, 139.76, "cafe") for day in range(10)]
+    path = as_file(tmp_path, [*days, Event("a", 1_700_000_001, place_id="nowhere")])
+    [user], _ = as_json(path)
+    assert (user["score"], user["score_per_hour"], user["country"]) == (5, 1, "JP")
+    assert as_json(path, "--country", "fr")[0][0]["country"] == "FR"
+    assert "'Japan' is not the code" in lifestyle(path, "--country", "Japan", exit_code=2).stderr
+
+
+def test_check_ins_with_no_coordinates_get_a_clear_error(tmp_path):
+    path = as_file(tmp_path, [Event("a", 1_700_000_000, place_id="cafe")])
+    assert "need coordinates" in lifestyle(path, exit_code=1).stderr
+
+
+def test_a_report_never_overwrites_a_data_file_and_a_bad_folder_is_named(events, tmp_path):
+    path = as_file(tmp_path, events[:10])
+    assert "must end in .html" in lifestyle("--report", path, path, exit_code=1).stderr
+    assert "cannot write" in lifestyle(path, "--report", tmp_path / "no" / "r.html", exit_code=1).stderr
