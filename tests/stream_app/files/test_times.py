@@ -135,3 +135,8 @@ WIRE_TIMES = (
 @given(st.lists(WIRE_TIMES, min_size=1, max_size=50))
 def test_files_and_records_agree_on_times(texts):
     assert read_times(pl.DataFrame({"time": texts}), "auto").rows() == list(map(parse_time, texts))
+
+
+def test_a_zero_offset_is_local_unless_the_column_is_declared_utc(read):
+    assert times_of(read(table_of(LOCAL + "+00:00"))) == [LOCAL + "+00:00"]
+    assert times_of(read(table_of(LOCAL + "+00:00", LOCAL), columns=("utc_time=time",))) == [UTC, UTC]
