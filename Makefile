@@ -45,3 +45,6 @@ bench-stays: .venv/installed-bench
 
 bench-lifestyle: .venv/installed
 	$(BIN)/python -m benchmarks.lifestyle $(DATA)/studentlife
+
+bench-files: .venv/installed
+	$(BIN)/python -m benchmarks.files
