@@ -1,12 +1,14 @@
 """The Faust app of a node: its agents, timers and web server, and how it starts and stops."""
 
 import asyncio
+import atexit
 import gc
-import logging
 import os
 import signal
+import socket
 import threading
 from collections.abc import Awaitable, Callable, Sequence
+from concurrent.futures import Future
 from contextlib import AsyncExitStack, suppress
 from functools import partial
 from typing import Any, NamedTuple
@@ -17,7 +19,6 @@ from aiohttp import web
 from faust.app.base import BootStrategy
 
 from core.engine import Engine, warm_up
-from schemas.errors import WayfoldError
 from schemas.rules import Rules
 from stream_app.settings import Connection, NodeSettings, WorkerSettings
 from stream_app.stream.client import connect
@@ -31,19 +32,17 @@ from stream_app.stream.traccar import traccar_reader
 
 _AGENTS = 16  # batches in flight, each of another partition
 _STOP_TIMEOUT_S = 8
+_COMPILER = "compiler"
 _EXPIRY_PASSES = 24  # in each idle period, and at least hourly
 
 Task = Callable[[Node], Awaitable[object]]
-
-logger = logging.getLogger(__name__)
 
 
 class Http(NamedTuple):
     """`setup` adds routes and middlewares to the aiohttp application of Faust's web server."""
 
     setup: Callable[[web.Application, Node], None]
-    port: int
-    host: str = "127.0.0.1"
+    sock: socket.socket  # bound by the caller: left to itself, Faust would listen on every address
 
 
 class _WithoutKafka(BootStrategy):
@@ -99,7 +98,7 @@ def _build_app(node: Node, http: Http | None, tasks: Sequence[Task]) -> tuple[An
     for task in (_follow_erasures, _expire_idle_users, *tasks):
         app.task(_as_task(node, task), traced=False)
     if http:
-        app.conf.web_bind, app.conf.web_port = http.host, http.port
+        app.web._create_site = lambda: web.SockSite(app.web._runner, http.sock)
         app.web.blueprints = type(app.web.blueprints)()  # Faust's own pages have no access control
         http.setup(app.web.web_app, node)
     return app, jobs
@@ -146,6 +145,7 @@ async def serve_node(
         feed: Feed
         if isinstance(client.log, EmbeddedLog):
             feed = client.log
+            stack.enter_context(client.log.lock())
         else:
             assert isinstance(client.log, KafkaLog)
             feed = KafkaFeed(client.log, worker.session_timeout_s)
@@ -158,14 +158,32 @@ async def serve_node(
         await node.check_servers()
         await node.check_model()
         await client.load_erasures()
-        await asyncio.to_thread(warm_up)
+        await app.start()
+        starting = asyncio.create_task(_start_working(node, jobs))
+        stack.callback(starting.cancel)
+        await asyncio.shield(node.ended)
+
+
+async def _start_working(node: Node, jobs: Any) -> None:
+    """Compile first, or the group would wait for it. A pool's thread would hold up Ctrl-C instead."""
+    compiled: Future[None] = Future()
+    compiled.set_running_or_notify_cancel()
+
+    def compile_kernels() -> None:
         try:
-            await app.start()
-        except OSError as error:
-            raise WayfoldError(f"cannot listen for HTTP: {error.strerror or error}") from None
+            warm_up()
+            compiled.set_result(None)
+        except Exception as error:
+            compiled.set_exception(error)
+
+    threading.Thread(target=compile_kernels, name=_COMPILER, daemon=True).start()
+    try:
+        await asyncio.wrap_future(compiled)
+        node.warmed.set()
         gc.freeze()
         await node.join(jobs.put)
-        await asyncio.shield(node.ended)
+    except Exception as error:
+        node.stop(error)
 
 
 async def _stop_app(app: Any) -> None:
@@ -195,3 +213,5 @@ def run_node(serving: Awaitable[None]) -> None:
     # A batch allocates thousands of short-lived containers and no cycles.
     gc.set_threshold(50_000, 20, 20)
     uvloop.run(main())
+    if any(thread.name == _COMPILER for thread in threading.enumerate()):
+        atexit.register(os._exit, 0)  # LLVM does not survive being torn down while it works

@@ -54,12 +54,14 @@ class Node:
         self.on_batch: list[Callable[[BatchReport], None]] = []
         self.owners: dict[int, Owner] = {}
         self.ended: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self.warmed = asyncio.Event()
         self._feed = feed
         self._shared = Shared(client.log, client.erasures, rules, client.layout.partitions, as_json, PRIOR, 0)
         self._pumps: dict[int, asyncio.Task[None]] = {}
         self._jobs: set[asyncio.Future[None]] = set()
         self._offsets: dict[int, int] = {}
         self._moved_s: dict[int, float] = {}
+        self._has_joined = False
         self._ends: list[int] = []
         self._trouble: str | None = "starting"
 
@@ -84,7 +86,11 @@ class Node:
 
     def unready(self) -> str | None:
         """Why requests would fail now, if they would."""
-        return "stopping" if self.ended.done() else self._trouble
+        if self.ended.done():
+            return "stopping"
+        if not self.warmed.is_set():
+            return "compiling kernels, which takes about a minute on the first run"
+        return self._trouble
 
     def _has_lag(self, partition: int) -> bool:
         return partition < len(self._ends) and self._offsets.get(partition, 0) < self._ends[partition]
@@ -114,7 +120,7 @@ class Node:
         client = self.client
         try:
             layout = await client.log.layout()
-            self._ends = [held.stop for held in await client.log.bounds(client.layout.partitions)]
+            self._ends = [held.stop for held in await client.log.bounds(layout.partitions)]
             await client.store.check()
             await require_layout(client.store, layout)
         except UnavailableError as error:
@@ -131,11 +137,13 @@ class Node:
             self._shared.model = model
 
     async def acknowledge(self) -> None:
-        await self._feed.acknowledge(dict(self._offsets))
+        if self._has_joined:
+            await self._feed.acknowledge(dict(self._offsets))
 
     async def join(self, dispatch: Callable[[Job], Awaitable[object]]) -> None:
         self._dispatch = dispatch
         await self._feed.join(self._assign)
+        self._has_joined = True
 
     async def leave(self) -> None:
         self.stop()
