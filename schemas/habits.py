@@ -31,7 +31,7 @@ class UsualPlace(Struct):
 class Habit(Struct, kw_only=True):
     """One series, of an intent or of a place. With no habit, the period and what needs one are null.
 
-    `confidence` is the probability of the answer given: of this period, or of none.
+    `confidence` is the probability of the answer given: of this period, of none, or of the one that lapsed.
     """
 
     intent: str | None = None
@@ -44,6 +44,7 @@ class Habit(Struct, kw_only=True):
     description: str
     window: HabitWindow | None = None
     other_windows: list[HabitWindow] = []
+    coverage: float | None = None  # the share of visits that the windows hold
     places: list[UsualPlace]
     next_expected: str | None = None
     lapsed_after: str | None = None  # the last visit of a habit that has stopped

@@ -32,7 +32,9 @@ _LOG_GAIN = np.log1p(_BELL[:, None] * _HEIGHTS)
 
 _CORE_WIDTHS = 1.5
 _MIN_CORE_EXCESS = 1.5  # in standard errors; a phase with less adds next to nothing to the average
-_ANY_SHAPE_VISITS = 4.0  # the concentration of the Dirichlet prior
+# Concentrations of Dirichlet priors:
+_ANY_SHAPE_VISITS = 4.0
+_VISITS_PER_REPEAT = 1.5
 
 _ROW = MAX_PERIOD_HOURS + 1
 
@@ -147,17 +149,30 @@ def _sum_under_bell(
 
 
 @lean_kernel
-def score_any_shape(series: Series, period: int) -> float:
-    """The log Bayes factor of a fold with any number of peaks (Dirichlet-multinomial)."""
+def score_other_shapes(series: Series, period: int, divisor: int) -> tuple[float, float]:
+    """Log Bayes factors of a fold of any shape against no habit, and against one that repeats `divisor`."""
     observed, expected = series.work[0:period], series.work[_ROW : _ROW + period]
     _fold(series, period, observed, expected)
-    total = 0.0
-    for count in observed:
-        total += count
-    evidence = lgamma(_ANY_SHAPE_VISITS) - lgamma(_ANY_SHAPE_VISITS + total)
+    any_shape, unequal_repeats = _dirichlet(observed, expected, 0, 1, _ANY_SHAPE_VISITS), 0.0
     for phase in range(period):
+        expected[phase] = 1.0  # repeats that differ are no repeats, even if the classifier made them so
+    for phase in range(divisor if period % divisor == 0 else 0):
+        unequal_repeats += _dirichlet(
+            observed, expected, phase, divisor, _VISITS_PER_REPEAT * period / divisor
+        )
+    return any_shape, unequal_repeats
+
+
+@lean_kernel
+def _dirichlet(observed: Array, expected: Array, first: int, step: int, concentration: float) -> float:
+    """The evidence that these bins share their visits otherwise than expected."""
+    total = due = 0.0
+    for phase in range(first, len(observed), step):
+        total, due = total + observed[phase], due + expected[phase]
+    evidence = lgamma(concentration) - lgamma(concentration + total)
+    for phase in range(first, len(observed), step):
         if observed[phase] > 0:
-            share = expected[phase] / total
-            prior = _ANY_SHAPE_VISITS * share
+            share = expected[phase] / due
+            prior = concentration * share
             evidence += lgamma(prior + observed[phase]) - lgamma(prior) - observed[phase] * log(share)
     return evidence

@@ -145,6 +145,7 @@ def _report(observed: Observed, places: Array, text: Array, folds: Folds | None,
         description=describe_all(current.windows),
         window=spell_window(current.windows[0]),
         other_windows=[spell_window(window) for window in current.windows[1:]],
+        coverage=round(float(kept.mean()), 4),
         places=_usual_places(visited[current.start :][kept] if kept.any() else visited, places, text),
         next_expected=_next_expected(observed, current.windows, now_s),
     )

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.compiled import Array, lean_kernel
+from core.compiled import Array, lean_kernel, uint64
 from core.habits.bursts import weigh_bursts, weights_start
-from core.habits.evidence import NO_EVIDENCE, Peak, score_any_shape, score_peak
+from core.habits.evidence import NO_EVIDENCE, Peak, score_other_shapes, score_peak
 from core.habits.regularity import even_gaps_evidence, once_a_cycle_evidence
 from core.habits.series import Series
 from core.localtime import WEEK_HOURS
@@ -24,6 +24,7 @@ _PRIMES = np.array([2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31])
 _UNSCORED = -1e9
 _OUT_OF_REACH = 8.0
 _HOPELESS = -6.0
+_UNEQUAL_REPEATS = 2.5
 
 
 def _prior() -> Array:
@@ -63,16 +64,17 @@ def screen(series: Series, period: int) -> float:
     cycles_per_hour = 1 / period
     for index in range(len(series.hours)):
         cycles = (int(series.hours[index]) + 0.5) * cycles_per_hour
-        sums[int((cycles - int(cycles)) * bins)] += weights[index]
+        sums[uint64((cycles - int(cycles)) * bins)] += weights[index]
         total += weights[index]
     best, length = 0.0, 1
     while 2 * length <= bins:
+        # Each sum grows into that of an arc twice as long.
         for slot in range(length):
-            sums[bins + slot] = sums[slot]
+            sums[uint64(bins + slot)] = sums[slot]
         fullest = 0.0
         for slot in range(bins):
             fullest = max(fullest, sums[slot])
-            sums[slot] += sums[slot + length]
+            sums[slot] += sums[uint64(slot + length)]
         due = total * length / bins
         if fullest > due and (fullest - due) ** 2 > best * due * (1 - length / bins):
             best = max(best, _fullness(fullest, total, length / bins))
@@ -131,7 +133,10 @@ def find_period(series: Series, candidates: Array, short_list: int, scores: Arra
     # Two peaks a day, such as 08:00 and 18:00, can pass for one peak of a shorter period.
     for period in (DAY_HOURS, WEEK_HOURS):
         if scores[best.period] > 0 and best.period < period <= longest and best.period != DAY_HOURS:
-            gain = score_any_shape(series, period) + LOG_PRIOR[period] - fold_log_odds(best)
+            any_shape, unequal_repeats = score_other_shapes(series, period, best.period)
+            gain = max(
+                any_shape + LOG_PRIOR[period] - fold_log_odds(best), unequal_repeats - _UNEQUAL_REPEATS
+            )
             if gain > 0:
                 peak = score_peak(series, period)
                 peak = peak if peak.evidence > daily.evidence else daily

@@ -49,10 +49,10 @@ HABIT_CHANGE = np.dtype(
 )
 
 _RECENT_VISITS = 64
-_SHORT_LIST = 2
+_SHORT_LIST = 1
 _ALERT_LOG_ODDS = 4.5  # stricter than a report, since a series is tested again and again
-_MIN_WAIT = 3
-_HABIT_WAIT = 24
+_WAKING_HOURS_MIN = 10 * 60  # a longer daily window says only when someone is awake
+_MAX_WAIT = 32
 _LAST_TIME_S = 2**32 - 1
 
 _EXPOSURE_START = WORK_SIZE
@@ -147,7 +147,7 @@ def _update(
         may_wait = lapse.expected_hits <= 2 * lapse.observations < 2 * MIN_OBSERVATIONS
 
     first, count = _gather(visits, subject.intent, since_s, scratch)
-    watch["tested_s"], watch["wait"] = now_s, max(_HABIT_WAIT if held.period else _MIN_WAIT, count // 2)
+    watch["tested_s"], watch["wait"] = now_s, min(count, _MAX_WAIT)
     if count >= (MIN_AFTER_LAPSE if held.period else MIN_OBSERVATIONS):
         series = Series(
             scratch[_HOURS_END - count : _HOURS_END],
@@ -158,6 +158,8 @@ def _update(
         expose(series, subject.intent, visits[first:], places, classifier)
         tracked = scratch[_TRACKED_START : _TRACKED_START + _list_tracked(base_periods, scratch)]
         finding = find_period(series, tracked, _SHORT_LIST, scratch[_SCORES_START:_TRACKED_START])
+        if held.period == 0 and 0 < finding.log_odds <= _ALERT_LOG_ODDS:
+            watch["wait"] = count // 3
         if finding.log_odds > _ALERT_LOG_ODDS:
             found = fit_window(series, finding.peak, held.days if held.period == DAY_HOURS else NO_DAYS)
             is_same = found.period == held.period and _overlap(held, found)
@@ -189,8 +191,10 @@ def _gather(visits: Array, intent: int, since_s: int, scratch: Array) -> tuple[i
 
 @lean_kernel
 def _adopt(watch: Row, found: Window, visits: Array, first: int, subject: Subject, scratch: Array) -> bool:
-    """Make it the intent's habit, unless it is over already."""
+    """Make it the intent's habit, unless it is too vague to tell anyone of, or over already."""
     start_s, now_s = int64(visits[first]["arrival_s"]), visits[len(visits) - 1]["arrival_s"]
+    if found.period <= DAY_HOURS and found.length_min > _WAKING_HOURS_MIN:
+        return False
     lapse = find_lapse(visits, subject, found, start_s, scratch)
     if not lapse.has_lapsed:
         _write(watch["window"], found)

@@ -39,13 +39,12 @@ def describe_all(windows: Sequence[Window]) -> str:
     >>> describe_all([Window(24, 17 * 60, 120, WEEKDAYS), Window(24, 450, 60, WEEKDAYS)])
     'weekdays around 08:00 and 17:00–19:00'
     """
-    ordered = sorted(windows, key=lambda window: (window.period, _days(window), window.start_min % _DAY_MIN))
-    first = ordered[0]
-    if len(ordered) > 1 and all(
-        window.period == DAY_HOURS and window.days == first.days for window in ordered
+    first = windows[0]
+    if len(windows) > 1 and all(
+        window.period == DAY_HOURS and window.days == first.days for window in windows
     ):
-        return f"{_which_days(first)} {_listed([_time_of_day(window) for window in ordered])}"
-    return "; ".join(map(describe, ordered))
+        return f"{_which_days(min(windows))} {_listed([_time_of_day(window) for window in sorted(windows)])}"
+    return "; ".join(map(describe, windows))
 
 
 def spell_window(window: Window) -> HabitWindow:
@@ -81,8 +80,8 @@ def _which_days(window: Window) -> str:
         return _every(window.period) + (f" on {names[0]}" if names else "")
     if named := _NAMED_DAYS.get(sum(1 << day for day in days)):
         return named
-    if len(days) == 6:
-        return f"daily except {next(name for name in _DAY_NAMES if name not in names)}s"
+    if len(days) >= WEEKDAYS.bit_count():
+        return f"daily except {_listed([f'{name}s' for name in _DAY_NAMES if name not in names])}"
     return _listed([f"{name}s" for name in names])
 
 
