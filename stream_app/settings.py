@@ -58,7 +58,7 @@ class Connection(NamedTuple):
 
     data_dir: Annotated[
         str | None,
-        Meta(min_length=1, description="Use this folder of `wayfold serve` in place of Kafka and Redis."),
+        Meta(description="Use this folder of `wayfold serve` in place of Kafka and Redis."),
     ] = None
     servers: Servers = Servers()
 
@@ -81,7 +81,8 @@ class WorkerSettings(NamedTuple):
         Literal["msgpack", "json"], Meta(description="Encoding of the output topics' records.")
     ] = "msgpack"
     traccar_topic: Annotated[
-        str | None, Meta(pattern=_TOPIC_NAME, description="Also read the positions that Traccar puts here.")
+        Annotated[str, Meta(pattern=_TOPIC_NAME)] | None,
+        Meta(description="Also read the positions that Traccar puts here."),
     ] = None
     session_timeout_s: Annotated[
         float, Meta(ge=1, le=1800, description="A silent worker loses its partitions after this long.")

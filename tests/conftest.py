@@ -17,6 +17,7 @@ def _no_ambient_settings():
             patch.delenv(name)
         patch.setenv("WAYFOLD_KAFKA", f"127.0.0.1:{free_port()}")
         patch.setenv("WAYFOLD_REDIS", f"redis://127.0.0.1:{free_port()}")
+        patch.setenv("WAYFOLD_PORT", "0")
         yield
 
 

@@ -95,6 +95,7 @@ def run(folder: Path, arguments: list[str], embedded: bool) -> None:
         os.dup2(output.fileno(), 1)
         os.dup2(output.fileno(), 2)
     _set_traps(folder)
+    os.environ["WAYFOLD_PORT"] = "0"
     if embedded:
         run_node(serve_node(Connection(*arguments), Rules(), NodeSettings(batch_records=50)))
     else:

@@ -50,7 +50,7 @@ class Batch:
             if user_id not in owners:
                 return True
             if erasures.covers(user_id.encode(), origin_ms(record)):
-                self.tally["erased"] += 1
+                self.tally["dropped:erased"] += 1
             else:
                 self.tally["forwarded"] += 1
                 self._forwards[owners[user_id]].append((user_id, record))
@@ -72,7 +72,7 @@ class Batch:
                 return True
             since_ms = origin_ms(record)
             if since_ms < self.erased_ms.get(user_id, 0) or erasures.covers(user_id.encode(), since_ms):
-                self.tally["erased"] += 1
+                self.tally["dropped:erased"] += 1
                 return False
             return True
 

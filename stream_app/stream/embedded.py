@@ -5,8 +5,8 @@ import fcntl
 import sqlite3
 import time
 from collections import deque
-from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from itertools import islice, repeat
 from typing import NamedTuple
 
@@ -129,12 +129,18 @@ class EmbeddedLog:
     async def close(self) -> None:
         pass
 
+    @contextmanager
+    def lock(self) -> Iterator[None]:
+        with self._database.path.with_suffix(".lock").open("w") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise WayfoldError(
+                    f"another wayfold is already serving {self._database.path.parent}"
+                ) from None
+            yield
+
     async def join(self, assign: Callable[[set[int]], Awaitable[None]]) -> None:
-        self._lock = self._database.path.with_suffix(".lock").open("w")
-        try:
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise WayfoldError(f"another wayfold is already serving {self._database.path.parent}") from None
         self._scrub_at = 0  # the last run may have been killed before it could
         await assign({0})
 
@@ -167,5 +173,4 @@ class EmbeddedLog:
             self._trimmed_to = offset
 
     async def leave(self) -> None:
-        if hasattr(self, "_lock"):
-            self._lock.close()
+        pass

@@ -13,9 +13,23 @@ from schemas.errors import WayfoldError
 from stream_app.settings import KafkaSettings
 from stream_app.stores.base import UnavailableError
 
+
+class _LastComplaint(logging.Handler):
+    """kafka-python only logs why it cannot connect, and then raises a bare timeout."""
+
+    cause: object = None
+
+    def emit(self, record: logging.LogRecord) -> None:
+        for argument in record.args or ():
+            if isinstance(argument, Exception) and not isinstance(argument, kafka.errors.KafkaTimeoutError):
+                self.cause = argument
+
+
+_complaint = _LastComplaint()
 # The clients log every retry, several times a second. What fails for long reaches `reaching` instead.
-for _name in ("kafka", "aiokafka"):
-    logging.getLogger(_name).setLevel(logging.CRITICAL)
+for _name, _handler in ("kafka", _complaint), ("aiokafka", logging.NullHandler()):
+    logging.getLogger(_name).addHandler(_handler)
+    logging.getLogger(_name).propagate = False
 
 
 def client_options(settings: KafkaSettings) -> dict[str, Any]:
@@ -50,8 +64,10 @@ def _tls_context(settings: KafkaSettings) -> ssl.SSLContext:
 
 @contextmanager
 def reaching(settings: KafkaSettings) -> Iterator[None]:
+    _complaint.cause = None
     try:
         yield
     except (kafka.errors.KafkaError, aiokafka.errors.KafkaError, OSError) as error:
-        cause = " ".join(str(error).split()) or type(error).__name__
+        is_bare = isinstance(error, kafka.errors.KafkaTimeoutError)
+        cause = " ".join(str((is_bare and _complaint.cause) or error).split()) or type(error).__name__
         raise UnavailableError(f"cannot use Kafka at {settings.kafka}: {cause}") from None

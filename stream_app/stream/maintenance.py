@@ -31,6 +31,17 @@ async def _stopped_layout(client: Client) -> Layout:
     return layout
 
 
+async def _erase_again(client: Client, lease: Lease) -> int:
+    erased = 0
+    async for page in ingestion_times(client.store, lease.partition):
+        gone = [
+            (user,) for user, time_s in page.items() if client.erasures.covers(user.encode(), 1000 * time_s)
+        ]
+        await lease.commit(_changes(gone))
+        erased += len(gone)
+    return erased
+
+
 async def recover(client: Client) -> list[str]:
     """Point the store at what the log still holds, and erase again whoever a backup brought back."""
     stored = await _stopped_layout(client)
@@ -39,28 +50,19 @@ async def recover(client: Client) -> list[str]:
     await client.load_erasures()
     report = []
     for partition in range(max(stored.partitions, stored.moving_to, len(bounds))):
-        lease = await Lease.claim(client.store, partition, "")
-        erased = 0
-        async for page in ingestion_times(client.store, partition):
-            gone = [
-                (user,)
-                for user, time_s in page.items()
-                if client.erasures.covers(user.encode(), 1000 * time_s)
-            ]
-            await lease.commit(_changes(gone))
-            erased += len(gone)
-        if erased:
-            report.append(f"Partition {partition}: erased {erased:,} users again.")
-        held, offset = bounds[partition] if partition < len(bounds) else range(0), lease.head.offset
+        held = bounds[partition] if partition < len(bounds) else range(0)
+        offset = (await read_head(client.store, partition)).offset
         if is_new_log or offset > held.stop:
-            report.append(f"Partition {partition}: reads the log from its start.")
+            action = "reads the log from its start"
         elif offset < held.start:
-            report.append(
-                f"Partition {partition}: skips {held.start - offset:,} records that Kafka no longer holds."
-            )
+            action = f"skips {held.start - offset:,} records that Kafka no longer holds"
         else:
             continue
+        lease = await Lease.claim(client.store, partition, "")
+        if erased := await _erase_again(client, lease):
+            action += f", and has erased {erased:,} users again"
         await lease.commit(offset=held.start, models=())
+        report.append(f"Partition {partition} {action}.")
     await write_layout(client.store, replace(stored, log_id=client.layout.log_id))
     return report
 

@@ -152,9 +152,8 @@ class Node:
         with suppress(WayfoldError, TimeoutError):
             async with asyncio.timeout(1):
                 await asyncio.gather(*(owner.lease.commit(owner="") for owner in owners))
-                await self._feed.acknowledge(
-                    {each.lease.partition: each.lease.head.offset for each in owners}
-                )
+                self._offsets = {owner.lease.partition: owner.lease.head.offset for owner in owners}
+                await self.acknowledge()
         await self._feed.leave()
 
     async def _assign(self, partitions: set[int]) -> None:

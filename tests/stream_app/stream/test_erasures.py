@@ -69,7 +69,7 @@ async def test_a_replay_of_the_topic_neither_restores_nor_republishes(restorable
         visits = {
             user: len(read_user(record).visits) for user, record in (await stored_users(client)).items()
         }
-        assert (visits, await total(client, "erased")) == ({GONE: 1, "kept": 2}, 5)
+        assert (visits, await total(client, "dropped:erased")) == ({GONE: 1, "kept": 2}, 5)
         assert [each["user_id"] for each in await outputs(client, Topic.PREDICTIONS)].count(GONE) == 5 + 2
 
 
@@ -109,7 +109,7 @@ async def test_a_record_still_on_its_way_does_not_bring_the_user_back(servers):
         for values, headers in ([erase, event], [[], late]), ([event], [late]):
             end = await node.client.log.append(Messages(Topic.EVENTS, partition, [None] * 2, values, headers))
             assert await node.client.applied({partition: end}, WAIT_S)
-        assert (await stored_users(node.client), await total(node.client, "erased")) == ({}, 2)
+        assert (await stored_users(node.client), await total(node.client, "dropped:erased")) == ({}, 2)
 
 
 async def test_an_erasure_beside_an_event_that_raises_still_happens(connection, monkeypatch):

@@ -1,6 +1,7 @@
 """A node, on Kafka and Redis and on one SQLite file."""
 
 import asyncio
+import socket
 import time
 from contextlib import aclosing
 
@@ -14,7 +15,6 @@ from core.engine import Engine
 from core.events import to_events
 from core.model import PRIOR
 from core.state.record import read_user
-from deploy.services import free_port
 from schemas.errors import WayfoldError
 from schemas.events import MAX_RECORD_BYTES, Event
 from schemas.rules import Rules
@@ -176,17 +176,14 @@ async def test_the_web_server_has_only_the_given_routes(tmp_path):
     async def hello(_):
         return web.Response(text="hello")
 
-    http = Http(lambda app, _: app.router.add_get("/hello", hello), free_port())
-    async with running(Connection(str(tmp_path / "one")), http=http), aiohttp.ClientSession() as session:
-        base = f"http://127.0.0.1:{http.port}"
+    http = Http(lambda app, _: app.router.add_get("/hello", hello), socket.create_server(("127.0.0.1", 0)))
+    base = f"http://127.0.0.1:{http.sock.getsockname()[1]}"
+    async with running(Connection(str(tmp_path)), http=http), aiohttp.ClientSession() as session:
         assert [(await session.get(base + path)).status for path in ("/hello", "/", "/router/")] == [
             200,
             404,
             404,
         ]
-        with pytest.raises(WayfoldError, match="cannot listen"):
-            async with running(Connection(str(tmp_path / "two")), http=http):
-                pass
 
 
 async def test_one_folder_has_one_server(tmp_path):
