@@ -12,7 +12,7 @@ from core.lifestyle.panel import LEVEL
 
 THRESHOLDS = (3.0, 2.9, 2.8, 2.7, 2.6, 2.5)
 MAX_FITS = 2000
-MAX_FITTED_ROWS = 2_000_000
+MAX_FITTED_ROWS = 5_000_000
 MIN_FREEDOM = 3
 NO_RESIDUAL = 1e-8
 

@@ -50,6 +50,10 @@ def run_study(people: Sequence[Person]) -> Study:
     return study
 
 
+def _p(value: float) -> str:
+    return "p < 0.001" if value < 0.001 else f"p = {value:.3f}"
+
+
 def _sentence(effect: Effect, when: str, against: str) -> str:
     return (
         f"People keep to their usual places {'more' if effect.effect > 0 else 'less'} {when} than {against}:"
@@ -105,7 +109,7 @@ def _paper_findings(model: PaperModel) -> Iterator[str]:
         )
     verdict = "do not pass" if model.outlier_search else "pass"
     yield (
-        f"The residuals {verdict} as normal (Jarque-Bera p = {everyone.jarque_bera_p:.3f})"
+        f"The residuals {verdict} as normal (Jarque-Bera {_p(everyone.jarque_bera_p)})"
         + (
             f". {_search_finding(model.outlier_search)}"
             if model.outlier_search
@@ -117,7 +121,7 @@ def _paper_findings(model: PaperModel) -> Iterator[str]:
 def _regression_finding(regression: Regression) -> str:
     who = f"Without {', '.join(regression.without)}" if regression.without else "With every user"
     found = ", ".join(
-        f"{row.name} ({row.coefficient:+.1f}, p = {row.p:.3f})"
+        f"{row.name} ({row.coefficient:+.1f}, {_p(row.p)})"
         for row in regression.coefficients[1:]
         if row.p <= LEVEL
     )

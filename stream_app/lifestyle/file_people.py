@@ -49,7 +49,7 @@ def _track(user_id: str, rows: pl.DataFrame, device_keys: dict[str, int]) -> Tra
     events["device_key"] = [device_keys[device] for device in rows["device_id"].to_list()]
     local = localise(events["time_s"], events["offset_min"], events["lat"], events["lon"], "UTC")
     events["time_s"], events["offset_min"] = local.time_s, local.offset_min
-    order = np.lexsort([events[name] for name in ("device_key", "lon", "lat", "time_s")])
+    order = np.lexsort([events[name] for name in ("device_key", "accuracy_m", "lon", "lat", "time_s")])
     events = events[order]
     is_new = np.ones(len(events), np.bool_)
     is_new[1:] = np.diff(events["time_s"]) | (np.diff(events["lat"]) != 0) | (np.diff(events["lon"]) != 0)
