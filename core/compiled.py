@@ -1,17 +1,16 @@
 """How kernels are compiled and cached."""
 
-import sys
 from collections.abc import Callable
 from functools import cache, wraps
-from hashlib import sha256
-from pathlib import Path
-from re import MULTILINE, findall
-from types import FunctionType
+from types import SimpleNamespace
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import caching
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+
+from core.kernel_cache import LOCATORS
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -19,7 +18,6 @@ Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 Row: TypeAlias = Any  # one element of a structured array; writing to its fields writes to the array
 
 _OPTIONS = {
-    "cache": True,
     "nogil": True,
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
@@ -27,6 +25,8 @@ _OPTIONS = {
     "fastmath": False,
 }
 
+
+numba.config.CACHE_LOCATOR_CLASSES = LOCATORS
 
 # Casts for kernels. Stored fields are narrow or unsigned, and an unsigned index needs no wrap-around check.
 int64 = cast(Callable[[Any], int], np.int64)
@@ -49,24 +49,19 @@ def vector_kernel(function: Function) -> Function:
 
 
 def _compiled(function: Function, **options: object) -> Function:
+    """Python calls a cached entry point. Other kernels call a twin, which is compiled as a part of theirs."""
     options = _OPTIONS | options
-    # Unpacking Python arguments takes longer to compile than most kernels do, so other kernels call a twin
-    # that cannot. Its other name gives it its own cache.
-    twin = FunctionType(
-        function.__code__, function.__globals__, None, function.__defaults__, function.__closure__
-    )
-    twin.__qualname__ = f"{function.__qualname__}_inner"
-    inner = numba.njit(**options, no_cpython_wrapper=True)(twin)
+    entry_point = cache(lambda: numba.njit(**options, cache=True)(function))
+    twin = numba.njit(**options, no_cpython_wrapper=True, pipeline_class=_PartCompiler)(function)
     # Left alone, numba compiles a callee again for each constant and each width of integer that it is given.
-    template_for = inner.get_call_template
-    inner.get_call_template = lambda args, named: template_for(tuple(map(_widened, args)), named)
-    outer = cache(lambda: numba.njit(**options)(function))
+    template_for = twin.get_call_template
+    twin.get_call_template = lambda args, named: template_for(tuple(map(_widened, args)), named)
 
     @wraps(function)
     def call(*args: Any, **named: Any) -> Any:
-        return outer()(*args, **named)
+        return entry_point()(*args, **named)
 
-    vars(call).update(_numba_type_=numba.typeof(inner), inner=inner)  # the type holds it only weakly
+    vars(call).update(_numba_type_=numba.typeof(twin), twin=twin)  # the type holds it only weakly
     return cast(Function, call)
 
 
@@ -74,36 +69,22 @@ def _widened(argument: Any) -> Any:
     return numba.int64 if isinstance(argument, numba.types.Integer) else numba.types.unliteral(argument)
 
 
-@cache
-def _source_digest(path: Path) -> bytes:
-    source = path.read_bytes()
-    digest = sha256(source)
-    for module in findall(rb"^from ((?:core|schemas)[\w.]*) import", source, MULTILINE):
-        digest.update(_source_digest(Path(sys.modules[module.decode()].__file__ or "")))
-    return digest.digest()
+class _Part(JITCodeLibrary):  # type: ignore[misc]
+    """Stops short of machine code. numba would optimise and assemble a callee again for each caller above."""
+
+    codegen = SimpleNamespace(set_env=lambda name, environment: None)
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
 
 
-class _StampedWithImports:
-    """numba inlines kernels across files, but by itself notices a change only in the caller's file."""
-
-    _py_file: str
-
-    def get_source_stamp(self) -> bytes:
-        return _source_digest(Path(self._py_file))
-
-
-class ChosenFolder(_StampedWithImports, caching.UserProvidedCacheLocator):  # type: ignore[misc]
-    pass
-
-
-class BesideSource(_StampedWithImports, caching.InTreeCacheLocator):  # type: ignore[misc]
-    pass
-
-
-class UserFolder(_StampedWithImports, caching.UserWideCacheLocator):  # type: ignore[misc]
-    pass
-
-
-numba.config.CACHE_LOCATOR_CLASSES = ",".join(
-    f"{__name__}.{locator.__name__}" for locator in (ChosenFolder, BesideSource, UserFolder)
-)
+class _PartCompiler(Compiler):  # type: ignore[misc]
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = _Part(self.state.targetctx.codegen(), function.__qualname__)
+        return super().compile_extra(function)

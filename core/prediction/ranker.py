@@ -7,7 +7,7 @@ import numpy as np
 
 from core.compiled import Array, vector_kernel
 from core.prediction import workspace as names
-from core.prediction.arithmetic import F32
+from core.prediction.arithmetic import F32, product_kernel
 from core.prediction.workspace import CONTEXTS, FEATURES, HIDDEN_UNITS, LANES
 
 # A ranker is one float32 vector, in these parts.
@@ -17,6 +17,10 @@ BIASES = CONTEXT_WEIGHTS + HIDDEN_UNITS * CONTEXTS
 OUTPUT_WEIGHTS = BIASES + HIDDEN_UNITS
 DIRECT_WEIGHTS = OUTPUT_WEIGHTS + HIDDEN_UNITS  # from features straight to the score
 WEIGHTS = DIRECT_WEIGHTS + FEATURES
+
+_add_units = product_kernel(HIDDEN_UNITS, FEATURES, LANES)
+_add_outputs = product_kernel(1, HIDDEN_UNITS, LANES)
+_add_direct = product_kernel(1, FEATURES, LANES)
 
 
 class Rankers(NamedTuple):
@@ -44,25 +48,18 @@ def score(
     ranker: Array, features: Array, context: Array, lanes: int, hidden: Array, probabilities: Array
 ) -> None:
     """Fill `probabilities`, with zeros past `lanes`, and leave the units' outputs in `hidden`."""
-    for lane in range(LANES):
-        total = F32(0)
-        for feature in range(FEATURES):
-            total += ranker[DIRECT_WEIGHTS + feature] * features[feature * LANES + lane]
-        probabilities[lane] = total
     for unit in range(HIDDEN_UNITS):
         bias = ranker[BIASES + unit]
         for name in range(CONTEXTS):
             bias += ranker[CONTEXT_WEIGHTS + unit * CONTEXTS + name] * context[name]
-        weights = ranker[FEATURE_WEIGHTS + unit * FEATURES :]
-        outputs = hidden[unit * LANES :]
         for lane in range(LANES):
-            total = bias
-            for feature in range(FEATURES):
-                total += weights[feature] * features[feature * LANES + lane]
-            outputs[lane] = max(total, F32(0))
-    for unit in range(HIDDEN_UNITS):
-        for lane in range(LANES):
-            probabilities[lane] += ranker[OUTPUT_WEIGHTS + unit] * hidden[unit * LANES + lane]
+            hidden[unit * LANES + lane] = bias
+    _add_units(ranker[FEATURE_WEIGHTS:], features, hidden)
+    for index in range(HIDDEN_UNITS * LANES):
+        hidden[index] = max(hidden[index], F32(0))
+    probabilities[:] = 0
+    _add_outputs(ranker[OUTPUT_WEIGHTS:], hidden, probabilities)
+    _add_direct(ranker[DIRECT_WEIGHTS:], features, probabilities)
 
     best = probabilities[0]
     for lane in range(lanes):

@@ -5,7 +5,7 @@ from math import ceil, log, sqrt
 import numpy as np
 
 from core.compiled import Array, Row, int64, kernel, vector_kernel
-from core.prediction.arithmetic import F32
+from core.prediction.arithmetic import F32, product_kernel
 from core.prediction.ranker import (
     BIASES,
     CONTEXT_WEIGHTS,
@@ -22,6 +22,9 @@ RATE = 0.004
 DECAY = 0.05
 EPOCHS = 3
 _SCALING_EXAMPLES = 2000
+
+_add_unit_gradients = product_kernel(HIDDEN_UNITS, LANES, FEATURES)
+_add_direct_gradient = product_kernel(1, LANES, FEATURES)
 
 
 def train(start: Array, examples: Array) -> Array:
@@ -102,41 +105,38 @@ def _descend(ranker: Array, examples: Array, order: Array, rate: float, decay: f
         np.zeros(WEIGHTS, np.float32),
         np.zeros(WEIGHTS, np.float32),
     )
+    by_lane = np.empty(LANES * FEATURES, np.float32)
     steps = len(order) // batch
     for step in range(steps):
         for index in order[step * batch : (step + 1) * batch]:
-            _add_gradient(ranker, examples[index], hidden, errors, gradient)
+            _add_gradient(ranker, examples[index], hidden, errors, by_lane, gradient)
         warm_up = sqrt(1 - 0.99 ** (step + 1))
         _take_step(ranker, gradient, mean, square, F32(rate * warm_up * (1 - step / steps)), F32(decay))
 
 
 @vector_kernel
-def _add_gradient(ranker: Array, example: Row, hidden: Array, errors: Array, gradient: Array) -> None:
+def _add_gradient(ranker: Array, example: Row, hidden: Array, errors: Array, by_lane: Array, gradient: Array) -> None:
     features, context = example["features"][:], example["context"][:]
-    score(ranker, features, context, int64(example["lanes"]), hidden, errors)
+    score(ranker, features, context, example["lanes"], hidden, errors)
     errors[example["answer"]] -= 1
-    _add_products(errors, features, gradient[DIRECT_WEIGHTS:])
+    for lane in range(LANES):
+        for feature in range(FEATURES):
+            by_lane[lane * FEATURES + feature] = features[feature * LANES + lane]
     for unit in range(HIDDEN_UNITS):
-        outputs = hidden[unit * LANES :]
+        output_weight = ranker[OUTPUT_WEIGHTS + unit]
         output_gradient = bias_gradient = F32(0)
         for lane in range(LANES):
-            output_gradient += errors[lane] * outputs[lane]
-            outputs[lane] = errors[lane] * ranker[OUTPUT_WEIGHTS + unit] if outputs[lane] > 0 else F32(0)
-            bias_gradient += outputs[lane]
+            output = hidden[unit * LANES + lane]
+            error = errors[lane] * output_weight * F32(output > 0)
+            hidden[unit * LANES + lane] = error
+            output_gradient += errors[lane] * output
+            bias_gradient += error
         gradient[OUTPUT_WEIGHTS + unit] += output_gradient
         gradient[BIASES + unit] += bias_gradient
         for name in range(CONTEXTS):
             gradient[CONTEXT_WEIGHTS + unit * CONTEXTS + name] += bias_gradient * context[name]
-        _add_products(outputs, features, gradient[FEATURE_WEIGHTS + unit * FEATURES :])
-
-
-@vector_kernel
-def _add_products(errors: Array, features: Array, gradient: Array) -> None:
-    for feature in range(FEATURES):
-        total = F32(0)
-        for lane in range(LANES):
-            total += errors[lane] * features[feature * LANES + lane]
-        gradient[feature] += total
+    _add_unit_gradients(hidden, by_lane, gradient[FEATURE_WEIGHTS:])
+    _add_direct_gradient(errors, by_lane, gradient[DIRECT_WEIGHTS:])
 
 
 @vector_kernel
