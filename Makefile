@@ -30,6 +30,14 @@ soak: .venv/installed
 	deploy/install-packages.sh java mvn redis-server
 	$(BIN)/python -m benchmarks.soak $(ARGS)
 
+.PHONY: bench-intents bench-refresh
+bench-intents: .venv/installed
+	$(BIN)/python -m benchmarks.intents $(DATA)
+
+bench-refresh: .venv/installed
+	deploy/install-packages.sh redis-server
+	$(BIN)/python -m benchmarks.refresh_scale
+
 test: .venv/installed-test
 	deploy/install-packages.sh
 	$(BIN)/python -m pytest tests --doctest-modules schemas core

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.compiled import Array, Row, lean_kernel
+from core.compiled import Array, Row, int64, lean_kernel, uint64
 from core.keys import ABSENT, KEY_SLOT, find_key
 from core.localtime import DAY_S, WEEK_HOURS
 from core.state.rows import MAX_INTENTS, NO_INTENT, hour_of_week, local_s, place_distance_m
@@ -83,14 +83,14 @@ def write_features(classifier: Classifier, visits: Array, index: int, places: Ar
     features[DISTANCE_M] = features[STAY_TIME_S] = features[TIME_SPAN_S] = UNKNOWN
     if index == 0:
         return
-    arrival_s = np.int64(visit["arrival_s"])
-    features[STAY_TIME_S] = arrival_s - np.int64(visits[index - 1]["arrival_s"])
+    arrival_s = int64(visit["arrival_s"])
+    features[STAY_TIME_S] = arrival_s - int64(visits[index - 1]["arrival_s"])
     distance = place_distance_m(place, places[visits[index - 1]["place"]])
     if not isnan(distance):
         features[DISTANCE_M] = distance
     for earlier in range(index - 1, max(index - RECENT_VISITS, 0) - 1, -1):
-        if visits[np.uint64(earlier)]["place"] == visit["place"]:
-            features[TIME_SPAN_S] = arrival_s - np.int64(visits[earlier]["arrival_s"])
+        if visits[uint64(earlier)]["place"] == visit["place"]:
+            features[TIME_SPAN_S] = arrival_s - int64(visits[earlier]["arrival_s"])
             break
 
 

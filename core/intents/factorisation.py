@@ -12,7 +12,7 @@ from core.intents.model import Factors
 SHARPNESS = 1.07
 _CP_ROUNDS = 40
 _PRIOR_VISITS = 0.05  # in every entry of a factor, so that nothing is impossible
-_LEAST_SPLIT_SHARE, _LEAST_SPLIT_VISITS = 0.15, 10  # for a kind to be in a second intent
+_LEAST_SPLIT_SHARE, _LEAST_SPLIT_VISITS = 0.15, 100  # for a kind to be in a second intent
 _TINY = 1e-12
 
 

@@ -10,7 +10,7 @@ from core.intents.labelling import cells_of
 from core.intents.model import Census, Factors, Intents
 from core.intents.naming import name_intents
 from core.intents.search import search
-from core.intents.starts import seeded
+from core.intents.starts import scattered
 from core.intents.tensor import label_cells, paper_tensor, week_tensor
 from core.intents.training import training_rows, with_labels
 from core.intents.trees import as_arrays, train
@@ -61,7 +61,7 @@ def _factorise(
         warm = warm_start(previous, kinds.keys)
     if options.tensor == "paper":
         shares = paper_tensor(cells, sample.visit_users(), len(kinds.keys), FIXED_KINDS)
-        return decomposed(shares, warm if warm and len(warm.weights) == rank else seeded(shares, rank))
+        return decomposed(shares, warm if warm and len(warm.weights) == rank else scattered(shares, rank))
     has_grown = len(cells) >= _YOUNG_GROWTH * previous.census.week_visits.sum()
     is_young = bool(has_grown or np.ptp(sample.visits["arrival_s"]) < _YOUNG_SPAN_S)
     return search(week_tensor(cells, len(kinds.keys)), rank, warm, is_young)

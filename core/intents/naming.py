@@ -38,24 +38,20 @@ def name_intents(
 
 
 def _titles(shares: Array, kind_names: Sequence[str]) -> list[str]:
-    """Every apt title, best first."""
-    telling = np.arange(len(shares)) >= FIXED_KINDS
-    telling[[HOME, WORK]] = True
-    weights = shares * np.where(telling, 3, 1)  # "Bar" says more than "evening place"
-    leading = [
-        kind
-        for kind in np.argsort(-weights, kind="stable")[:_LEADING_KINDS]
-        if 4 * weights[kind] >= weights.max()
-    ]
-    words = [_shortened(kind_names[kind]) for kind in leading]
-    lead = weights.max() / weights.sum()
+    """Every apt title, best first. There is room among them, so that a close race changes no name."""
+    is_telling = np.arange(len(shares)) >= FIXED_KINDS
+    is_telling[[HOME, WORK]] = True
+    weights = shares * np.where(is_telling, 2, 1)  # "Bar" says more than "evening place"
+    leading = np.argsort(-weights, kind="stable")[:_LEADING_KINDS]
+    words = [(_shortened(kind_names[kind]), weights[kind] / weights.max()) for kind in leading]
+    singles = [word for word, weight in words if weight >= 0.7]
     pairs = [
-        f"{first} + {second}"
-        for first in words[:2]
-        for second in words
-        if lead < 0.7 and first.split()[0].casefold() != second.split()[0].casefold()
+        (f"{first} + {second}", weight)
+        for first in singles
+        for second, weight in words
+        if weight >= 0.25 and first.split()[0].casefold() != second.split()[0].casefold()
     ]
-    return words[:1] + pairs if lead >= 0.5 else pairs + words[:1]
+    return [pair for pair, weight in pairs if weight >= 0.5] + singles + [pair for pair, _ in pairs]
 
 
 def _shortened(kind: str) -> str:

@@ -9,9 +9,10 @@ from core.intents.model import Factors
 from core.intents.starts import extended, loosened, seeded
 from core.intents.tensor import labelled_visits
 
-_LEAST_NEW_SHARE = 0.02  # of the visits, for an intent to begin
-_LEAST_SHARE = 0.012  # and to go on
+# Shares of the visits that an intent must label. The gaps keep a small one from coming and going.
+_LEAST_KEPT_SHARE, _LEAST_FRESH_SHARE, _LEAST_ADDED_SHARE = 0.012, 0.02, 0.03
 _FULL_ROUNDS, _UPDATE_ROUNDS = 120, 4
+_MOST_STEPS = 4
 
 # What a change must gain, in nats a visit: a fixed part, and a part for the share of visits that it relabels.
 _CHANGE_NATS = 0.002
@@ -21,19 +22,30 @@ _YOUNG_RELABELLING_NATS = 0.02
 
 def search(counts: Array, rank: int, warm: Factors | None, is_young: bool) -> Factors:
     """Young factors rest on too little data to be worth holding on to."""
-    fresh = _settled(counts, decomposed(counts, seeded(counts, rank)), _FULL_ROUNDS, _LEAST_NEW_SHARE)
+    fresh = _settled(counts, decomposed(counts, seeded(counts, rank)), _FULL_ROUNDS, _LEAST_FRESH_SHARE)
     if warm is None:
-        return fresh
-    updated = _settled(counts, warm, _UPDATE_ROUNDS, _LEAST_SHARE)
-    starts = [updated, *([extended(counts, updated)] if len(updated.weights) < rank else [])]
-    changes = [_settled(counts, loosened(counts, start), _FULL_ROUNDS, _LEAST_NEW_SHARE) for start in starts]
-    price = _YOUNG_RELABELLING_NATS if is_young else _RELABELLING_NATS
+        held, price, least_share, least_added = fresh, 0.0, _LEAST_FRESH_SHARE, _LEAST_FRESH_SHARE
+    else:
+        held = _settled(counts, warm, _UPDATE_ROUNDS, _LEAST_KEPT_SHARE)
+        price = _YOUNG_RELABELLING_NATS if is_young else _RELABELLING_NATS
+        least_share, least_added = _LEAST_KEPT_SHARE, _LEAST_ADDED_SHARE
 
     def worth(factors: Factors) -> float:
-        cost = 0 if factors is updated else _CHANGE_NATS + price * moved_share(counts, updated, factors)
-        return merit(counts, factors) - cost
+        return merit(counts, factors) - price * moved_share(counts, held, factors)
 
-    return max([updated, *changes, fresh], key=worth)
+    # Climb until no step pays, so that the next refresh does not find one in the same data.
+    best = held
+    for _ in range(_MOST_STEPS):
+        steps = [fresh, _settled(counts, loosened(counts, best), _FULL_ROUNDS, least_share)]
+        if len(best.weights) < rank:
+            grown = _settled(counts, loosened(counts, extended(counts, best)), _FULL_ROUNDS, least_share)
+            if labelled_visits(counts, grown)[-1] >= least_added * counts.sum():
+                steps.append(grown)
+        step = max(steps, key=worth)
+        if worth(step) < worth(best) + _CHANGE_NATS:
+            break
+        best = step
+    return best
 
 
 def _settled(counts: Array, factors: Factors, rounds: int, least_share: float) -> Factors:

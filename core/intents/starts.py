@@ -10,6 +10,11 @@ from core.intents.model import Factors
 _FOOTHOLD = 0.2
 
 
+def scattered(tensor: Array, rank: int) -> Factors:
+    random = np.random.default_rng(0)
+    return normalised(*(random.random((size, rank)) for size in tensor.shape))
+
+
 def seeded(tensor: Array, rank: int) -> Factors:
     """A start for `decomposed`, from the busiest kind and then those that it explains worst."""
     busiest = tensor.sum(axis=(1, 2)).argmax()

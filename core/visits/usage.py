@@ -7,12 +7,20 @@ from collections import Counter
 
 import numpy as np
 
-from core.compiled import Array, Row, lean_kernel
+from core.compiled import Array, Row, int64, lean_kernel, uint64
 from core.localtime import DAY_S, HOUR_S, WORKDAY
 from core.state.rows import NO_DEPARTURE, local_s
 
-PART_NAMES = ("morning", "midday", "afternoon", "evening", "late-night", "weekend")
-MORNING, MIDDAY, AFTERNOON, EVENING, NIGHT, DAY_OFF = range(len(PART_NAMES))
+PART_NAMES = (
+    "morning",
+    "midday",
+    "afternoon",
+    "evening",
+    "late-night",
+    "weekend morning",
+    "weekend afternoon",
+)
+MORNING, MIDDAY, AFTERNOON, EVENING, NIGHT, DAY_OFF_MORNING, DAY_OFF_AFTERNOON = range(len(PART_NAMES))
 PARTS = len(PART_NAMES)
 
 # These numbers are stored in visits.
@@ -26,7 +34,7 @@ _LONG_STAY_S = 3 * HOUR_S
 _DEAD_OF_NIGHT_S = 4 * HOUR_S
 
 _WORKDAY_PARTS = np.repeat([NIGHT, MORNING, MIDDAY, AFTERNOON, EVENING, NIGHT], [5, 6, 3, 3, 4, 3])
-_DAY_OFF_PARTS = np.repeat([NIGHT, DAY_OFF, EVENING, NIGHT], [5, 13, 3, 3])
+_DAY_OFF_PARTS = np.repeat([NIGHT, DAY_OFF_MORNING, DAY_OFF_AFTERNOON, EVENING, NIGHT], [5, 8, 5, 3, 3])
 
 
 @lean_kernel
@@ -42,7 +50,7 @@ def usage_of(visits: Array, index: int) -> int:
     count = nights = shifts = days_off = tallies = 0
     oldest = index
     for earlier in range(index - 1, max(index - RECENT_VISITS, 0) - 1, -1):
-        visit = visits[np.uint64(earlier)]
+        visit = visits[uint64(earlier)]
         if visit["place"] != place:
             continue
         part = part_of_week(visit)
@@ -80,7 +88,7 @@ def usage_of(visits: Array, index: int) -> int:
 def _dwell_s(visit: Row, following: Row) -> int:
     known = visit["is_stay"] and visit["departure_s"] != NO_DEPARTURE
     end_s = visit["departure_s"] if known else following["arrival_s"]
-    return int(np.int64(end_s) - np.int64(visit["arrival_s"]))
+    return int64(end_s) - int64(visit["arrival_s"])
 
 
 @lean_kernel

@@ -7,6 +7,7 @@ import click
 from schemas.errors import WayfoldError
 from stream_app.cli.erase import erase
 from stream_app.cli.habits import habits
+from stream_app.cli.intents import intents
 from stream_app.cli.lifestyle import lifestyle
 from stream_app.cli.maintenance import recover, repartition, status
 from stream_app.cli.models import models
@@ -35,6 +36,7 @@ def main() -> None:
 
 
 main.add_command(habits)
+main.add_command(intents)
 main.add_command(lifestyle)
 main.add_command(replay)
 main.add_command(visits)
