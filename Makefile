@@ -56,3 +56,6 @@ bench-lifestyle: .venv/installed
 
 bench-files: .venv/installed
 	$(BIN)/python -m benchmarks.files
+
+bench-periods: .venv/installed
+	$(BIN)/python -m benchmarks.periods $(wildcard $(DATA)/foursquare_nyc.csv.gz)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 import numpy as np
+import polars as pl
 from matplotlib.figure import Figure
 
 from benchmarks.period_rivals import RIVALS
@@ -15,7 +16,13 @@ from benchmarks.period_series import (
     periodic_series,
     wayfold_period,
 )
+from schemas.intent_options import IntentOptions
+from schemas.rules import Rules
 from stream_app.cli.output import note, print_table
+from stream_app.file_habits import intent_habits, intents_of, replayed
+from stream_app.files.options import FileOptions
+from stream_app.files.reading import read_events
+from stream_app.files.table import EventTable
 
 METHODS = {"wayfold": wayfold_period, **RIVALS}
 SWEEPS = {
@@ -27,6 +34,7 @@ SWEEPS = {
 }
 MIN_ACCURACY = 0.96
 MAX_FALSE_ALARMS = 0.05
+MIN_REAL_HABITS = 0.15
 
 
 def accuracy(series):
@@ -57,6 +65,22 @@ def false_alarm_study(random, count):
     return alarms
 
 
+def check_in_study(random, path):
+    """The share of user-intents with a period, from the file to the habits: as recorded, and redrawn."""
+    table = read_events([path], FileOptions(), "UTC")
+    times = table.frame["time_s"]
+    redrawn = pl.Series(random.integers(times.min(), times.max(), len(times)))
+    tables = {"real": table, "uniform": EventTable(table.frame.with_columns(time_s=redrawn).sort("time_s"))}
+    periodic = {}
+    for name, events in tables.items():
+        run = replayed(events, Rules())
+        habits = intent_habits(run, intents_of(run, IntentOptions()))
+        periodic[name] = np.array([habit.period_hours is not None for _, habit in habits])
+    rows = ([name, f"{len(found):,}", f"{found.mean():.1%}"] for name, found in periodic.items())
+    print_table(["times", "user-intents", "given a period"], rows, path.name)
+    return periodic["real"].mean(), periodic["uniform"].mean()
+
+
 def plot_sweeps(random, count, alarms, path):
     figure = Figure(figsize=(12, 7), layout="constrained")
     *panels, last = figure.subplots(2, 3).flat
@@ -81,15 +105,22 @@ def plot_sweeps(random, count, alarms, path):
 
 
 @click.command(help=__doc__)
+@click.argument("check_ins", required=False, type=click.Path(exists=True, path_type=Path))
 @click.option("--series", default=2000, show_default=True, help="Series in each row of the tables.")
 @click.option("--seed", default=2027, show_default=True)
 @click.option("--plot", type=click.Path(path_type=Path), default="docs/images/periods.png", show_default=True)
-def main(series, seed, plot):
+def main(check_ins, series, seed, plot):
     random = np.random.default_rng(seed)
     scores = sparse_study(random, series)
     alarms = false_alarm_study(random, series)
     plot_sweeps(random, max(series // 20, 1), alarms, plot)
     note(f"Wrote {plot}")
+    if check_ins is None:
+        note("No file of check-ins was given, so the study of real and redrawn times was left out.")
+    else:
+        real, alarms["redrawn check-ins"] = check_in_study(np.random.default_rng(seed), check_ins)
+        if real < MIN_REAL_HABITS:
+            raise click.ClickException(f"under {MIN_REAL_HABITS:.0%} of real user-intents got a period")
     if any(score["wayfold"] < max(MIN_ACCURACY, score["H-test"]) for score in scores.values()):
         raise click.ClickException(f"wayfold is under {MIN_ACCURACY:.0%} or behind the H-test")
     if max(alarms.values()) > MAX_FALSE_ALARMS:

@@ -22,6 +22,7 @@ _ROUNDS = 4
 _NARROWEST_HOURS = 0.25
 _HALF_LENGTH_WIDTHS = 1.645  # holds nine tenths of a bell
 _MAX_SHARE_OF_PERIOD = 0.7
+_HOLLOW_ERRORS = 2.0
 _OFF_DAY_RATE = 0.1
 # Monday, Wednesday and Friday; Tuesday and Thursday; other countries' and other jobs' working weeks.
 _COMMON_DAYS = [0b0010101, 0b0001010, 0b0111111, 0b0001111, 0b1001111, 0b0111110]
@@ -81,21 +82,49 @@ def habit_period(window: Window) -> int:
 
 
 @lean_kernel
+def _offset(hour: float, period: int, centre: float) -> float:
+    return hour - centre - period * floor((hour - centre) / period + 0.5)
+
+
+@lean_kernel
+def _refit(series: Series, period: int, centre: float, width: float, height: float) -> tuple[float, float]:
+    """The mean and standard deviation of the visits, each by its age and its chance of being the bell's."""
+    total = moment = spread = 1e-9
+    for hour in series.hours:
+        offset = _offset(hour, period, centre)
+        bell = height * exp(-0.5 * (offset / width) ** 2) if abs(offset) < 5 * width else 0.0
+        in_peak = bell / (1 + bell)
+        total = _FADE * total + in_peak
+        moment = _FADE * moment + in_peak * offset
+        spread = _FADE * spread + in_peak * offset * offset
+    return centre + moment / total, sqrt(max(spread / total - (moment / total) ** 2, _NARROWEST_HOURS**2))
+
+
+@lean_kernel
+def _fuller_side(series: Series, period: int, centre: float, width: float) -> int:
+    """-1 or 1 if the bell is hollow, as when it spans the morning's arrival and the one after lunch."""
+    early = middle = late = 0
+    for hour in series.hours:
+        widths = _offset(hour, period, centre) / width
+        early += -1.5 <= widths < -0.5
+        middle += -0.5 <= widths <= 0.5
+        late += 0.5 < widths <= 1.5
+    side, fuller = (1, late) if 4 * late > 5 * early else (-1, early)
+    return side if fuller - middle > _HOLLOW_ERRORS * sqrt(fuller + middle) else 0
+
+
+@lean_kernel
 def fit_window(series: Series, peak: Peak, held_days: int) -> Window:
-    """Refine the peak on exact times, with older visits fading, and round it as a person would."""
+    """Refine the peak on exact times, and round it as a person would."""
     period, centre, width = peak.period, peak.centre_hours, peak.width_hours
-    for _ in range(_ROUNDS):
-        height = peak.height * peak.width_hours / width
-        total = moment = spread = 1e-9
-        for hour in series.hours:
-            offset = hour - centre - period * floor((hour - centre) / period + 0.5)
-            bell = height * exp(-0.5 * (offset / width) ** 2) if abs(offset) < 5 * width else 0.0
-            in_peak = bell / (1 + bell)
-            total = _FADE * total + in_peak
-            moment = _FADE * moment + in_peak * offset
-            spread = _FADE * spread + in_peak * offset * offset
-        centre += moment / total
-        width = sqrt(max(spread / total - (moment / total) ** 2, _NARROWEST_HOURS**2))
+    area = peak.height * width
+    for step in range(2 * _ROUNDS):
+        if step == _ROUNDS:
+            side = _fuller_side(series, period, centre, width)
+            if side == 0:
+                break
+            centre, width = centre + side * width, width / 3
+        centre, width = _refit(series, period, centre, width, area / width)
     half_min = 60 * min(_HALF_LENGTH_WIDTHS * width, _MAX_SHARE_OF_PERIOD * period / 2)
     if half_min < 50:
         length_min = 60 if half_min < 35 else 90

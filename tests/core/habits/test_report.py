@@ -6,6 +6,7 @@ import pytest
 from core.habits.report import fold_detail
 from core.state.folds import add_to_folds
 from core.state.rows import NO_INTENT
+from schemas.times import parse_time
 from tests.core.habits.people import MONDAY_S, Person, at_random, on_days
 
 WEEKDAYS, SATURDAY, ALL_DAYS = range(5), [5], range(7)
@@ -28,6 +29,7 @@ def labelled_by_hour(first_hour, end_hour, kinds=1):
         (53 * np.arange(30.0), 53, "every 53 hours, give or take 0.5 h"),
         (on_days(WEEKDAYS, 8, 20)[:, None] + [0, 10], 24, "weekdays around 08:00 and around 18:00"),
         (on_days(WEEKDAYS, 8, 20)[:, None] + [0, 12], 24, "weekdays around 08:00 and around 20:00"),
+        (on_days(WEEKDAYS, 9, 20)[:, None] + [0, 4], 24, "weekdays around 09:00 and around 13:00"),
         (on_days([0], 18, 20)[:, None] + [0, 61], 168, "Mondays around 18:00; Thursdays around 07:00"),
     ],
 )
@@ -134,3 +136,25 @@ def test_the_detail_shows_a_fold_from_monday_and_the_best_score_at_the_period():
     assert detail.periods[np.argmax(detail.scores)] == 168
     assert fold_detail(person.visits, person.places, person.folds, person.intents, 0, 24).counts[11] == 20
     assert fold_detail(person.visits, person.places, person.folds, person.intents, 1) is None
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_any_mixture_of_habits_gives_a_coherent_report(seed):
+    random = np.random.default_rng(seed)
+    parts = [
+        random.uniform(0, 3000)
+        + random.choice([0, 1, 2, 3, 12, 24, 53, 168, 840])
+        * np.arange(random.integers(11, 60)).repeat(repeats)
+        for repeats in random.integers(1, 4, random.integers(1, 4))
+    ]
+    hours = np.concatenate(parts)
+    person = Person(spot=hours + random.choice([0, 0.5, 5]) * random.random(len(hours)))
+    person.visits["offset_min"] += random.choice([0, 1]) * random.integers(-400, 1100, len(hours))
+    habit = person.by_place()["spot"]
+    assert 0 <= habit.confidence <= 1
+    assert all(kind != "habit_lapsed" for _, kind, *_ in person.alerts()[:1])
+    if habit.period_hours:
+        assert 0 <= habit.kl <= log(habit.period_hours) + 1e-9
+        assert 0 < habit.window.length_hours < habit.period_hours
+        assert 0 <= habit.window.phase_hours < habit.period_hours
+        assert parse_time(habit.next_expected)[0] > person.visits["arrival_s"][-1] - 60
