@@ -48,6 +48,7 @@ class Replay:
         self.engine = Engine(rules, hindsight=hindsight)
         self._options = refresh_options
         self._report = report
+        self._tracked: dict[str, None] = {}
         self.tally: Counter[str] = Counter()
         self._refreshed_visits = self._day = self._refreshed_day = 0
 
@@ -57,16 +58,20 @@ class Replay:
 
     def run(self, table: EventTable, batch_events: int = BATCH_EVENTS) -> Iterator[tuple[Events, Outcome]]:
         """Each batch with its outcome. The last batch flushes the fixes that still wait."""
-        tracked: dict[str, None] = {}
         for batch in table.batches(batch_events):
-            tracked.update(
-                dict.fromkeys(map(batch.user_id.__getitem__, np.flatnonzero(batch.kind != CHECK_IN).tolist()))
-            )
-            for events in self._between_refreshes(batch):
-                yield self._process(events)
-        flushes = [Control("flush", user_id) for user_id in tracked]
-        events, _ = to_events(flushes, range(len(table), len(table) + len(flushes)), [0] * len(flushes))
-        yield self._process(events)
+            yield from self.feed(batch)
+        yield self.flush(len(table))
+
+    def feed(self, batch: Events) -> Iterator[tuple[Events, Outcome]]:
+        fixes = np.flatnonzero(batch.kind != CHECK_IN).tolist()
+        self._tracked.update(dict.fromkeys(map(batch.user_id.__getitem__, fixes)))
+        return map(self._process, self._between_refreshes(batch))
+
+    def flush(self, position: int) -> tuple[Events, Outcome]:
+        flushes = [Control("flush", user_id) for user_id in self._tracked]
+        return self._process(
+            to_events(flushes, range(position, position + len(flushes)), [0] * len(flushes))[0]
+        )
 
     def finish(self, table: EventTable) -> "Replay":
         """Run for the state alone, and end with a model of everything."""

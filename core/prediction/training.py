@@ -115,7 +115,9 @@ def _descend(ranker: Array, examples: Array, order: Array, rate: float, decay: f
 
 
 @vector_kernel
-def _add_gradient(ranker: Array, example: Row, hidden: Array, errors: Array, by_lane: Array, gradient: Array) -> None:
+def _add_gradient(
+    ranker: Array, example: Row, hidden: Array, errors: Array, by_lane: Array, gradient: Array
+) -> None:
     features, context = example["features"][:], example["context"][:]
     score(ranker, features, context, example["lanes"], hidden, errors)
     errors[example["answer"]] -= 1

@@ -6,6 +6,7 @@ import click
 
 from schemas.errors import WayfoldError
 from stream_app.cli.erase import erase
+from stream_app.cli.evaluate import evaluate
 from stream_app.cli.habits import habits
 from stream_app.cli.intents import intents
 from stream_app.cli.lifestyle import lifestyle
@@ -35,6 +36,7 @@ def main() -> None:
     """Learn people's mobility habits and predict where they go next."""
 
 
+main.add_command(evaluate)
 main.add_command(habits)
 main.add_command(intents)
 main.add_command(lifestyle)

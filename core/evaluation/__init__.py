@@ -1,0 +1,1 @@
+"""Judging predictions against what happened, beside simple baselines."""

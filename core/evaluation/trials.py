@@ -1,0 +1,103 @@
+"""Each test visit beside what was predicted for it, before it was learned."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from math import nan
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from core.batch.outcome import Outcome
+from core.evaluation.baselines import Baseline, Past
+from core.events import CHECK_IN, Events
+from core.geo import distance_m
+from core.localtime import DAY_S, localise
+from schemas.outputs import Prediction
+from schemas.times import parse_time
+
+RANKS = 10
+NEXT, AT_TIME = "wayfold", "wayfold_at_time"
+_DENSITY_VISITS = 32
+
+
+class Guess(NamedTuple):
+    place_ids: list[str]
+    error_km: float  # of the first place; NaN if either place has no coordinates
+    probability: float = nan
+
+
+class Trial(NamedTuple):
+    """A user's first visit has no guesses, and is not scored."""
+
+    user_id: str
+    time: str
+    place_id: str
+    guesses: dict[str, Guess]
+    visits_per_day: float = nan
+    hours_off: float = nan
+    within_interval: bool = False
+
+
+class Trials:
+    """Collects `trials` from the outcomes of an engine that has `hindsight`."""
+
+    def __init__(self, test_from_s: int, baselines: Sequence[Baseline], default_zone: str) -> None:
+        self.trials: list[Trial] = []
+        self.pasts: dict[str, Past] = defaultdict(Past)
+        self._test_from_s = test_from_s
+        self._baselines = baselines
+        self._default_zone = default_zone
+        self._latest: dict[str, Prediction] = {}
+        self._offsets_s: dict[str, int] = {}
+        self._decode = msgspec.msgpack.Decoder(Prediction).decode
+
+    def take(self, events: Events, outcome: Outcome) -> None:
+        offsets = localise(
+            events.time_s, events.offset_min, events.lat, events.lon, self._default_zone
+        ).offset_min
+        rows = np.searchsorted(events.position, outcome.predictions.positions).tolist()
+        hindsight = iter(outcome.hindsight.values)
+        for row, made in zip(rows, map(self._decode, outcome.predictions.values), strict=True):
+            if made.late:
+                continue
+            if events.kind[row] <= CHECK_IN or made.user_id not in self._offsets_s:
+                self._offsets_s[made.user_id] = 60 * int(offsets[row])
+            past, visit, time_s = self.pasts[made.user_id], made.visit, parse_time(made.time)[0]
+            local_s = time_s + self._offsets_s[made.user_id]
+            at_time = next(hindsight) if past.place_ids else None
+            if time_s >= self._test_from_s:
+                self.trials.append(self._trial(made, at_time, past, time_s, local_s))
+            past.place_ids.append(visit.place_id)
+            past.local_s.append(local_s)
+            if visit.lat is not None and visit.lon is not None:
+                past.coordinates[visit.place_id] = visit.lat, visit.lon
+            self._latest[made.user_id] = made
+
+    def _trial(
+        self, actual: Prediction, at_time: bytes | None, past: Past, time_s: int, local_s: int
+    ) -> Trial:
+        trial = Trial(actual.user_id, actual.time, actual.visit.place_id, {})
+        if at_time is None:
+            return trial
+
+        def error_km(lat: float | None, lon: float | None) -> float:
+            if lat is None or lon is None or actual.visit.lat is None or actual.visit.lon is None:
+                return nan
+            return distance_m(lat, lon, actual.visit.lat, actual.visit.lon) / 1000
+
+        latest = self._latest[actual.user_id]
+        for name, prediction in ((NEXT, latest), (AT_TIME, self._decode(at_time))):
+            best, place_ids = prediction.next[0], [place.place_id for place in prediction.next]
+            trial.guesses[name] = Guess(place_ids, error_km(best.lat, best.lon), best.probability)
+        for baseline in self._baselines:
+            place_ids = baseline.rank(past, local_s)[:RANKS]
+            trial.guesses[baseline.name] = Guess(
+                place_ids, error_km(*past.coordinates.get(place_ids[0], (None, None)))
+            )
+        recent = past.local_s[-_DENSITY_VISITS:]
+        return trial._replace(
+            visits_per_day=len(recent) / max((recent[-1] - recent[0]) / DAY_S, 1),
+            hours_off=abs(parse_time(latest.expected_time)[0] - time_s) / 3600,
+            within_interval=latest.expected_between[0] <= actual.time <= latest.expected_between[1],
+        )

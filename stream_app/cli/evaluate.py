@@ -1,0 +1,101 @@
+"""`wayfold evaluate`: accuracy on some files, beside baselines."""
+
+from typing import TYPE_CHECKING, BinaryIO
+
+import click
+import msgspec
+
+from schemas.errors import RejectionError
+from schemas.refresh_options import RefreshOptions
+from schemas.rules import Rules
+from schemas.times import parse_time
+from stream_app.cli.file_input import Files, file_arguments
+from stream_app.cli.options import json_option, settings
+from stream_app.cli.output import note, print_json_lines, print_table
+
+if TYPE_CHECKING:
+    from core.evaluation.metrics import Metrics
+
+
+def _instant(_context: click.Context, _parameter: click.Parameter, text: str) -> int:
+    try:
+        return parse_time(f"{text}T00:00Z" if text.count("-") == 2 and ":" not in text else text)[0]
+    except RejectionError:
+        raise click.BadParameter("give a date or time such as 2012-12-21 or 2012-12-21T13:30:00Z") from None
+
+
+@click.command()
+@file_arguments
+@click.option(
+    "--test-from",
+    required=True,
+    metavar="TIME",
+    callback=_instant,
+    help="Score the visits from then on (UTC by default).",
+)
+@click.option(
+    "--details", type=click.File("wb", atomic=True), help="Write a JSON line for each test visit here."
+)
+@json_option
+@settings("rules", Rules)
+@settings("refresh_options", RefreshOptions)
+def evaluate(
+    files: Files,
+    test_from: int,
+    details: BinaryIO | None,
+    as_json: bool,
+    rules: Rules,
+    refresh_options: RefreshOptions,
+) -> None:
+    """Measure predictions against baselines: each test visit is predicted first, and learned afterwards."""
+    from core.evaluation.trials import AT_TIME, NEXT
+    from stream_app.evaluation import measure_all, run_trials
+
+    trials = run_trials(files.read(rules.timezone), test_from, rules, refresh_options, note)
+    if details:
+        for trial in trials:
+            line: dict[str, object] = {
+                "user_id": trial.user_id,
+                "time": trial.time,
+                "place_id": trial.place_id,
+            }
+            for field, method in (("next", NEXT), ("at_time", AT_TIME)):
+                line[field] = trial.guesses[method].place_ids if trial.guesses else []
+            details.write(msgspec.json.encode(line) + b"\n")
+    if as_json:
+        print_json_lines(measure_all(trials))
+    else:
+        print_metrics(measure_all(trials))
+
+
+def print_metrics(results: list["Metrics"], subject: str = "") -> None:
+    def figure(value: float | None, digits: int = 3) -> str | None:
+        return None if value is None else f"{value:.{digits}f}"
+
+    def ranged(result: "Metrics", name: str, digits: int = 3) -> str | None:
+        if name not in result.intervals:
+            return None
+        low, high = (figure(bound, digits) for bound in result.intervals[name])
+        return f"{figure(getattr(result, name), digits)} ({low}–{high})"
+
+    columns = ("method", "Acc@1 (95%)", "Acc@5", "Acc@10", "MRR", "median km (95%)", "calibration")
+    for time_given, title in ((False, "Where next?"), (True, "Where, given the time?")):
+        rows = (
+            (
+                result.method,
+                ranged(result, "acc_at_1"),
+                *map(figure, (result.acc_at_5, result.acc_at_10, result.mrr)),
+                ranged(result, "median_error_km", 2),
+                figure(result.calibration_error),
+            )
+            for result in results
+            if result.time_given == time_given
+        )
+        print_table(columns, rows, f"{subject}{title} {results[0].visits:,} visits")
+    print_table(
+        ("method", "under 1", "1 to 3", "3 or more"),
+        ((result.method, *map(figure, result.acc_at_1_by_density.values())) for result in results),
+        f"{subject}Acc@1 by the user's visits a day",
+    )
+    timing = ranged(results[0], "median_timing_error_hours", 2), ranged(results[0], "interval_coverage")
+    print_table(("median hours off (95%)", "within the 80% interval (95%)"), [timing], f"{subject}When?")
