@@ -16,7 +16,9 @@ from stream_app.cli.refresh import refresh
 from stream_app.cli.rejected import rejected
 from stream_app.cli.replay import replay, visits
 from stream_app.cli.send import send
+from stream_app.cli.serve import demo, serve
 from stream_app.cli.tail import tail
+from stream_app.cli.user import export, user
 from stream_app.cli.worker import worker
 
 
@@ -47,6 +49,10 @@ main.add_command(models)
 main.add_command(refresh)
 main.add_command(rejected)
 main.add_command(send)
+main.add_command(demo)
+main.add_command(serve)
+main.add_command(user)
+main.add_command(export)
 main.add_command(tail)
 main.add_command(worker)
 main.add_command(recover)

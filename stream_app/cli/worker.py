@@ -1,25 +1,34 @@
 """`wayfold worker`."""
 
-import logging
-
 import click
 
 from schemas.rules import Rules
 from stream_app.cli.options import settings
+from stream_app.logs import LogSettings, start_logging
 from stream_app.settings import Connection, NodeSettings, Servers, WorkerSettings
+from stream_app.web.settings import HttpSettings, listen
 
 
 @click.command()
 @settings("servers", Servers)
+@settings("http", HttpSettings)
+@settings("logs", LogSettings)
 @settings("worker_settings", WorkerSettings)
 @settings("node_settings", NodeSettings)
 @settings("rules", Rules)
 def worker(
-    servers: Servers, worker_settings: WorkerSettings, node_settings: NodeSettings, rules: Rules
+    servers: Servers,
+    http: HttpSettings,
+    logs: LogSettings,
+    worker_settings: WorkerSettings,
+    node_settings: NodeSettings,
+    rules: Rules,
 ) -> None:
     """Turn events from Kafka into predictions, with state in Redis. Run as many as there are partitions."""
-    from stream_app.stream.app import run_node, serve_node
+    listener = listen(http, or_any_port=True)
+    start_logging(logs)
 
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("stream_app").setLevel(logging.INFO)
-    run_node(serve_node(Connection(servers=servers), rules, node_settings, worker_settings))
+    from stream_app.stream.app import run_node
+    from stream_app.web.server import serve_site
+
+    run_node(serve_site(listener, http, Connection(servers=servers), rules, node_settings, worker_settings))

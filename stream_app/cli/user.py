@@ -1,0 +1,106 @@
+"""`wayfold user` and `wayfold export`: one user, straight from the store."""
+
+import sys
+import time
+from typing import TYPE_CHECKING, Any
+
+import click
+import msgspec
+
+from schemas.errors import WayfoldError
+from schemas.habits import Habit
+from schemas.outputs import Prediction
+from schemas.rules import MAX_TOP, Rules
+from stream_app.cli.options import settings
+from stream_app.cli.output import print_json_lines, print_table, printable
+from stream_app.settings import Connection
+
+if TYPE_CHECKING:
+    from stream_app.answers import Subject
+
+
+def _read(connection: Connection, user_id: str) -> "Subject":
+    import asyncio
+
+    from stream_app.answers import Subject
+    from stream_app.stores import open_store
+    from stream_app.stores.models import Models
+    from stream_app.stores.users import read_user
+
+    async def read() -> Subject:
+        async with open_store(connection) as store:
+            is_text = user_id.encode(errors="replace").decode() == user_id
+            if not is_text or (record := await read_user(store, user_id)) is None:
+                raise WayfoldError(f"nothing is stored for the user {user_id!r}")
+            return Subject(user_id, record, await Models(store).current(), int(time.time()))
+
+    return asyncio.run(read())
+
+
+@click.command()
+@click.argument("user_id", metavar="ID")
+@click.option("--at", metavar="TIME", help="Predict for this time; with no zone, on the user's clock.")
+@click.option(
+    "--by", type=click.Choice(["intent", "place"]), help="By default intent, once there is a model."
+)
+@click.option("--top", type=click.IntRange(1, MAX_TOP), default=Rules().top, help="Places in the prediction.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object in place of tables.")
+@settings("connection", Connection)
+def user(user_id: str, at: str | None, by: Any, top: int, as_json: bool, connection: Connection) -> None:
+    """Show a user's habits and where they go next."""
+    from core.queries import predict
+    from stream_app.answers import habits_of
+
+    subject = _read(connection, user_id)
+    prediction, habits = predict(user_id, subject.record, subject.model, top, at), habits_of(subject, by)
+    if as_json:
+        print_json_lines([msgspec.structs.asdict(habits) | {"prediction": prediction}])
+        return
+    click.echo(f"User {printable(user_id)}, by model {habits.model}")
+    _print_prediction(prediction, at)
+    _print_habits(habits.habits, habits.by)
+
+
+def _print_prediction(prediction: Prediction | None, at: str | None) -> None:
+    if prediction is None:
+        click.echo("\nNo prediction yet: the user has not stayed anywhere long enough for a visit.")
+        return
+    click.echo(f"Last seen at {printable(prediction.visit.place_id)} on {prediction.time}")
+    rows = [(each.place_id, f"{each.probability:.1%}", each.lat, each.lon) for each in prediction.next]
+    title = f"At {prediction.expected_time}" if at else f"Next, around {prediction.expected_time}"
+    print_table(["place", "probability", "lat", "lon"], rows, title)
+
+
+def _print_habits(habits: list[Habit], by: str) -> None:
+    if not habits:
+        click.echo(f"\nNo habits yet: they take more than ten visits with the same {by}.")
+        return
+    rows = [
+        (
+            each.intent or each.place_id,
+            each.observations,
+            each.period_hours,
+            None if each.kl is None else f"{each.kl:.2f}",
+            None if each.cwc is None else f"{each.cwc:.3f}",
+            each.description,
+        )
+        for each in habits
+    ]
+    print_table([by, "visits", "period (h)", "KL", "CWC", "when"], rows, "Habits")
+
+
+@click.command()
+@click.argument("user_id", metavar="ID")
+@click.option(
+    "--format", "form", type=click.Choice(["json", "csv"]), default="json", help="CSV has only visits."
+)
+@settings("connection", Connection)
+def export(user_id: str, form: str, connection: Connection) -> None:
+    """Print all that is stored of a user."""
+    from stream_app.export import export_of, visits_csv
+
+    subject = _read(connection, user_id)
+    if form == "csv":
+        sys.stdout.buffer.write(visits_csv(subject))
+    else:
+        print_json_lines([export_of(subject)])

@@ -1,0 +1,68 @@
+"""Who may do what. With no token set, that is this machine's programs and this server's own pages."""
+
+from base64 import b64decode
+from contextlib import suppress
+from enum import Enum
+from hmac import compare_digest
+from urllib.parse import urlsplit
+
+from aiohttp import web
+
+from stream_app.web.replies import HttpError
+from stream_app.web.settings import HttpSettings, is_loopback
+
+
+class Scope(Enum):
+    OPEN = "No token is needed."
+    POST = "Needs the full token or the one for posting."
+    METRICS = "Needs the full token or the one for metrics."
+    FULL = "Needs the full token."
+
+
+def authorise(settings: HttpSettings, request: web.Request, scope: Scope) -> None:
+    if scope is Scope.OPEN:
+        return
+    if not settings.tokens():
+        _require_local(request)
+        return
+    _, offered = credentials(request)
+    if _matches(offered, settings.token):
+        return
+    for narrow, token in ((Scope.POST, settings.post_token), (Scope.METRICS, settings.metrics_token)):
+        if _matches(offered, token):
+            if scope is narrow:
+                return
+            raise HttpError(403, "this token does not allow that")
+    raise HttpError(
+        401, "the token is wrong" if offered else "send a token, as `Authorization: Bearer TOKEN`"
+    )
+
+
+def credentials(request: web.Request) -> tuple[str, str]:
+    """The name and the token of Basic authentication, or no name and the bearer's token."""
+    scheme, _, value = request.headers.get("Authorization", "").partition(" ")
+    if scheme.lower() == "bearer":
+        return "", value.strip()
+    if scheme.lower() == "basic":
+        with suppress(ValueError):
+            name, _, token = b64decode(value).decode().partition(":")
+            return name, token
+    return "", ""
+
+
+def _matches(offered: str, token: str | None) -> bool:
+    return token is not None and offered.isascii() and compare_digest(offered, token)
+
+
+def _require_local(request: web.Request) -> None:
+    host, headers = request.headers.get("Host", "localhost"), request.headers
+    try:
+        name = urlsplit(f"//{host}").hostname or ""
+    except ValueError:
+        name = ""
+    # A site can point its own name at loopback, and a proxy can make loopback public.
+    if not is_loopback(name) or "Forwarded" in headers or "X-Forwarded-For" in headers:
+        raise HttpError(403, "without a token, wayfold answers only at localhost and through no proxy")
+    is_own_page = headers.get("Sec-Fetch-Site", "none") in ("none", "same-origin")
+    if not is_own_page or headers.get("Origin", f"http://{host}") != f"http://{host}":
+        raise HttpError(403, "other sites' pages may not use this server")

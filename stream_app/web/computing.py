@@ -1,0 +1,101 @@
+"""Computing answers beside the stream, without holding it up.
+
+numba compiles under the interpreter's lock and one of its own, for seconds at a time. So the server only
+ever loads kernels from the cache, and leaves compiling them to a child process of low priority.
+"""
+
+import asyncio
+import logging
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from typing import TypeVar
+
+from numba.core import event
+
+from schemas.errors import WayfoldError
+
+Result = TypeVar("Result")
+
+logger = logging.getLogger(__name__)
+_this_thread = threading.local()
+
+
+class _NotCachedError(Exception):
+    pass
+
+
+class _Guard(event.Listener):  # type: ignore[misc]
+    def on_start(self, _: object) -> None:
+        if getattr(_this_thread, "is_guarded", False):
+            raise _NotCachedError
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+event.register("numba:compile", _Guard())
+
+
+def _from_cache(work: Callable[[], Result]) -> Result:
+    _this_thread.is_guarded = True
+    try:
+        return work()
+    finally:
+        _this_thread.is_guarded = False
+
+
+class Computer:
+    """One thread, so that however many requests come, the stream keeps its share of the interpreter."""
+
+    def __init__(self) -> None:
+        self._thread = ThreadPoolExecutor(1, "answers")
+        self._child: asyncio.Task[None] | None = None
+
+    async def run(self, work: Callable[[], Result], patience_s: float | None = None) -> Result:
+        """`work` must pickle. Raises `TimeoutError` if it is still being compiled after `patience_s`."""
+        in_thread = partial(asyncio.get_running_loop().run_in_executor, self._thread)
+        has_compiled = False
+        while True:
+            with suppress(_NotCachedError):
+                return await in_thread(_from_cache, work)
+            if has_compiled:  # the cache cannot be shared
+                return await in_thread(work)
+            if self._child is None or self._child.done():
+                self._child, has_compiled = asyncio.create_task(_run_in_child(work)), True
+            await asyncio.wait_for(asyncio.shield(self._child), patience_s)
+
+    async def run_quick(self, work: Callable[[], Result], patience_s: float) -> Result:
+        """For work that takes less than a hand-over to the thread would."""
+        with suppress(_NotCachedError):
+            return _from_cache(work)
+        return await self.run(work, patience_s)
+
+    def close(self) -> None:
+        self._thread.shutdown(wait=False, cancel_futures=True)
+        if self._child:
+            self._child.cancel()
+
+
+async def _run_in_child(work: Callable[[], object]) -> None:
+    logger.info("Compiling kernels for reads, once")
+    child = await asyncio.create_subprocess_exec(
+        sys.executable, "-P", "-m", __name__, stdin=subprocess.PIPE, start_new_session=True
+    )
+    try:
+        await child.communicate(pickle.dumps(work))
+    finally:
+        with suppress(ProcessLookupError):
+            child.kill()
+
+
+if __name__ == "__main__":
+    os.nice(5)
+    with suppress(WayfoldError):  # the server meets it again, and answers with it
+        pickle.load(sys.stdin.buffer)()

@@ -1,0 +1,154 @@
+"""Events in: wayfold's own JSON, and what the OwnTracks and Overland apps post."""
+
+import asyncio
+import json
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import Annotated
+
+import msgspec
+from aiohttp import web
+from msgspec import Meta, Raw, Struct
+
+from core.events import to_events
+from schemas.api import OverlandPosted, Posted, Refused
+from schemas.errors import Reason, RejectionError
+from schemas.events import Event, Id, Text, decode_record
+from schemas.sources import MAX_BATCH_BYTES, MAX_MESSAGE_BYTES, from_overland, from_owntracks
+from stream_app.stream.client import Receipt
+from stream_app.web.access import credentials
+from stream_app.web.replies import HttpError, json_reply
+from stream_app.web.site import Site
+
+MAX_POST_BYTES = 32 << 20
+MAX_POST_EVENTS = 100_000
+_MAX_POST_VALUES = 20 * MAX_POST_EVENTS
+_SLICE_EVENTS = 1000
+_APPLY_WAIT_S = 1
+
+
+class PostQuery(Struct):
+    backfill: Annotated[bool, Meta(description="Build state, and publish no prediction or alert.")] = False
+    wait: Annotated[bool, Meta(description="Wait up to a second, so that reads reflect the events.")] = True
+
+
+class OwnTracksQuery(Struct):
+    u: Annotated[Id | None, Meta(description="The user; else `X-Limit-U`, else the Basic name.")] = None
+    d: Annotated[Text | None, Meta(description="The device; else `X-Limit-D`.")] = None
+
+
+class OverlandQuery(Struct):
+    user: Id
+
+
+async def post_events(site: Site, request: web.Request, query: PostQuery) -> web.Response:
+    """Add events. The reply comes once they are durable, and names each that was refused (422 if all)."""
+    values = _split(await _body(request, MAX_POST_BYTES))
+    posted = await _submit(site, map(_event, values), query)
+    return json_reply(posted, 422 if posted.refused and not posted.accepted else 200)
+
+
+async def post_owntracks(site: Site, request: web.Request, query: OwnTracksQuery) -> list[None]:
+    """Take a message of the OwnTracks app. An unusable one is counted and acknowledged."""
+    user_id = query.u or request.headers.get("X-Limit-U") or credentials(request)[0]
+    device_id = query.d or request.headers.get("X-Limit-D", "")
+    if not user_id or not (user_id + device_id).isprintable():
+        raise HttpError(400, "set a user name in the app, or add ?u=USER to its URL")
+    events: Iterable[Event | RejectionError]
+    try:
+        events = from_owntracks(await _body(request, MAX_MESSAGE_BYTES), user_id, device_id)
+    except RejectionError as error:
+        events = [error]  # an app that is told of it sends it again, ahead of all its later fixes
+    await _submit(site, events, PostQuery())
+    return []
+
+
+async def post_overland(site: Site, request: web.Request, query: OverlandQuery) -> OverlandPosted:
+    """Take a batch of the Overland app."""
+    events = await asyncio.to_thread(from_overland, await _body(request, MAX_BATCH_BYTES), query.user)
+    posted = await _submit(site, events, PostQuery())
+    return OverlandPosted(posted.accepted, posted.refused, posted.applied, "ok")
+
+
+async def _body(request: web.Request, max_bytes: int) -> bytes:
+    with suppress(web.HTTPRequestEntityTooLarge):
+        if (request.content_length or 0) <= max_bytes:
+            return await request.clone(client_max_size=max_bytes).read()
+    raise HttpError(413, f"the body is over {max_bytes:,} bytes: post it in parts")
+
+
+def _split(body: bytes) -> list[bytes]:
+    """Each item of a JSON list, undecoded, so that a bad one costs no other."""
+    too_many = HttpError(413, f"a request takes up to {MAX_POST_EVENTS:,} events: post them in parts")
+    if len(body) > _MAX_POST_VALUES and sum(map(body.count, (b",", b"[", b"{"))) > _MAX_POST_VALUES:
+        raise too_many
+    try:
+        values = list(map(bytes, msgspec.json.decode(body, type=list[Raw])))
+    except (msgspec.DecodeError, ValueError, RecursionError):
+        values = _split_loosely(body)
+    if len(values) > MAX_POST_EVENTS:
+        raise too_many
+    return values
+
+
+def _split_loosely(body: bytes) -> list[bytes]:
+    """Python writes NaN into JSON, and Windows a byte order mark. Neither should cost the whole list."""
+    try:
+        if isinstance(items := json.loads(body), list):
+            return [json.dumps(item).encode() for item in items[: MAX_POST_EVENTS + 1]]
+    except RecursionError:
+        raise HttpError(400, "the body is nested too deep") from None
+    except ValueError as error:
+        raise HttpError(400, f"the body is not JSON: {error}") from None
+    raise HttpError(400, "the body must be a JSON list of events, even for one: [{...}]")
+
+
+def _event(value: bytes) -> Event | RejectionError:
+    try:
+        event = decode_record(value)
+    except RejectionError as error:
+        return error
+    if not isinstance(event, Event):
+        return RejectionError(Reason.INVALID, "a control record is not an event")
+    # JSON's integers may be too long for msgpack.
+    event.user_id = str(event.user_id)
+    if isinstance(event.place_id, int):
+        event.place_id = str(event.place_id)
+    if isinstance(event.device_id, int):
+        event.device_id = str(event.device_id)
+    return event
+
+
+async def _submit(site: Site, items: Iterable[Event | RejectionError], query: PostQuery) -> Posted:
+    """A slice at a time, so that a large request takes turns with the stream."""
+    numbered = enumerate(items)
+    accepted = 0
+    refused: list[Refused] = []
+    receipt: Receipt = {}
+    while part := list(islice(numbered, _SLICE_EVENTS)):
+        events = list(_screened(part, refused))
+        accepted += len(events)
+        receipt |= await site.client.submit(events, query.backfill)
+    reasons = Counter(each.reason.value for each in refused)
+    site.pulse.unshared_refusals.update(reasons)
+    for reason, count in reasons.items():
+        site.metrics.refused.labels(reason).inc(count)
+    waits = query.wait and site.node.warmed.is_set()
+    applied = waits and await site.client.applied(receipt, _APPLY_WAIT_S)
+    if query.wait and not applied:
+        site.unapplied |= receipt
+    return Posted(accepted, sorted(refused, key=lambda each: each.index), applied)
+
+
+def _screened(part: list[tuple[int, Event | RejectionError]], refused: list[Refused]) -> Iterator[Event]:
+    """The events that the engine would not screen out. The others are added to `refused`."""
+    events = {index: item for index, item in part if isinstance(item, Event)}
+    refused += [
+        Refused(index, item.reason, item.detail) for index, item in part if not isinstance(item, Event)
+    ]
+    passed, rejections = to_events(list(events.values()), list(events), [int(time.time())] * len(events))
+    refused += [Refused(*rejection) for rejection in rejections]
+    return map(events.__getitem__, passed.position.tolist())

@@ -1,0 +1,32 @@
+"""Every kind of read, on simulated users, so that the first real one finds its kernels ready."""
+
+from contextlib import suppress
+
+from core.engine import Engine
+from core.localtime import DAY_S
+from core.model import Model
+from core.simulation.city import City
+from schemas.rules import Rules
+from stream_app.answers import NotFoundError, Subject, fold_of, habits_of, prediction_of, profile_of
+
+_START_S = 1_704_092_400
+_END_S = _START_S + 30 * DAY_S
+
+
+def _subjects(model: Model) -> list[Subject]:
+    city, engine = City(2, 0, _START_S, gps_share=0.5), Engine(Rules())
+    engine.process_in_memory(city.columns(_START_S, _END_S))
+    return [Subject(user_id, engine.users.record(user_id) or b"", model, _END_S) for user_id in city.user_ids]
+
+
+def rehearse_predictions(model: Model) -> None:
+    for subject in _subjects(model):
+        prediction_of(subject, 1, str(_END_S))
+
+
+def rehearse_habits(model: Model) -> None:
+    for subject in _subjects(model):
+        habits_of(subject, "place")
+        for habit in profile_of(subject, 1).habits:
+            with suppress(NotFoundError):
+                fold_of(subject, habit.intent or "")

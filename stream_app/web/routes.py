@@ -1,0 +1,48 @@
+"""The API's routes. The router and the OpenAPI document are both made from this table."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any, NamedTuple, get_type_hints
+
+from schemas.api import Erased, Export, Health, Posted
+from schemas.events import Event
+from stream_app.web import cluster, ingest, users
+from stream_app.web.access import Scope
+
+
+class Route(NamedTuple):
+    """A handler takes the site, the request and any `query`. `reply` is for one that makes its own."""
+
+    method: str
+    path: str
+    scope: Scope
+    handler: Callable[..., Awaitable[object]]
+    body: Any = None
+    reply: Any = None  # a type, or the media type of text
+    also: tuple[int, ...] = ()  # statuses but 200 that have the same reply
+
+    def query_type(self) -> Any:
+        return get_type_hints(self.handler).get("query")
+
+    def reply_type(self) -> Any:
+        return self.reply or get_type_hints(self.handler)["return"]
+
+
+ROUTES = (
+    Route("POST", "/v1/events", Scope.POST, ingest.post_events, list[Event], Posted, also=(422,)),
+    Route("POST", "/v1/owntracks", Scope.POST, ingest.post_owntracks, dict),
+    Route("POST", "/v1/overland", Scope.POST, ingest.post_overland, dict),
+    Route("GET", "/v1/users", Scope.FULL, users.list_users),
+    Route("GET", "/v1/users/{id}", Scope.FULL, users.get_profile),
+    Route("DELETE", "/v1/users/{id}", Scope.FULL, users.delete_user, reply=Erased, also=(202,)),
+    Route("GET", "/v1/users/{id}/prediction", Scope.FULL, users.get_prediction),
+    Route("GET", "/v1/users/{id}/habits", Scope.FULL, users.get_habits),
+    Route("GET", "/v1/users/{id}/fold", Scope.FULL, users.get_fold),
+    Route("GET", "/v1/users/{id}/export", Scope.FULL, users.get_export, reply=Export),
+    Route("GET", "/v1/stream", Scope.FULL, cluster.get_stream, reply="text/event-stream"),
+    Route("GET", "/v1/overview", Scope.FULL, cluster.get_overview),
+    Route("GET", "/v1/latest", Scope.FULL, cluster.get_latest),
+    Route("GET", "/v1/intents", Scope.FULL, cluster.get_intents),
+    Route("GET", "/metrics", Scope.METRICS, cluster.get_metrics, reply="text/plain"),
+    Route("GET", "/healthz", Scope.OPEN, cluster.get_health, reply=Health, also=(503,)),
+    Route("GET", "/readyz", Scope.OPEN, cluster.get_readiness, reply=Health, also=(503,)),
+)

@@ -1,0 +1,147 @@
+"""A node with its web server: from a request to its handler, and from any error to a reply."""
+
+import logging
+import socket
+import sys
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
+from urllib.parse import urlsplit
+
+import msgspec
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from core.state.record import DamagedRecordError
+from schemas.errors import WayfoldError
+from schemas.rules import Rules
+from stream_app.answers import NotFoundError
+from stream_app.settings import Connection, NodeSettings, WorkerSettings
+from stream_app.stores.base import UnavailableError
+from stream_app.stream.app import Http, Task, serve_node
+from stream_app.stream.node import Node
+from stream_app.web.access import authorise
+from stream_app.web.pages import add_pages
+from stream_app.web.replies import HttpError, json_reply, problem
+from stream_app.web.routes import ROUTES, Route
+from stream_app.web.settings import HttpSettings, url_of
+from stream_app.web.site import Site
+
+SiteTask = Callable[[Site], Awaitable[object]]
+
+_STATUSES = {NotFoundError: 404, DamagedRecordError: 500, UnavailableError: 503}
+# A thread that computes an answer asks for the interpreter again after every kernel.
+_SWITCH_INTERVAL_S = 0.0005
+
+logger = logging.getLogger(__name__)
+
+
+async def serve_site(
+    listener: socket.socket,
+    http: HttpSettings,
+    connection: Connection,
+    rules: Rules,
+    settings: NodeSettings,
+    worker: WorkerSettings = WorkerSettings(),  # noqa: B008
+    tasks: Sequence[SiteTask] = (),
+    simulated: bool = False,
+) -> None:
+    """`serve_node`, with the API and the dashboard on `listener`."""
+    sites: list[Site] = []
+
+    def set_up(app: web.Application, node: Node) -> None:
+        sites.append(site := Site(node, http, simulated))
+        node.ended.add_done_callback(lambda _: site.close())
+        for route in ROUTES:
+            app.router.add_route(
+                route.method, route.path.replace("{id}", "{id:[^/]+}"), _handler(site, route)
+            )
+        add_pages(app)
+        app.middlewares.append(_unknown_routes)
+        app.on_response_prepare.append(partial(_add_headers, _headers(http)))
+        logger.info("Listening on %s", url_of(listener))
+
+    def on_node(task: SiteTask) -> Task:
+        async def run(_: Node) -> None:
+            await task(sites[0])
+
+        run.__name__ = getattr(task, "__name__", "a task")
+        return run
+
+    sys.setswitchinterval(_SWITCH_INTERVAL_S)
+    all_tasks = [on_node(task) for task in (Site.rehearse, _watch_the_cluster, *tasks)]
+    with listener:
+        await serve_node(connection, rules, settings, worker, Http(set_up, listener), all_tasks)
+
+
+async def _watch_the_cluster(site: Site) -> None:
+    await site.pulse.keep()
+
+
+def _handler(site: Site, route: Route) -> Handler:
+    name, query_type = f"{route.method} {route.path}", route.query_type()
+
+    async def answer(request: web.Request) -> web.StreamResponse:
+        authorise(site.settings, request, route.scope)
+        try:
+            query = [msgspec.convert(dict(request.query), query_type, strict=False)] if query_type else []
+        except (msgspec.ValidationError, UnicodeError) as error:
+            raise HttpError(400, f"bad query: {error}") from None
+        result = await route.handler(site, request, *query)
+        return result if isinstance(result, web.StreamResponse) else json_reply(result)
+
+    async def handle(request: web.Request) -> web.StreamResponse:
+        started_s = time.perf_counter()
+        try:
+            reply = await answer(request)
+        except WayfoldError as error:
+            reply = problem(_status_of(error), str(error))
+        except (web.RequestPayloadError, ConnectionError):
+            reply = problem(400, "the body is cut short or wrongly encoded")
+            reply.force_close()
+        except Exception:
+            logger.exception("%s failed", name)
+            reply = problem(500, "wayfold failed: its log says where")
+        site.metrics.requests.labels(name, reply.status).inc()
+        if not reply.prepared:  # a stream lasts as long as its reader likes
+            site.metrics.request_seconds.labels(name).observe(time.perf_counter() - started_s)
+        return reply
+
+    return handle
+
+
+def _status_of(error: WayfoldError) -> int:
+    if isinstance(error, HttpError):
+        return error.status
+    return next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 400)
+
+
+@web.middleware
+async def _unknown_routes(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except web.HTTPNotFound:
+        return problem(404, "no such route: /openapi.json lists them, and ids are percent-encoded")
+    except web.HTTPMethodNotAllowed as error:
+        reply = problem(405, f"this route takes {error.headers['Allow']}")
+        reply.headers["Allow"] = error.headers["Allow"]
+        return reply
+
+
+def _headers(http: HttpSettings) -> dict[str, str]:
+    tiles = urlsplit((http.tile_url or "").replace("{s}", "*"))
+    images = f"'self' data: {tiles.scheme}://{tiles.netloc}" if http.tile_url else "'self' data:"
+    return {
+        "Cache-Control": "no-store",
+        # The chart library sets styles inline. No script runs but from this server's files.
+        "Content-Security-Policy": f"default-src 'self'; style-src 'self' 'unsafe-inline'; img-src {images}; "
+        "object-src 'none'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+        "Cross-Origin-Resource-Policy": "same-origin",
+        "Referrer-Policy": "strict-origin",
+        "X-Content-Type-Options": "nosniff",
+    }
+
+
+async def _add_headers(headers: dict[str, str], _: web.Request, reply: web.StreamResponse) -> None:
+    for name, value in headers.items():
+        reply.headers.setdefault(name, value)

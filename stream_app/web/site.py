@@ -1,0 +1,82 @@
+"""What the handlers of one node share."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
+
+from stream_app.answers import NotFoundError, Subject
+from stream_app.stream.client import Receipt
+from stream_app.stream.node import Node
+from stream_app.web.computing import Computer
+from stream_app.web.live import Live
+from stream_app.web.metrics import Metrics
+from stream_app.web.pulse import Pulse
+from stream_app.web.recent import Recent
+from stream_app.web.rehearsal import rehearse_habits, rehearse_predictions
+from stream_app.web.replies import HttpError
+from stream_app.web.settings import HttpSettings
+
+COMPILING = "compiling kernels, which only the first run does; events are accepted meanwhile"
+_PATIENCE_S = 4
+
+Result = TypeVar("Result")
+
+
+class Site:
+    def __init__(self, node: Node, settings: HttpSettings, simulated: bool) -> None:
+        self.node = node
+        self.client = node.client
+        self.settings = settings
+        self.simulated = simulated
+        self.pulse = Pulse(node)
+        self.metrics = Metrics(node, self.pulse)
+        self.live = Live(node)
+        self.recent = Recent(node.client)
+        self.unapplied: Receipt = {}  # what was posted here, and not seen to reach the store
+        self._computer = Computer()
+        self._can_predict = asyncio.Event()
+        self._is_rehearsed = False
+
+    def unready(self) -> str | None:
+        return self.node.unready() or (None if self._is_rehearsed else COMPILING)
+
+    async def rehearse(self) -> None:
+        await self.node.warmed.wait()
+        model = self.node.model
+        await self._computer.run(partial(rehearse_predictions, model))
+        self._can_predict.set()
+        await self._computer.run(partial(rehearse_habits, model))
+        self._is_rehearsed = True
+        if not model.intents.names:  # habits by intent take kernels of their own
+            while not self.node.model.intents.names:
+                await asyncio.sleep(0.2)
+            await self._computer.run(partial(rehearse_habits, self.node.model))
+
+    async def compute(
+        self, answer: Callable[..., Result], user_id: str, *arguments: object, is_quick: bool = False
+    ) -> Result:
+        """`answer(subject, *arguments)`, for the user as the store has them now."""
+        run = self._computer.run_quick if is_quick else self._computer.run
+        try:
+            if not self._can_predict.is_set():
+                await asyncio.wait_for(self._can_predict.wait(), _PATIENCE_S)
+            return await run(partial(answer, await self._subject(user_id), *arguments), _PATIENCE_S)
+        except TimeoutError:
+            raise HttpError(503, COMPILING) from None
+
+    async def _subject(self, user_id: str) -> Subject:
+        record = await self.client.read_user(user_id)
+        if record is None and self.unapplied:
+            awaited = dict(self.unapplied)
+            if await self.client.applied(awaited, _PATIENCE_S) and awaited == self.unapplied:
+                self.unapplied.clear()
+            record = await self.client.read_user(user_id)
+        if record is None:
+            raise NotFoundError("nothing is stored for this user")
+        return Subject(user_id, record, self.node.model, int(time.time()))
+
+    def close(self) -> None:
+        self.live.close()
+        self._computer.close()

@@ -1,0 +1,15 @@
+import pytest
+
+from stream_app.settings import Connection
+from tests.served import served
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return Connection(data_dir=str(tmp_path / "data"))
+
+
+@pytest.fixture
+async def server(folder):
+    async with served(folder) as running:
+        yield running
