@@ -1,15 +1,17 @@
 """Time and peak memory of reading fixes from each format, and how soon hostile input is refused.
 
-Usage: python -m benchmarks.files [--fixes 10000000] [--formats csv,parquet]
+Usage: python -m benchmarks.files [--fixes 10000000] [--formats csv,parquet] [--visits]
 """
 
 import argparse
 import gzip
+import io
 import json
 import re
 import subprocess
 import sys
 import time
+from contextlib import redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -17,6 +19,7 @@ import numpy as np
 import polars as pl
 
 from schemas.errors import WayfoldError
+from stream_app.cli import main as wayfold
 from stream_app.cli.output import print_table
 from stream_app.files.options import FileOptions
 from stream_app.files.reading import read_events
@@ -53,10 +56,16 @@ def make_fixes(count):
     )
 
 
-def read_here(path):
+def count_visits(path):
+    with redirect_stdout(io.TextIOWrapper(io.BytesIO())) as output:
+        wayfold(["visits", "--json", str(path)], standalone_mode=False)
+    return output.buffer.getvalue().count(b"\n")
+
+
+def read_here(path, to_visits):
     started_s = time.process_time()
     try:
-        outcome = len(read_events([path], FileOptions()))
+        outcome = count_visits(path) if to_visits else len(read_events([path], FileOptions()))
     except WayfoldError as error:
         outcome = str(error).replace(str(path), "")
     cpu_s = time.process_time() - started_s
@@ -65,8 +74,8 @@ def read_here(path):
     print(json.dumps([outcome, cpu_s, peak_kb * 1024 / 1e6]))
 
 
-def read_in_new_process(path):
-    command = [sys.executable, __file__, "--read", path]
+def read_in_new_process(path, *flags):
+    command = [sys.executable, __file__, "--read", path, *flags]
     return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
 
 
@@ -85,9 +94,10 @@ def main():
     parser.add_argument("--fixes", type=int, default=10_000_000)
     parser.add_argument("--formats", default=",".join(WRITERS))
     parser.add_argument("--read", type=Path, help=argparse.SUPPRESS)
+    parser.add_argument("--visits", action="store_true", help="time all of `wayfold visits`, once compiled")
     arguments = parser.parse_args()
     if arguments.read:
-        read_here(arguments.read)
+        read_here(arguments.read, arguments.visits)
         return
     speeds, refusals = [], []
     with TemporaryDirectory() as folder:
@@ -96,8 +106,8 @@ def main():
             fixes = make_fixes(count)
             for name in arguments.formats.split(","):
                 WRITERS[name](fixes if name in ("epoch.csv", "parquet") else fixes.drop("epoch"), path)
-                rows, cpu_s, peak_mb = read_in_new_process(path)
-                assert rows == count, rows
+                rows, cpu_s, peak_mb = read_in_new_process(path, *["--visits"] * arguments.visits)
+                assert rows >= USERS if arguments.visits else rows == count, rows
                 speeds.append(
                     (name, f"{count:,}", f"{cpu_s:.1f}", f"{cpu_s / count * 1e6:.2f}", round(peak_mb))
                 )

@@ -60,7 +60,7 @@ def read_times(chunk: pl.DataFrame, date_order: str) -> pl.DataFrame:
 
 def _offsets(column: pl.Series) -> pl.Series:
     """Minutes east of UTC. The sizes of hours, minutes and seconds do not overlap, so any of them will do."""
-    text = pl.lit(column.cast(pl.String))
+    text = pl.lit(column.cast(pl.String)).str.replace("−", "-", literal=True)
     parts = text.str.extract_groups(r"^(?:UTC|GMT)?([-+])(\d\d?):(\d\d)$|^([-+])(0\d)(\d\d)$").struct
     sign, hours, minutes = (pl.coalesce(parts[index], parts[index + 3]) for index in range(3))
     spelled = (sign + "1").cast(pl.Int64) * (

@@ -140,3 +140,7 @@ def test_files_and_records_agree_on_times(texts):
 def test_a_zero_offset_is_local_unless_the_column_is_declared_utc(read):
     assert times_of(read(table_of(LOCAL + "+00:00"))) == [LOCAL + "+00:00"]
     assert times_of(read(table_of(LOCAL + "+00:00", LOCAL), columns=("utc_time=time",))) == [UTC, UTC]
+
+
+def test_an_offset_with_a_typographic_minus(read):
+    assert times_of(read(f"time,utc_offset,place\n{LOCAL},−240,p\n")) == [LOCAL + "-04:00"]
