@@ -1,6 +1,8 @@
 """What a store is: users' records by partition, a head for each partition, and a few shared values."""
 
-from collections.abc import AsyncIterator, Mapping, Sequence
+import asyncio
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Protocol, TypeVar
 
 import msgspec
@@ -15,6 +17,21 @@ Stored = TypeVar("Stored")
 
 class UnavailableError(WayfoldError):
     """A server cannot do this now. A write that raises it may or may not have happened."""
+
+
+@contextmanager
+def honouring_cancellation() -> Iterator[None]:
+    """Before Python 3.12, the `asyncio.wait_for` inside a client can swallow its task's cancellation."""
+    try:
+        task = asyncio.current_task()
+    except RuntimeError:  # on a thread
+        task = None
+    requests = task.cancelling() if task else 0
+    try:
+        yield
+    finally:
+        if task and task.cancelling() > requests:
+            raise asyncio.CancelledError
 
 
 class Store(Protocol):

@@ -13,7 +13,7 @@ from redis.exceptions import RedisClusterException, RedisError
 
 from schemas.errors import WayfoldError
 from stream_app.settings import RedisSettings
-from stream_app.stores.base import UnavailableError
+from stream_app.stores.base import UnavailableError, honouring_cancellation
 
 _PAGE_USERS = 500
 
@@ -57,7 +57,8 @@ return slices
 @contextmanager
 def _reaching(address: str) -> Iterator[None]:
     try:
-        yield
+        with honouring_cancellation():
+            yield
     except (RedisError, RedisClusterException, OSError) as error:
         raise UnavailableError(f"cannot use Redis at {address}: {error or type(error).__name__}") from None
 

@@ -49,7 +49,8 @@ async def append_events(log: Log, partitions: int, records: Iterable[tuple[str, 
         routed[_cached_partition_of(user_id, partitions)].append((user_id.encode(), value, headers))
     messages = (Messages(Topic.EVENTS, number, *zip(*rows, strict=True)) for number, rows in routed.items())
     try:
-        ends = await asyncio.wait_for(asyncio.gather(*map(log.append, messages)), SUBMIT_TIMEOUT_S)
+        async with asyncio.timeout(SUBMIT_TIMEOUT_S):
+            ends = await asyncio.gather(*map(log.append, messages))
     except TimeoutError:
         raise UnavailableError(f"the log did not acknowledge within {SUBMIT_TIMEOUT_S} seconds") from None
     return dict(zip(routed, ends, strict=True))
@@ -109,9 +110,8 @@ class Client:
         numbers = range(self.layout.partitions)
         ends: Sequence[int | None] = [None] * len(numbers)
         with suppress(UnavailableError, TimeoutError):
-            ends = [
-                held.stop for held in await asyncio.wait_for(self.log.bounds(len(numbers)), _STATUS_TIMEOUT_S)
-            ]
+            async with asyncio.timeout(_STATUS_TIMEOUT_S):
+                ends = [held.stop for held in await self.log.bounds(len(numbers))]
         return list(await asyncio.gather(*map(self._status, numbers, ends)))
 
     async def _status(self, partition: int, end: int | None) -> PartitionStatus:

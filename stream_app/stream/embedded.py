@@ -144,13 +144,11 @@ class EmbeddedLog:
         self._scrub_at = 0  # the last run may have been killed before it could
         await assign({0})
 
-    def seek(self, partition: int, offset: int) -> None:
+    async def fetch(self, partition: int, offset: int, limit: int) -> tuple[Sequence[Record], int]:
         self._position = offset
-
-    async def fetch(self, partition: int, limit: int) -> tuple[Sequence[Record], int]:
         query = "SELECT * FROM events WHERE offset > ? ORDER BY offset LIMIT ?"
         for _ in range(round(1 / _POLL_S)):
-            if rows := self._database.read(query, self._position, limit):
+            if rows := self._database.read(query, offset, limit):
                 self._position = rows[-1][0]
                 break
             with suppress(TimeoutError):

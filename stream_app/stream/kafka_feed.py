@@ -7,6 +7,7 @@ from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
 from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
 from aiokafka.errors import CommitFailedError, IllegalStateError
 
+from stream_app.stores.base import UnavailableError
 from stream_app.stream.kafka_log import KafkaLog, stop_client
 from stream_app.stream.kafka_options import reaching
 from stream_app.stream.log import Record, Topic
@@ -32,6 +33,8 @@ def group_consumer(log: KafkaLog, group: str, session_timeout_s: float, **option
 class KafkaFeed(ConsumerRebalanceListener):  # type: ignore[misc]
     def __init__(self, log: KafkaLog, session_timeout_s: float) -> None:
         self._settings = log.servers.broker
+        self._positions: dict[int, int] = {}
+        self._turns: dict[int, object] = {}
         self._topic = log.name(Topic.EVENTS)
         # A partition that empties its buffer waits out the others' fetch, so keep that short.
         self._consumer = group_consumer(
@@ -48,22 +51,29 @@ class KafkaFeed(ConsumerRebalanceListener):  # type: ignore[misc]
         await self._assign(set())
 
     async def on_partitions_assigned(self, assigned: set[Any]) -> None:
+        self._positions.clear()
+        self._turns.clear()
         for key in assigned:  # until the store has said where to start
             self._consumer.seek(key, 0)
             self._consumer.pause(key)
         await self._assign({key.partition for key in assigned})
 
-    def seek(self, partition: int, offset: int) -> None:
+    async def fetch(self, partition: int, offset: int, limit: int) -> tuple[Sequence[Record], int]:
         key = TopicPartition(self._topic, partition)
+        # Only a fetch that ended well leaves its position behind, so after any other the next one seeks.
         with reaching(self._settings):
-            self._consumer.seek(key, offset)
-            self._consumer.resume(key)
-
-    async def fetch(self, partition: int, limit: int) -> tuple[Sequence[Record], int]:
-        key = TopicPartition(self._topic, partition)
-        with reaching(self._settings):
+            if self._positions.pop(partition, None) != offset:
+                self._consumer.seek(key, offset)
+                self._consumer.resume(key)
+            turn = self._turns[partition] = object()
             fetched = await self._consumer.getmany(key, timeout_ms=1000, max_records=limit)
-            return fetched.get(key, ()), await self._consumer.position(key)
+            end = await self._consumer.position(key)
+        if self._turns.get(partition) is not turn:  # the position has been moved, so records may be missing
+            self._positions.pop(partition, None)
+            self._turns.pop(partition, None)
+            raise UnavailableError(f"partition {partition} was reassigned during a fetch")
+        self._positions[partition] = end
+        return fetched.get(key, ()), end
 
     async def acknowledge(self, offsets: Mapping[int, int]) -> None:
         with reaching(self._settings):

@@ -23,7 +23,8 @@ _FOLLOWER_MAX_LAG = 2000
 async def stop_client(client: Any) -> None:
     """aiokafka waits for the broker before it stops, for ever if the broker is down."""
     with suppress(KafkaError, TimeoutError):
-        await asyncio.wait_for(client.stop(), 2)
+        async with asyncio.timeout(2):
+            await client.stop()
 
 
 def _record_batches(producer: Any, messages: Messages) -> Iterator[Any]:
@@ -105,15 +106,19 @@ class KafkaLog:
                 consumer.assign(keys)
                 for key, held in zip(keys, bounds, strict=True):
                     consumer.seek(key, held.start if last is None else max(held.start, held.stop - last))
-                yield consumer, {key: held.stop for key, held in zip(keys, bounds, strict=True)}
+            yield consumer, {key: held.stop for key, held in zip(keys, bounds, strict=True)}
         finally:
             await stop_client(consumer)
+
+    async def _poll(self, consumer: Any) -> Any:
+        with reaching(self.servers.broker):
+            return await consumer.getmany(timeout_ms=2000, max_records=_READ_RECORDS)
 
     async def read(self, topic: Topic, last: int | None = None) -> AsyncGenerator[Sequence[Record]]:
         async with self._reader(topic, last) as (consumer, ends):
             while unread := [key for key, end in ends.items() if await consumer.position(key) < end]:
                 consumer.pause(*ends.keys() - unread)
-                fetched = await consumer.getmany(*unread, timeout_ms=1000, max_records=_READ_RECORDS)
+                fetched = await self._poll(consumer)
                 if not fetched:
                     await self.layout()  # raises if the broker has gone
                 for key, records in fetched.items():
@@ -122,7 +127,7 @@ class KafkaLog:
     async def follow(self, topic: Topic, from_start: bool = False) -> AsyncGenerator[Sequence[Record]]:
         async with self._reader(topic, None if from_start else 0) as (consumer, _):
             while True:
-                fetched = await consumer.getmany(timeout_ms=60_000, max_records=_READ_RECORDS)
+                fetched = await self._poll(consumer)
                 for key, records in fetched.items():
                     if not from_start and consumer.highwater(key) - records[-1].offset > _FOLLOWER_MAX_LAG:
                         consumer.seek(key, consumer.highwater(key))

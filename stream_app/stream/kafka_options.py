@@ -11,7 +11,7 @@ import kafka.errors
 
 from schemas.errors import WayfoldError
 from stream_app.settings import KafkaSettings
-from stream_app.stores.base import UnavailableError
+from stream_app.stores.base import UnavailableError, honouring_cancellation
 
 
 class _LastComplaint(logging.Handler):
@@ -66,7 +66,8 @@ def _tls_context(settings: KafkaSettings) -> ssl.SSLContext:
 def reaching(settings: KafkaSettings) -> Iterator[None]:
     _complaint.cause = None
     try:
-        yield
+        with honouring_cancellation():
+            yield
     except (kafka.errors.KafkaError, aiokafka.errors.KafkaError, OSError) as error:
         is_bare = isinstance(error, kafka.errors.KafkaTimeoutError)
         cause = " ".join(str((is_bare and _complaint.cause) or error).split()) or type(error).__name__

@@ -77,10 +77,8 @@ class Feed(Protocol):
     async def join(self, assign: Callable[[set[int]], Awaitable[None]]) -> None:
         """Call `assign` with this node's partitions now, and whenever they change."""
 
-    def seek(self, partition: int, offset: int) -> None: ...
-
-    async def fetch(self, partition: int, limit: int) -> tuple[Sequence[Record], int]:
-        """The next records, or none after about a second, and the offset to go on from."""
+    async def fetch(self, partition: int, offset: int, limit: int) -> tuple[Sequence[Record], int]:
+        """The records from `offset` on, or none after about a second, and the offset to go on from."""
 
     async def acknowledge(self, offsets: Mapping[int, int]) -> None:
         """Tell the log how far the store has got. No guarantee depends on it."""

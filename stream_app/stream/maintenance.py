@@ -1,7 +1,6 @@
 """What an operator does to a store while no worker runs. Either job can be killed and run again."""
 
 import asyncio
-import time
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -15,7 +14,7 @@ from stream_app.stores.users import ingestion_times, partition_records
 from stream_app.stream.client import Client
 from stream_app.stream.kafka_log import KafkaLog
 
-_SILENT_S = 5
+_SILENT_S = 2.5
 
 
 def _changes(users: Iterable[tuple[str] | tuple[str, bytes]]) -> bytes:
@@ -24,10 +23,14 @@ def _changes(users: Iterable[tuple[str] | tuple[str, bytes]]) -> bytes:
 
 async def _stopped_layout(client: Client) -> Layout:
     layout = await read_layout(client.store) or client.layout
-    for partition in range(layout.partitions):
-        head = await read_head(client.store, partition)
-        if head.owner and head.seen_s > time.time() - _SILENT_S:
-            raise WayfoldError(f"stop the workers first: {head.owner} still works on partition {partition}")
+    before = [await read_head(client.store, number) for number in range(layout.partitions)]
+    if any(head.owner for head in before):  # or one that was killed, so watch whether it still writes
+        await asyncio.sleep(_SILENT_S)
+        for number, head in enumerate(before):
+            if (latest := await read_head(client.store, number)) != head and latest.owner:
+                raise WayfoldError(
+                    f"stop the workers first: {latest.owner} still works on partition {number}"
+                )
     return layout
 
 

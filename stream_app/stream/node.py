@@ -196,12 +196,11 @@ class Node:
     async def _pump(self, partition: int) -> None:
         """Hand the agents one batch at a time, so that a slow store or broker slows the fetching."""
         owner = await self._claim(partition)
-        self._feed.seek(partition, owner.lease.head.offset)
         self.owners[partition] = owner
         try:
             while True:
-                self._offsets[partition] = owner.lease.head.offset
-                records, end = await self._feed.fetch(partition, self.settings.batch_records)
+                offset = self._offsets[partition] = owner.lease.head.offset
+                records, end = await self._feed.fetch(partition, offset, self.settings.batch_records)
                 started_s = time.monotonic()
                 await self._run(Job(owner, records, end, asyncio.get_running_loop().create_future()))
                 if records or not self._has_lag(partition):

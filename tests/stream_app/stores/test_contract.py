@@ -129,3 +129,23 @@ def test_a_store_is_bound_to_its_log(store, run):
         run(require_layout(store, Layout(log_id="two", partitions=3)))
     with pytest.raises(WayfoldError, match="repartition 4"):
         run(require_layout(store, Layout(log_id="one", partitions=4)))
+
+
+def test_a_cancelled_call_never_goes_on(store, run):
+    """A swallowed cancellation would leave a revoked partition with a second owner in the same process."""
+
+    async def keep_writing():
+        while True:
+            await Lease.claim(store, 0, "me")
+
+    async def cancel_at_every_moment():
+        for rounds in range(60):
+            task = asyncio.create_task(keep_writing())
+            for _ in range(rounds):
+                await asyncio.sleep(0)
+            task.cancel()
+            await asyncio.wait([task], timeout=20)
+            assert task.done()
+            assert task.cancelled() or isinstance(task.exception(), FencedError)
+
+    run(cancel_at_every_moment())

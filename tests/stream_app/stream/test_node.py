@@ -24,6 +24,7 @@ from stream_app.stores.heads import Lease
 from stream_app.stores.layout import partition_of
 from stream_app.stream.app import Http
 from stream_app.stream.client import connect
+from stream_app.stream.kafka_feed import KafkaFeed
 from stream_app.stream.log import Messages, Topic
 from stream_app.stream.owner import Owner
 from tests.live import WAIT_S, check_ins, city_events, feed, outputs, running, stored_users, total, until
@@ -219,3 +220,25 @@ async def test_records_on_the_wrong_partition_are_forwarded(servers):
             2,
             3,
         )
+
+
+async def test_a_fetch_starts_where_it_is_told_even_beside_another(servers):
+    async def assign(_):
+        pass
+
+    async with connect(Connection(servers=servers)) as client:
+        await client.log.append(Messages(Topic.EVENTS, 0, [None] * 9, [b"x"] * 9))
+        source = KafkaFeed(client.log, 10)
+        await source.join(assign)
+        overtaken, _ = await asyncio.gather(
+            source.fetch(0, 0, 2), source.fetch(0, 5, 2), return_exceptions=True
+        )
+        assert isinstance(overtaken, UnavailableError)
+        for offset in (0, 2, 1, 7):
+            while not (fetched := await source.fetch(0, offset, 2))[0]:
+                pass
+            assert ([record.offset for record in fetched[0]], fetched[1]) == (
+                [offset, offset + 1],
+                offset + 2,
+            )
+        await source.leave()
