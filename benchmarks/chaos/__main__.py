@@ -1,5 +1,6 @@
 import json
 import shutil
+import signal
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import mkdtemp
@@ -22,6 +23,7 @@ MAX_TAKEOVER_S = 15
 @click.option("--only", type=click.Choice(list(FAULTS)), multiple=True, help="Inject just these, in order.")
 @click.option("--session-timeout-s", help="The workers' setting, if not their default.")
 def main(faults: int, seed: int, cluster: bool, only: tuple[str, ...], session_timeout_s: str | None) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     folder = Path(mkdtemp(prefix="wayfold-chaos-"))
     print(f"Logs and data are in {folder}, which is kept if the run fails.", flush=True)
     flags = ["--session-timeout-s", session_timeout_s] if session_timeout_s else []

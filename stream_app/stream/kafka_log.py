@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from itertools import repeat
 from typing import Any
 
@@ -22,9 +22,10 @@ _FOLLOWER_MAX_LAG = 2000
 
 async def stop_client(client: Any) -> None:
     """aiokafka waits for the broker before it stops, for ever if the broker is down."""
-    with suppress(KafkaError, TimeoutError):
-        async with asyncio.timeout(2):
-            await client.stop()
+    stopping = asyncio.create_task(client.stop())  # it also both raises and swallows cancellations
+    stopping.add_done_callback(lambda task: task.cancelled() or task.exception())
+    await asyncio.wait([stopping], timeout=2)
+    stopping.cancel()
 
 
 def _record_batches(producer: Any, messages: Messages) -> Iterator[Any]:
