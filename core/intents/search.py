@@ -12,12 +12,14 @@ from core.intents.tensor import labelled_visits
 # Shares of the visits that an intent must label. The gaps keep a small one from coming and going.
 _LEAST_KEPT_SHARE, _LEAST_FRESH_SHARE, _LEAST_ADDED_SHARE = 0.012, 0.02, 0.03
 _FULL_ROUNDS, _UPDATE_ROUNDS = 120, 4
-_MOST_STEPS = 4
+_MOST_STEPS = 3
+_TRIED_KINDS = 3  # as the start of one more intent
 
-# What a change must gain, in nats a visit: a fixed part, and a part for the share of visits that it relabels.
+# What a change must gain, in nats a visit: a fixed part, and a price times the square of the share of
+# visits that it relabels. Small repairs are thus cheap, and an upheaval is dear.
 _CHANGE_NATS = 0.002
-_RELABELLING_NATS = 0.3
-_YOUNG_RELABELLING_NATS = 0.02
+_RELABELLING_NATS = 1.0
+_YOUNG_RELABELLING_NATS = 0.03
 
 
 def search(counts: Array, rank: int, warm: Factors | None, is_young: bool) -> Factors:
@@ -31,14 +33,15 @@ def search(counts: Array, rank: int, warm: Factors | None, is_young: bool) -> Fa
         least_share, least_added = _LEAST_KEPT_SHARE, _LEAST_ADDED_SHARE
 
     def worth(factors: Factors) -> float:
-        return merit(counts, factors) - price * moved_share(counts, held, factors)
+        return merit(counts, factors) - price * moved_share(counts, held, factors) ** 2
 
     # Climb until no step pays, so that the next refresh does not find one in the same data.
     best = held
     for _ in range(_MOST_STEPS):
         steps = [fresh, _settled(counts, loosened(counts, best), _FULL_ROUNDS, least_share)]
-        if len(best.weights) < rank:
-            grown = _settled(counts, loosened(counts, extended(counts, best)), _FULL_ROUNDS, least_share)
+        for skipped in range(_TRIED_KINDS if len(best.weights) < rank else 0):
+            start = loosened(counts, extended(counts, best, skipped))
+            grown = _settled(counts, start, _FULL_ROUNDS, least_share)
             if labelled_visits(counts, grown)[-1] >= least_added * counts.sum():
                 steps.append(grown)
         step = max(steps, key=worth)

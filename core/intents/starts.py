@@ -24,12 +24,12 @@ def seeded(tensor: Array, rank: int) -> Factors:
     return _with_memberships(tensor, factors, _best_fits(tensor, factors) + 0.1 / rank)
 
 
-def extended(tensor: Array, factors: Factors) -> Factors:
-    """One more component, from the times of the kind that no component explains well."""
+def extended(tensor: Array, factors: Factors, skipped: int = 0) -> Factors:
+    """One more component, from the times of the worst explained kind after `skipped` others."""
     own = sum(
         (mode * np.log(smoothed(mode))).sum(axis=1) for mode in (tensor.sum(axis=2), tensor.sum(axis=1))
     )
-    kind = (own - _fits(tensor, factors).max(axis=1)).argmax()
+    kind = np.argsort(_fits(tensor, factors).max(axis=1) - own, kind="stable")[skipped]
     hours, days = _times_of_kind(tensor, kind, len(factors.weights))
     kinds = np.hstack([factors.kinds * factors.weights, np.zeros((len(tensor), 1))])
     kinds[kind, -1] = kinds[kind].sum()
