@@ -1,6 +1,7 @@
 """Planted effects, false findings, run time and live cost: python -m benchmarks.lifestyle STUDENTLIFE"""
 
 import asyncio
+import os
 import subprocess
 import sys
 import time
@@ -25,7 +26,7 @@ from stream_app.cli.output import print_table
 from stream_app.settings import RedisSettings
 from stream_app.stores.redis import RedisStore
 
-FIRST_SEED = 1_000_000  # the tests use the small ones
+FIRST_SEED = 2_000_000  # the tests use the small ones
 START_S = 1_704_092_400
 USERS, WARM_DAYS, TIMED_DAYS, BATCH = 500, 14, 4, 1000
 NEVER_S = 2**32 - 1
@@ -49,15 +50,14 @@ def simulated():
         yield case, f"{np.mean(runs):.1%} of {len(runs)} runs"
 
 
-def run_time_s(*arguments):
-    def once():
-        start_s = time.perf_counter()
-        subprocess.run(
-            [sys.executable, "-m", "stream_app", "lifestyle", *arguments], check=True, capture_output=True
-        )
-        return time.perf_counter() - start_s
-
-    return min(once(), once())
+def run_time(*arguments):
+    """Of a second run, since the first may have to compile."""
+    command = [sys.executable, "-m", "stream_app", "lifestyle", *arguments]
+    for _ in range(2):
+        before = os.times()
+        subprocess.run(command, check=True, capture_output=True)
+    _, _, user_s, system_s, elapsed_s = np.subtract(os.times(), before)
+    return f"{user_s + system_s:.1f} s of CPU, {elapsed_s:.1f} s in all"
 
 
 def without_live_score(stored):
@@ -97,10 +97,10 @@ async def worker_seconds(redis_url):
 
 def timed(folder):
     with TemporaryDirectory() as scratch:
-        yield "StudentLife", f"{run_time_s(folder):.1f} s"
+        yield "StudentLife", run_time(folder)
         yield (
             "StudentLife, with --report",
-            f"{run_time_s(folder, '--report', f'{scratch}/report.html'):.1f} s",
+            run_time(folder, "--report", f"{scratch}/report.html"),
         )
         with Redis(Path(scratch, "redis")) as server:
             with_s, without_s = asyncio.run(worker_seconds(server.url))

@@ -62,12 +62,18 @@ class Panel:
         if not contrast.any() or not np.allclose(recovered, contrast, atol=1e-6):
             return None
         estimates = self._fits @ contrast
-        effect, freedom = float(estimates[0]), self.users - 1
-        variance = freedom / self.users * np.sum((estimates[1:] - effect) ** 2)
+        effect, freedom = float(estimates[0]), max(self._effective_users(contrast) - 1, 1)
+        variance = (self.users - 1) / self.users * np.sum((estimates[1:] - effect) ** 2)
         error = max(float(np.sqrt(variance)), _RESOLUTION)
         margin = error * float(stdtrit(freedom, 1 - LEVEL / 2))
         p = 2 * float(stdtr(freedom, -abs(effect) / error))
         return Effect(factor, label, effect, error, effect - margin, effect + margin, p)
+
+    def _effective_users(self, contrast: Array) -> float:
+        """Fewer than there are, when some users carry more of the contrast's variance than others."""
+        influence = self._inverses[0] @ contrast
+        shares = (self._grams[0] - self._grams[1:]) @ influence @ influence
+        return float(shares.sum() ** 2 / (shares**2).sum())
 
 
 def _total_then_without_each(parts: Array) -> Array:

@@ -5,6 +5,7 @@ import msgspec
 import numpy as np
 import pytest
 import statsmodels.api as sm
+from scipy.stats import t
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.stattools import jarque_bera
 
@@ -12,6 +13,7 @@ from benchmarks.planted_people import FIRST_DAY, planted_people
 from core.lifestyle.day_model import ERROR_SHARE, day_rows, fit_days
 from core.lifestyle.factors import FACTORS, factors_of
 from core.lifestyle.outliers import MAX_FITS, search_outliers
+from core.lifestyle.panel import Panel, Rows
 from core.lifestyle.paper import PaperScore
 from core.lifestyle.paper_model import fit_paper
 from core.lifestyle.people import SCORED_DAY, Person, person_from_events
@@ -77,6 +79,17 @@ def test_the_day_model_matches_statsmodels_with_a_dummy_for_each_user():
     np.testing.assert_allclose([effect.standard_error for effect in compared], errors, atol=1e-9)
     holm = multipletests([effect.p for effect in effects], method="holm")[1]
     np.testing.assert_allclose([effect.p_adjusted for effect in effects], np.minimum(holm / ERROR_SHARE, 1))
+
+
+@pytest.mark.parametrize(("heavy_users", "freedom"), [(12, 11), (3, 2)])
+def test_the_degrees_of_freedom_count_the_users_who_carry_the_data(heavy_users, freedom):
+    rng = np.random.default_rng(0)
+    panel = Panel(
+        Rows(np.eye(2), rng.normal(size=2), np.full(2, 1 if user < heavy_users else 1e-6))
+        for user in range(12)
+    )
+    effect = panel.estimate("a", "A", np.array([1.0, -1.0]))
+    assert effect.p == pytest.approx(2 * t.sf(abs(effect.effect) / effect.standard_error, freedom), rel=1e-3)
 
 
 def test_a_planted_thursday_gain_and_friday_loss_are_recovered():
