@@ -27,9 +27,9 @@ class Recipe(NamedTuple):
     jitter_hours: float = 1.0
 
 
-def sparse_recipe(random):
+def sparse_recipe(random, favour_short):
     return Recipe(
-        period_hours=int(random.integers(12, 169)),
+        period_hours=round(12 * 14 ** random.random()) if favour_short else int(random.integers(12, 169)),
         cycles=int(random.integers(15, 61)),
         sampling_rate=random.uniform(0.3, 0.8),
         noise_share=random.uniform(0, 0.5),
@@ -49,10 +49,10 @@ def _periodic(random, recipe, jitter):
     )
 
 
-def periodic_series(random, recipe=None, jitter="normal"):
-    """The times and the true period. With no recipe, a sparse one is drawn."""
+def periodic_series(random, recipe=None, jitter="normal", favour_short=False):
+    """The times and the true period. With no recipe, a sparse one is drawn, at will log-uniform in period."""
     while True:
-        drawn = recipe or sparse_recipe(random)
+        drawn = recipe or sparse_recipe(random, favour_short)
         hours = _periodic(random, drawn, jitter)
         if len(hours) >= MIN_OBSERVATIONS:
             return _placed(random, hours), drawn.period_hours

@@ -1,5 +1,6 @@
 """How often each method names the exact period of a synthetic series, and how often wayfold invents one."""
 
+import time
 from pathlib import Path
 
 import click
@@ -48,6 +49,8 @@ def sparse_study(random, count):
     scores = {
         jitter: accuracy([periodic_series(random, jitter=jitter) for _ in range(count)]) for jitter in JITTERS
     }
+    short = [periodic_series(random, favour_short=True) for _ in range(count)]
+    scores["normal, log-uniform periods"] = accuracy(short)
     rows = (
         [jitter, *(f"{share:.1%}" for share in by_method.values())] for jitter, by_method in scores.items()
     )
@@ -71,13 +74,17 @@ def check_in_study(random, path):
     times = table.frame["time_s"]
     redrawn = pl.Series(random.integers(times.min(), times.max(), len(times)))
     tables = {"real": table, "uniform": EventTable(table.frame.with_columns(time_s=redrawn).sort("time_s"))}
-    periodic = {}
+    periodic, rows = {}, []
     for name, events in tables.items():
         run = replayed(events, Rules())
-        habits = intent_habits(run, intents_of(run, IntentOptions()))
-        periodic[name] = np.array([habit.period_hours is not None for _, habit in habits])
-    rows = ([name, f"{len(found):,}", f"{found.mean():.1%}"] for name, found in periodic.items())
-    print_table(["times", "user-intents", "given a period"], rows, path.name)
+        intents = intents_of(run, IntentOptions())
+        habits = intent_habits(run, intents)
+        next(intent_habits(run, intents))  # loads the kernels
+        start_s = time.process_time()
+        found = periodic[name] = np.array([habit.period_hours is not None for _, habit in habits])
+        user_ms = 1000 * (time.process_time() - start_s) / events.frame["user_id"].n_unique()
+        rows.append([name, f"{len(found):,}", f"{found.mean():.1%}", f"{user_ms:.1f}"])
+    print_table(["times", "user-intents", "given a period", "CPU ms a user"], rows, path.name)
     return periodic["real"].mean(), periodic["uniform"].mean()
 
 
