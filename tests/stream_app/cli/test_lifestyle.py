@@ -14,6 +14,7 @@ from core.engine import Engine
 from core.events import to_events
 from schemas.events import Control, Event
 from schemas.rules import Rules
+from schemas.times import format_time
 from stream_app.cli import main
 from stream_app.settings import Connection
 from stream_app.stores import open_store
@@ -26,9 +27,9 @@ HOSTILE = "<script>alert(1)</script>\x1b[2J"
 def events():
     rng = np.random.default_rng(0)
     return [
-        Event(user_id, *fix)
+        Event(user_id, format_time(time_s, 0), lat, lon)  # days are planted at this offset
         for user_id in [HOSTILE, *map(str, range(39))]
-        for fix in planted_fixes(rng, 84, PLANTED)[["time_s", "lat", "lon"]].tolist()
+        for time_s, lat, lon in planted_fixes(rng, 84, PLANTED)[["time_s", "lat", "lon"]].tolist()
     ]
 
 
