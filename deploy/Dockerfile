@@ -1,0 +1,24 @@
+# From the repository's root: docker build --file deploy/Dockerfile --tag wayfold:0.1.0 .
+FROM python:3.13-slim AS build
+COPY pyproject.toml README.md /source/
+COPY schemas /source/schemas
+COPY core /source/core
+COPY stream_app /source/stream_app
+RUN python -m venv /opt/wayfold && /opt/wayfold/bin/pip install --no-cache-dir /source
+
+FROM python:3.13-slim
+RUN useradd --uid 10001 --no-log-init --no-create-home wayfold \
+    && install --directory --owner wayfold --mode 700 /data /cache
+COPY --from=build /opt/wayfold /opt/wayfold
+# Kernels are compiled for the CPU that they run on, at the first start. A volume at /cache keeps them.
+ENV PATH=/opt/wayfold/bin:$PATH \
+    NUMBA_CACHE_DIR=/cache \
+    WAYFOLD_HOST=0.0.0.0 \
+    WAYFOLD_PORT=6066
+USER 10001
+WORKDIR /data
+EXPOSE 6066
+HEALTHCHECK --interval=15s --start-period=30s \
+    CMD ["python", "-c", "import os, urllib.request as r; r.urlopen(f'http://127.0.0.1:{os.environ[\"WAYFOLD_PORT\"]}/healthz')"]
+ENTRYPOINT ["wayfold"]
+CMD ["serve", "--data-dir", "/data"]
