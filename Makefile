@@ -59,3 +59,8 @@ bench-files: .venv/installed
 
 bench-periods: .venv/installed
 	$(BIN)/python -m benchmarks.periods $(wildcard $(DATA)/foursquare_nyc.csv.gz)
+
+.PHONY: bench-reads
+bench-reads: .venv/installed
+	deploy/install-packages.sh java mvn redis-server
+	$(BIN)/python -m benchmarks.reads $(ARGS)

@@ -24,8 +24,6 @@ async def keep_model_fresh(
     client = site.client
     await site.node.warmed.wait()
     seen_visits, seen_records = site.node.model.visits, None
-    if seen_visits:  # the model's sample may be a small part of what was counted
-        seen_visits = summed(await client.status())["visits"]
     published = (await client.models.catalogue()).versions
     tried_s = published[0].published_s if published else time.time()
     settled_s = time.monotonic()

@@ -11,7 +11,7 @@ from aiohttp.test_utils import TestServer as OtherSite
 from playwright.async_api import async_playwright, expect
 
 from schemas.events import Event
-from tests.live import START_S, check_ins, city_events, stored_users
+from tests.live import START_S, check_ins, city_events, stored_users, until
 from tests.served import TOKENS, served
 
 MARKUP = '<img src=x onerror="window.ran=1">/..'
@@ -118,8 +118,8 @@ async def test_a_locked_server_asks_for_its_token_and_then_shows_its_tiles(page,
         await page.keyboard.press("Enter")
         await expect(page.get_by_text("does not allow")).to_be_visible()
         await page.get_by_label("Token").fill(TOKENS["token"])
-        async with page.expect_response(lambda reply: reply.url.endswith(".png")):
-            await page.keyboard.press("Enter")
+        await page.keyboard.press("Enter")
+        await until(lambda: other_site.paths)
         assert other_site.paths[0].startswith("/16/")
 
 

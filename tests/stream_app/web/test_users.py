@@ -1,3 +1,4 @@
+import asyncio
 import csv
 import io
 from urllib.parse import quote
@@ -6,8 +7,10 @@ import msgspec
 
 from core.localtime import DAY_S
 from schemas.events import Event
+from schemas.refresh_options import RefreshOptions
 from stream_app.settings import Connection
 from stream_app.stream.log import Topic
+from stream_app.stream.refresh import refresh_once
 from tests.live import START_S, check_ins, city_events, outputs, until
 from tests.served import served, user_path
 
@@ -138,3 +141,16 @@ async def test_an_erased_user_is_gone_from_every_route(connection):
         assert [each["user_id"] for each in await server.read("/v1/users")] == ["bob"]
         await server.post(check_ins("ann", 1, first=9))
         assert len((await server.read("/v1/users/ann/export"))["visits"]) == 1
+
+
+async def test_a_home_is_in_no_model_and_in_no_other_users_prediction(server, folder):
+    await server.post([each for each in city_events(users=40, days=14) if each.place_id])
+    await server.settle()
+    assert (await asyncio.to_thread(refresh_once, folder, RefreshOptions())).version
+    await server.site.node.check_model()
+    model = server.site.node.model.to_bytes()
+    assert b"sim-office" in model and b"sim-home" not in model
+    for user_id in (each["user_id"] for each in await server.read("/v1/users")):
+        places = (await server.read(user_path(user_id, "/prediction?top=20")))["next"]
+        homes = {place["place_id"] for place in places if "home" in place["place_id"]}
+        assert homes == {user_id.replace("sim", "sim-home")}
