@@ -11,7 +11,7 @@ from core.keys import ABSENT, NO_KEY, find_key, index_keys
 from core.localtime import WEEK_HOURS
 from core.sample import Sample
 from core.state.rows import MIN_USERS
-from core.visits.usage import PART_NAMES, PARTS, USAGE_NAMES, part_of_week
+from core.visits.usage import HOME, PART_NAMES, PARTS, USAGE_NAMES, WORK, part_of_week
 
 MAX_CATEGORIES = 1000
 MAX_SHARED_PLACES = 200_000
@@ -66,13 +66,20 @@ def find_kinds(sample: Sample, previous: Intents, by_venue: bool) -> Kinds:
     keys = np.concatenate([-1 - np.arange(FIXED_KINDS), own_keys])
     lookup = NO_CLASSIFIER._replace(
         category_slots=index_keys(category_keys),
-        category_kinds=FIXED_KINDS + np.arange(len(category_keys), dtype=np.int32),
+        category_kinds=_category_kinds(names[: len(category_keys)]),
         place_slots=index_keys(places.keys),
         shared_places=shared,
         kind_types=np.zeros(len(keys), np.float32),
         labels=np.zeros((len(keys), WEEK_HOURS), np.uint8),
     )
     return Kinds(keys, (*_FIXED_NAMES, *names), lookup)
+
+
+def _category_kinds(categories: list[str]) -> Array:
+    """A category named just "Home" or "Work" is that usage, so that check-ins and GPS share its intent."""
+    usages = {USAGE_NAMES[usage]: usage for usage in (HOME, WORK)}
+    kinds = [usages.get(name.casefold(), FIXED_KINDS + index) for index, name in enumerate(categories)]
+    return np.array(kinds, np.int32)
 
 
 @kernel

@@ -22,7 +22,7 @@ def shaped_like(patterns: Mapping[str, Array], arrays: Mapping[str, Array]) -> I
     for name, pattern in patterns.items():
         array = arrays[name]
         require(array.dtype == pattern.dtype and array.ndim == pattern.ndim, name)
-        yield np.array(array, pattern.dtype, order="C")
+        yield np.array(array, order="C").view(pattern.dtype)  # a file does not keep the `align` flag
 
 
 def check_classifier(classifier: Classifier, kinds: int, intents: int) -> None:

@@ -84,14 +84,14 @@ def test_a_changed_meaning_starts_a_generation_and_ends_only_its_own_name(past, 
 def test_small_drifts_add_up_to_a_new_generation(past, intents):
     first_labels = intents.census.first_labels.copy()
     home = intents.names.index("Home")
-    first_labels[intents.kind_names.index("Home"), : 4 * 24] = (home + 1) % len(intents.names)
+    first_labels[intents.kind_names.index("home"), : 4 * 24] = (home + 1) % len(intents.names)
     drifted = replace(intents, generation=1, census=intents.census._replace(first_labels=first_labels))
     assert fit_intents(past, drifted, DEFAULTS).generation != 1
     assert fit_intents(past, replace(intents, generation=1), DEFAULTS).generation == 1
 
 
 def test_nothing_of_fewer_than_five_users_enters_or_stays_in_a_model(past, intents):
-    assert b"Home" in stored(fit_intents(first_users(past, 5), NO_INTENTS, DEFAULTS))["text"]
+    assert "Home" in fit_intents(first_users(past, 5), NO_INTENTS, DEFAULTS).kind_names
     for previous in (NO_INTENTS, intents):
         few = fit_intents(first_users(past, 4), previous, DEFAULTS)
         assert len(few.kind_names) == FIXED_KINDS and len(few.classifier.shared_places) == 0
@@ -99,6 +99,14 @@ def test_nothing_of_fewer_than_five_users_enters_or_stays_in_a_model(past, inten
     users = np.unique(np.stack([past.places["key"][past.visit_places()], past.visit_users()]), axis=1)[0]
     keys, counts = np.unique(users, return_counts=True)
     assert set(intents.classifier.place_slots["key"]) - {0} == set(keys[counts >= 5])
+
+
+def test_check_ins_and_trackers_share_the_intent_of_going_home(observed):
+    sample, _, planted = observed(40, 28, fix_every_s=900)
+    labels = labels_of(fit_intents(sample, NO_INTENTS, DEFAULTS).classifier, sample)
+    at_home = planted == INTENT_NAMES.index("home")
+    check_ins, stays = (labels[at_home & (sample.visits["is_stay"] == is_stay)] for is_stay in (0, 1))
+    assert (stays == np.bincount(check_ins).argmax()).mean() > 0.9
 
 
 def test_one_tracker_is_enough_for_home_and_work(observed):

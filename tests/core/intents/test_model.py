@@ -7,6 +7,7 @@ import pytest
 from core.intents.classifier import NO_CLASSIFIER
 from core.intents.labelling import labels_of
 from core.intents.model import NO_INTENTS, Intents
+from core.model import PRIOR, Model
 from schemas.errors import WayfoldError
 
 
@@ -51,6 +52,10 @@ def test_a_value_that_kernels_could_not_follow_is_refused(intents, name, field, 
         Intents.from_arrays(arrays)
 
 
+def test_a_stored_model_needs_no_new_compilation():
+    assert numba.typeof(Model.from_bytes(PRIOR.to_bytes()).served) == numba.typeof(PRIOR.served)
+
+
 def test_a_missing_cut_or_retyped_array_is_refused(intents):
     arrays = intents.to_arrays()
     for name, array in arrays.items():
@@ -62,7 +67,7 @@ def test_a_missing_cut_or_retyped_array_is_refused(intents):
 def test_profiles_show_when_and_where(intents):
     profiles = {profile.name: profile for profile in intents.profiles()}
     assert sum(profile.share for profile in profiles.values()) == pytest.approx(1, abs=0.001)
-    assert [kind.kind for kind in profiles["Home"].kinds] == ["Home"]
+    assert [kind.kind for kind in profiles["Home"].kinds] == ["home"]
     assert sum(profiles["Home"].hours[18:22]) > 0.95
     market = next(profile for name, profile in profiles.items() if "Mall" in name)
     assert sum(market.weekdays[5:]) > 0.7 and sum(market.hours[9:13]) > 0.7

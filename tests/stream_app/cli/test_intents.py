@@ -55,7 +55,7 @@ def test_files_give_the_intents_that_habits_speaks_of(tmp_path):
     habits = map(json.loads, wayfold("habits", "--json", path).stdout.splitlines())
     assert {"Home"} < {habit["intent"] for habit in habits} <= {profile["name"] for profile in profiles}
     heading, largest, *others = wayfold("intents", path).stdout.splitlines()
-    assert "Home 100%" in largest and len(others) == len(profiles) - 1
+    assert "home 100%" in largest and len(others) == len(profiles) - 1
     assert largest.index("█") - heading.index("0h") in (19, 20)
     assert len(listed(path, "--max-intents", 3)) == 3
 
