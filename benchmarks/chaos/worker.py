@@ -11,6 +11,7 @@ from pathlib import Path
 import redis.exceptions
 from redis.asyncio.connection import AbstractConnection
 
+import stream_app.web.server  # noqa: F401 - so that forked workers start at once
 from core.engine import Engine, warm_up
 from schemas.rules import Rules
 from stream_app.cli import main

@@ -29,6 +29,10 @@ def honouring_cancellation() -> Iterator[None]:
     requests = task.cancelling() if task else 0
     try:
         yield
+    except asyncio.CancelledError:
+        if task and not task.cancelling():  # a future of the client's was cancelled, not the caller
+            raise UnavailableError("a client gave up a call while it was closing") from None
+        raise
     finally:
         if task and task.cancelling() > requests:
             raise asyncio.CancelledError

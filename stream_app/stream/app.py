@@ -3,6 +3,7 @@
 import asyncio
 import atexit
 import gc
+import logging
 import os
 import signal
 import socket
@@ -54,6 +55,7 @@ class _App(faust.App):
     """Faust's own Kafka path loses records that raise, so batches come through a channel instead."""
 
     BootStrategy = _WithoutKafka
+    logger = logging.getLogger("faust.app")
 
     async def on_first_start(self) -> None:
         """There are no tables, so it needs no data folder."""
@@ -210,6 +212,7 @@ def run_node(serving: Awaitable[None]) -> None:
         with suppress(asyncio.CancelledError):
             await task
 
+    logging.getLogger("mode.timers").setLevel(logging.ERROR)  # a timer that waits for a server says so itself
     # A batch allocates thousands of short-lived containers and no cycles.
     gc.set_threshold(50_000, 20, 20)
     uvloop.run(main())

@@ -1,10 +1,11 @@
 """The log in Kafka."""
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from itertools import repeat
-from typing import Any
+from typing import Any, TypeVar
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.errors import KafkaError
@@ -18,6 +19,8 @@ from stream_app.stream.log import Messages, Record, Topic
 _BATCH_BYTES = 900_000  # under the megabyte that brokers take by default
 _READ_RECORDS = 1000
 _FOLLOWER_MAX_LAG = 2000
+
+Result = TypeVar("Result")
 
 
 async def stop_client(client: Any) -> None:
@@ -53,17 +56,22 @@ class KafkaLog:
         except BaseException:
             self.admin.close()
             raise
+        self._admin_thread = ThreadPoolExecutor(1, "kafka-admin")
         self._producer: Any = None
         self._starting = asyncio.Lock()
 
     def name(self, topic: Topic) -> str:
         return self.admin.names[topic]
 
+    async def ask(self, call: Callable[..., Result], *arguments: object) -> Result:
+        """Make a call of `admin`. One at a time: while one of them connects, the others would fail."""
+        return await asyncio.get_running_loop().run_in_executor(self._admin_thread, call, *arguments)
+
     async def layout(self) -> Layout:
-        return await asyncio.to_thread(self.admin.layout)
+        return await self.ask(self.admin.layout)
 
     async def bounds(self, partitions: int) -> list[range]:
-        return await asyncio.to_thread(self.admin.bounds, self.name(Topic.EVENTS), partitions)
+        return await self.ask(self.admin.bounds, self.name(Topic.EVENTS), partitions)
 
     async def _started_producer(self) -> Any:
         async with self._starting:
@@ -98,7 +106,7 @@ class KafkaLog:
     async def _reader(self, topic: Topic, last: int | None) -> AsyncIterator[tuple[Any, dict[Any, int]]]:
         """A consumer at the topic's start or its `last` few records, and the end of each partition."""
         name = self.name(topic)
-        bounds = await asyncio.to_thread(self.admin.bounds, name, self._counts[topic])
+        bounds = await self.ask(self.admin.bounds, name, self._counts[topic])
         consumer = AIOKafkaConsumer(**self.options, auto_offset_reset="earliest", enable_auto_commit=False)
         keys = [TopicPartition(name, partition) for partition in range(len(bounds))]
         try:
@@ -138,4 +146,5 @@ class KafkaLog:
     async def close(self) -> None:
         if self._producer:
             await stop_client(self._producer)
+        self._admin_thread.shutdown(wait=False, cancel_futures=True)
         await asyncio.to_thread(self.admin.close)

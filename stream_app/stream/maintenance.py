@@ -88,7 +88,7 @@ async def repartition(client: Client, partitions: int) -> int:
                 "pause the producers, let the workers catch up, then stop them"
             )
     await write_layout(client.store, replace(stored, moving_to=partitions))
-    await asyncio.to_thread(client.log.admin.grow, partitions)
+    await client.log.ask(client.log.admin.grow, partitions)
     numbers = range(max(partitions, stored.partitions, stored.moving_to))
     leases = [await Lease.claim(client.store, number, "") for number in numbers]
     moved = 0

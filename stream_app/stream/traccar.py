@@ -1,6 +1,5 @@
 """Translating the positions that Traccar forwards to Kafka into events."""
 
-import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 
@@ -28,7 +27,7 @@ def traccar_reader(log: KafkaLog, settings: WorkerSettings) -> Callable[[Node], 
     topic = settings.traccar_topic or ""
 
     async def the_traccar_reader(node: Node) -> None:
-        if not await asyncio.to_thread(log.admin.partition_count, topic):
+        if not await log.ask(log.admin.partition_count, topic):
             raise UnavailableError(f"there is no topic {topic} yet")
         consumer = group_consumer(log, "traccar", settings.session_timeout_s, auto_offset_reset="earliest")
         consumer.subscribe([topic])

@@ -242,3 +242,22 @@ async def test_a_fetch_starts_where_it_is_told_even_beside_another(servers):
                 offset + 2,
             )
         await source.leave()
+
+
+@pytest.mark.parametrize("slow_step", ["_publish", "_write"])
+async def test_a_slow_broker_or_store_holds_the_next_batch_back(connection, monkeypatch, slow_step):
+    step, waiting, go_on = getattr(Owner, slow_step), [], asyncio.Event()
+
+    async def slowly(owner, batch, *rest):
+        waiting.append(len(batch.records))
+        await go_on.wait()
+        await step(owner, batch, *rest)
+
+    monkeypatch.setattr(Owner, slow_step, slowly)
+    async with running(connection, NodeSettings(batch_records=10)) as node:
+        receipt = await node.client.submit(check_ins("ann", 200))
+        await until(lambda: waiting)
+        await asyncio.sleep(0.3)
+        assert waiting == [10]
+        go_on.set()
+        assert await node.client.applied(receipt, WAIT_S)
