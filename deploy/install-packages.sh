@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Install the system packages behind the named programs, where they are missing. With no names: all that the tests run.
+# Install the system packages behind the named programs, where they are missing.
+# With no names: all that the tests run.
 set -euo pipefail
 
 package_of() {

@@ -42,6 +42,11 @@ class Scene:
         self.rig.settle()
         return self.random.choice(self.rig.workers)
 
+    def add_worker(self) -> None:
+        """A worker that cannot reach a server as it starts exits, so no fault may overlap its start."""
+        self.rig.start_worker()
+        self.rig.settle()
+
     def pause(self) -> None:
         time.sleep(self.random.uniform(0.3, 1.2))
 
@@ -74,7 +79,7 @@ def kill_at_random(scene: Scene) -> None:
 def _replace(scene: Scene, worker: Worker) -> None:
     scene.rig.workers.remove(worker)
     scene.takeovers_s.append(scene.await_takeover(worker))
-    scene.rig.start_worker()
+    scene.add_worker()
 
 
 def _terminate(scene: Scene, worker: Worker) -> None:
@@ -86,11 +91,11 @@ def _terminate(scene: Scene, worker: Worker) -> None:
 
 def terminate(scene: Scene) -> None:
     _terminate(scene, scene.victim())
-    scene.rig.start_worker()
+    scene.add_worker()
 
 
 def join_and_leave(scene: Scene) -> None:
-    scene.rig.start_worker()
+    scene.add_worker()
     _terminate(scene, scene.victim())
 
 

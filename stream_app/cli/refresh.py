@@ -1,6 +1,8 @@
 """`wayfold refresh`."""
 
 import re
+import signal
+import sys
 import time
 
 import click
@@ -30,6 +32,8 @@ def refresh(every_s: float | None, connection: Connection, options: RefreshOptio
     from stream_app.stores.base import UnavailableError
     from stream_app.stream.refresh import refresh_once
 
+    if every_s:  # a container's first process ignores signals that it does not handle
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     has_run = False
     while True:
         started_s = time.monotonic()

@@ -30,10 +30,11 @@ def send(files: Files, backfill: bool, wait: bool, timezone: str, connection: Co
     import asyncio
     from math import inf
 
-    from stream_app.stream.client import connect
+    from stream_app.stream.client import connect, open_log, submit
 
     async def run() -> None:
-        async with connect(connection) as client:
+        async with open_log(connection) as log:  # a producer need not be able to reach the store
+            layout = await log.layout()
             table = files.read(timezone)
             tracked = table.frame.filter(place_id="")["user_id"].unique(maintain_order=True)
             records: Iterator[Event | Control] = chain(
@@ -41,9 +42,10 @@ def send(files: Files, backfill: bool, wait: bool, timezone: str, connection: Co
             )
             receipt: dict[int, int] = {}
             while chunk := list(islice(records, _CHUNK_RECORDS)):
-                receipt |= await client.submit(chunk, backfill)
-            note(f"Sent {len(table):,} events.")
-            if wait:
+                receipt |= await submit(log, layout.partitions, chunk, backfill)
+        note(f"Sent {len(table):,} events.{' Waiting until they are in the store.' if wait else ''}")
+        if wait:
+            async with connect(connection) as client:
                 await client.applied(receipt, inf)
 
     asyncio.run(run())

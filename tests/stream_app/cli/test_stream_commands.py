@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from operator import itemgetter
 
 import msgspec
 import pytest
@@ -12,8 +13,12 @@ from core.engine import Engine
 from deploy.services import free_port
 from schemas.events import Event
 from schemas.refresh_options import RefreshOptions
+from schemas.rules import Rules
 from schemas.stay_rules import StayRules
 from stream_app.cli import main
+from stream_app.files.options import FileOptions
+from stream_app.files.reading import read_events
+from stream_app.replay import Replay
 from stream_app.settings import Connection
 from stream_app.stream.log import Topic
 from stream_app.stream.refresh import refresh_in_child
@@ -73,6 +78,22 @@ async def test_send_ends_with_a_flush_so_that_the_last_stay_is_announced(connect
     async with running(connection) as node:
         await wayfold("send", as_file(tmp_path / "fixes.jsonl", fixes), "--wait")
         assert len(await outputs(node.client, Topic.PREDICTIONS)) == 1
+
+
+async def test_a_node_and_replay_agree(connection, wayfold, tmp_path):
+    path = as_file(tmp_path / "city.jsonl", city_events())
+    batches = Replay(Rules(), None).run(read_events([path], FileOptions()))
+    replayed = [msgspec.msgpack.decode(value) for _, each in batches for value in each.predictions.values]
+    async with running(connection) as node:
+        await wayfold("send", path, "--wait")
+        live = await outputs(node.client, Topic.PREDICTIONS)
+    assert sorted(live, key=itemgetter("user_id")) == sorted(replayed, key=itemgetter("user_id")) != []
+
+
+def test_send_needs_no_store(server_flags, tmp_path):
+    arguments = [str(as_file(tmp_path / "ann.jsonl", check_ins("ann", 2))), *server_flags]
+    result = CliRunner().invoke(main, ["send", *arguments, "--redis", f"redis://127.0.0.1:{free_port()}"])
+    assert (result.exit_code, result.output) == (0, "Sent 2 events.\n")
 
 
 async def test_rejected_counts_lists_and_resends(connection, wayfold, monkeypatch):
