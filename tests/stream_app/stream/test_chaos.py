@@ -69,3 +69,14 @@ def test_the_checker_fails_without_the_atomic_commit(rig, sabotage, harm):
     rig.start_worker()
     rig.drain()
     assert check(rig, [])[harm]
+
+
+def test_sigterm_ends_a_worker_whose_broker_hangs(rig):
+    worker = rig.start_worker()
+    rig.settle()
+    rig.broker.process.send_signal(signal.SIGSTOP)
+    try:
+        worker.process.terminate()
+        assert worker.exit_code() == 0
+    finally:
+        rig.broker.process.send_signal(signal.SIGCONT)

@@ -6,7 +6,9 @@ import time
 from contextlib import aclosing
 
 import aiohttp
+import msgpack
 import msgspec
+import numpy as np
 import pytest
 from aiohttp import web
 
@@ -22,7 +24,7 @@ from stream_app.settings import Connection, NodeSettings, WorkerSettings
 from stream_app.stores.base import UnavailableError
 from stream_app.stores.heads import Lease
 from stream_app.stores.layout import partition_of
-from stream_app.stream.app import Http
+from stream_app.stream.app import Http, serve_node
 from stream_app.stream.client import connect
 from stream_app.stream.kafka_feed import KafkaFeed
 from stream_app.stream.log import Messages, Topic
@@ -261,3 +263,17 @@ async def test_a_slow_broker_or_store_holds_the_next_batch_back(connection, monk
         assert waiting == [10]
         go_on.set()
         assert await node.client.applied(receipt, WAIT_S)
+
+
+async def test_a_record_of_a_newer_format_stops_the_node_and_is_left_alone(connection):
+    async with running(connection) as node:
+        await feed(node.client, check_ins("ann", 1))
+        words = np.frombuffer(await node.client.read_user("ann"), np.int64).copy()
+    words[:2] += 1  # the format, and the checksum in which it weighs one
+    async with connect(connection) as client:
+        lease = await Lease.claim(client.store, partition_of("ann", client.layout.partitions), "")
+        await lease.commit(msgpack.packb([["ann", words.tobytes()]], use_bin_type=False))
+        await client.submit(check_ins("ann", 1, first=1))
+        with pytest.raises(WayfoldError, match="upgrade"):
+            await serve_node(connection, Rules(), NodeSettings())
+        assert await client.read_user("ann") == words.tobytes()
