@@ -64,3 +64,7 @@ bench-periods: .venv/installed
 bench-reads: .venv/installed
 	deploy/install-packages.sh java mvn redis-server
 	$(BIN)/python -m benchmarks.reads $(ARGS)
+
+bench-stream: .venv/installed-bench
+	deploy/install-packages.sh java mvn redis-server
+	$(BIN)/python -m benchmarks.stream $(ARGS)

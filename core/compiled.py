@@ -39,7 +39,10 @@ def kernel(function: Function) -> Function:
 
 
 def lean_kernel(function: Function) -> Function:
-    """Compile a function that allocates nothing, so that passing and slicing arrays counts no references."""
+    """Compile a function that allocates nothing, so that passing and slicing arrays counts no references.
+
+    It may return views only to another lean kernel.
+    """
     return _compiled(function, _nrt=False)
 
 

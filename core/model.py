@@ -6,7 +6,7 @@ from functools import cached_property
 from hashlib import sha256
 from io import BytesIO
 from typing import NamedTuple
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
@@ -92,6 +92,7 @@ class Model:
     def from_bytes(data: bytes) -> "Model":
         """Raises `WayfoldError` for a model that is damaged or of a newer format."""
         try:
+            require(ZipFile(BytesIO(data)).testzip() is None, "checksum")  # before numpy parses anything
             arrays = dict(np.lib.npyio.NpzFile(BytesIO(data), allow_pickle=False))
             if (found := int(arrays["format"][0])) > MODEL_FORMAT:
                 raise WayfoldError(

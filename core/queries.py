@@ -8,7 +8,8 @@ from core.intents.classifier import SCRATCH_SIZE
 from core.localtime import HOUR_S, WEEK_HOURS, localise
 from core.model import Model, Served
 from core.prediction.predicting import MAX_PREDICTION_BYTES, put_prediction, rank
-from core.prediction.workspace import UNKNOWN_TIME, new_workspace
+from core.prediction.questions import AT_ANY_TIME, NEXT, NEXT_AT_TIME, Question
+from core.prediction.workspace import new_workspace
 from core.screening import EARLIEST_TIME_S, LATEST_TIME_S
 from core.state.record import StoredUser, checked_record, open_user, view_user
 from core.state.repacking import relabel, repacked
@@ -31,15 +32,24 @@ def predict(user_id: str, stored: bytes, model: Model, top: int, at: str | None 
     user = view_user(record)
     if len(user.visits) == 0:
         return None
-    time_s, target_s = (0, UNKNOWN_TIME) if at is None else _target(user, at)
-    encoded = _predict(
-        record, np.frombuffer(bytearray(user_id.encode()), np.uint8), target_s, model.served, top
+    user_text = np.frombuffer(bytearray(user_id.encode()), np.uint8)
+
+    def answer(question: Question) -> Prediction:
+        return msgspec.msgpack.decode(
+            _predict(record, user_text, question, model.served, top).data, type=Prediction
+        )
+
+    prediction = answer(Question(NEXT, 0))
+    if at is None:
+        return prediction
+    time_s, target_s = _target(user, at)
+    time = format_time(time_s)
+    # A check-in within the prediction's life is taken to be the next. A stay may simply go on.
+    is_next = time <= prediction.expires and not user.visits[-1]["is_stay"]
+    prediction = answer(Question(NEXT_AT_TIME if is_next else AT_ANY_TIME, target_s))
+    return msgspec.structs.replace(
+        prediction, expected_time=time, expected_between=(time, time), expires=time
     )
-    prediction = msgspec.msgpack.decode(encoded.data, type=Prediction)
-    if at is not None:
-        prediction.expected_time = prediction.expires = format_time(time_s)
-        prediction.expected_between = (prediction.expires, prediction.expires)
-    return prediction
 
 
 def _target(user: StoredUser, at: str) -> tuple[int, int]:
@@ -73,8 +83,8 @@ def _current(record: Array, model: Served) -> Array:
 
 
 @kernel
-def _predict(record: Array, user_id: Array, target_s: int, model: Served, top: int) -> Array:
+def _predict(record: Array, user_id: Array, question: Question, model: Served, top: int) -> Array:
     user, work, out = open_user(record), new_workspace(), np.empty(MAX_PREDICTION_BYTES, np.uint8)
     latest = user.header[0]["end_visit"] - 1
-    ranked = rank(user, latest, target_s, model, top, work)
+    ranked = rank(user, latest, question, model, top, work)
     return out[: put_prediction(out, 0, user_id, user, latest, model, ranked, work)]

@@ -1,6 +1,7 @@
 """A new model from stored users: fit the intents, count the population, train the rankers, and compare."""
 
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from core.intents.model import Intents
 from core.model import Model
 from core.prediction.census import count_population
 from core.prediction.examples import Lesson, examples_of
+from core.prediction.questions import AT_ANY_TIME, NEXT, NEXT_AT_TIME
 from core.prediction.ranker import Rankers
 from core.prediction.training import log_losses, train
 from core.sample import Sample
@@ -25,6 +27,7 @@ MIN_VISITS = 40
 # as in service, where the population is never fresh. The last stretch is held back to compare models.
 _STRETCHES = (0.15, 0.4, 0.6, 0.8, 0.95)
 _HELD_BACK_EXAMPLES = 5000
+_THINNING = {NEXT: 1, NEXT_AT_TIME: 1, AT_ANY_TIME: 3}  # the last has the least to learn
 
 
 class Refreshed(NamedTuple):
@@ -41,10 +44,7 @@ def refresh(records: Iterable[bytes], current: Model, options: RefreshOptions) -
     intents = fit_intents(sample, current.intents, options.intents)
     current_loss = _loss(_labelled(sample, current.intents), held_back, current.rankers)
     sample = _labelled(sample, intents)
-    rankers = Rankers._make(
-        train(ranker, examples_of(sample, lessons, time_given))
-        for ranker, time_given in zip(current.rankers, (False, True), strict=True)
-    )
+    rankers = _trained(sample, lessons, current.rankers)
     loss = _loss(sample, held_back, rankers)
 
     population = count_population(sample)
@@ -77,7 +77,7 @@ def _lessons(sample: Sample, examples: int) -> tuple[list[Lesson], Lesson]:
     for (start_s, end_s), limit in zip(pairwise(bounds), limits, strict=True):
         targets = np.flatnonzero(has_past & (arrivals >= start_s) & (arrivals < end_s))
         chosen = np.sort(random.choice(targets, min(limit, len(targets)), replace=False))
-        lessons.append(Lesson(chosen, count_population(sample.before(start_s))))
+        lessons.append(Lesson(chosen, count_population(sample.before(start_s)), end_s))
     return lessons[:-1], lessons[-1]
 
 
@@ -87,9 +87,21 @@ def _labelled(sample: Sample, intents: Intents) -> Sample:
     return sample._replace(visits=visits)
 
 
+def _trained(sample: Sample, lessons: list[Lesson], current: Rankers) -> Rankers:
+    def trained(kind: int) -> Array:
+        return train(
+            current[kind], examples_of(sample, [lesson.thinned(_THINNING[kind]) for lesson in lessons], kind)
+        )
+
+    with ThreadPoolExecutor(2) as threads:
+        return Rankers._make(threads.map(trained, range(len(current))))
+
+
 def _loss(sample: Sample, lesson: Lesson, rankers: Rankers) -> float:
-    losses = [
-        log_losses(ranker, examples_of(sample, [lesson], time_given))
-        for ranker, time_given in zip(rankers, (False, True), strict=True)
-    ]
-    return float(np.sum(losses)) / max(np.size(losses), 1)
+    losses = np.concatenate(
+        [
+            log_losses(ranker, examples_of(sample, [lesson.thinned(_THINNING[kind])], kind))
+            for kind, ranker in enumerate(rankers)
+        ]
+    )
+    return float(losses.sum()) / max(len(losses), 1)

@@ -1,6 +1,7 @@
 """Times as events spell them."""
 
-from datetime import UTC, datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from functools import lru_cache
 from math import floor
 
 from schemas.errors import Reason, RejectionError
@@ -38,17 +39,24 @@ def parse_time(value: object) -> tuple[int, int]:
 
 
 def _parse_text(text: str) -> tuple[int, int]:
-    if text.replace(".", "", 1).isdigit():
-        return _epoch_seconds(float(text)), NO_OFFSET
-    if len(text) <= _DATE_LENGTH:
-        raise ValueError("no time of day")
+    if ":" not in text:
+        if text.replace(".", "", 1).isdigit():
+            return _epoch_seconds(float(text)), NO_OFFSET
+        if len(text) <= _DATE_LENGTH:
+            raise ValueError("no time of day")
     moment = datetime.fromisoformat(text.upper())
-    offset = moment.utcoffset()
-    if offset is None:
-        return floor(moment.replace(tzinfo=UTC).timestamp()), WALL_CLOCK
-    if not offset and text.endswith(("Z", "z", "-00:00")):
-        return floor(moment.timestamp()), NO_OFFSET
-    return floor(moment.timestamp()), offset // _MINUTE
+    offset_min = _minutes_of(moment.tzinfo)
+    if offset_min == WALL_CLOCK:
+        moment = moment.replace(tzinfo=UTC)
+    elif offset_min == 0 and text.endswith(("Z", "z", "-00:00")):
+        offset_min = NO_OFFSET
+    since = moment - _EPOCH
+    return since.days * 86_400 + since.seconds, offset_min
+
+
+@lru_cache
+def _minutes_of(zone: tzinfo | None) -> int:
+    return WALL_CLOCK if zone is None else (zone.utcoffset(None) or timedelta()) // _MINUTE
 
 
 def _epoch_seconds(epoch: float) -> int:

@@ -18,15 +18,13 @@ def remember(header: Row, tag: int, ranked: int, work: Workspace) -> None:
     """Keep the top places, and as a baseline the user's most frequent one."""
     header["predicted_by"] = tag
     for rank in range(SCORED_PLACES):
-        header["predicted"][rank] = (
-            work.candidates[work.ranking[rank]]["key"] & _KEY_BITS if rank < ranked else 0
-        )
+        header["predicted"][rank] = work.keys[work.ranking[rank]] & _KEY_BITS if rank < ranked else 0
     shares = work.features[VISITS * LANES :]
     best = ELSEWHERE + 1
     for lane in range(best, LANES):
         if shares[lane] > shares[best]:
             best = lane
-    header["most_frequent"] = work.candidates[best]["key"] & _KEY_BITS
+    header["most_frequent"] = work.keys[best] & _KEY_BITS
 
 
 @lean_kernel

@@ -7,7 +7,7 @@ from core.batch.inbox import CATEGORY, DEVICE_ID, PLACE_ID, USER_ID, Inbox, text
 from core.batch.outbox import Outbox, post, post_bytes
 from core.batch.setup import Scratch, Setup
 from core.batch.visiting import Arrival
-from core.compiled import Row, int64, kernel, lean_kernel
+from core.compiled import Row, int64, lean_kernel
 from core.events import CHECK_IN, FLUSH
 from core.keys import ABSENT, text_key
 from core.lifestyle.live import observe_fix
@@ -66,7 +66,7 @@ def note_step(user: User, step: Row, row: int, outbox: Outbox) -> None:
         outbox.counts[notices.DUPLICATES if kind == DUPLICATE else notices.FIRST_DROP + kind] += 1
 
 
-@kernel
+@lean_kernel
 def arrival_of(user: User, inbox: Inbox, row: int, step: Row, setup: Setup, scratch: Scratch) -> Arrival:
     start, end = text_range(inbox, USER_ID, row)
     user_id = inbox.text[start:end]

@@ -14,7 +14,8 @@ from core.intents.classifier import label_visit
 from core.keys import text_key
 from core.model import Served
 from core.prediction.predicting import put_prediction, rank
-from core.prediction.workspace import UNKNOWN_TIME, Workspace
+from core.prediction.questions import NEXT, NEXT_AT_TIME, Question
+from core.prediction.workspace import Workspace
 from core.state.history import (
     find_place,
     fold_visit,
@@ -63,7 +64,16 @@ def take_visit(
     if on_time and position > header["first_visit"]:
         post(outbox, notices.SCORE, arrival.row, settle(header, text_key(arrival.place_id)), 0)
         if setup.hindsight:
-            _predict(user, position - 1, step["time_s"], arrival, model, setup.top, work, outbox)
+            _predict(
+                user,
+                position - 1,
+                Question(NEXT_AT_TIME, step["time_s"]),
+                arrival,
+                model,
+                setup.top,
+                work,
+                outbox,
+            )
 
     place = find_place(user, text_key(arrival.place_id))
     place = note_place(user, place, arrival.place_id, arrival.category, step["lat"], step["lon"])
@@ -97,7 +107,7 @@ def take_visit(
         for index in range(changes):
             change = scratch.habit_changes[index : index + 1].view(np.uint8)
             post_bytes(outbox, notices.HABIT_CHANGED, arrival.row, step["time_s"], change)
-    ranked = _predict(user, position, UNKNOWN_TIME, arrival, model, setup.top, work, outbox)
+    ranked = _predict(user, position, Question(NEXT, 0), arrival, model, setup.top, work, outbox)
     if on_time:
         remember(header, model.tag, ranked, work)
 
@@ -106,17 +116,17 @@ def take_visit(
 def _predict(
     user: User,
     position: int,
-    target_s: int,
+    question: Question,
     arrival: Arrival,
     model: Served,
     top: int,
     work: Workspace,
     outbox: Outbox,
 ) -> int:
-    ranked = rank(user, position, target_s, model, max(top, SCORED_PLACES), work)
+    ranked = rank(user, position, question, model, max(top, SCORED_PLACES), work)
     start = outbox.fill[0]["bytes"]
     end = put_prediction(
         outbox.payload, start, arrival.user_id, user, position, model, min(ranked, top), work
     )
-    post(outbox, notices.PREDICTION if target_s == UNKNOWN_TIME else notices.HINDSIGHT, arrival.row, 0, end)
+    post(outbox, notices.PREDICTION if question.kind == NEXT else notices.HINDSIGHT, arrival.row, 0, end)
     return ranked

@@ -1,10 +1,8 @@
-"""Fast arithmetic: small matrix products, and stand-ins for curves of which features need only the shape."""
-
-from collections.abc import Callable
+"""Cheap stand-ins for curves of which only the shape matters."""
 
 import numpy as np
 
-from core.compiled import Array, vector_kernel
+from core.compiled import vector_kernel
 from core.localtime import DAY_S
 
 F32 = np.float32
@@ -38,22 +36,10 @@ def clock_distance_s(second_of_day: np.float32, other: np.float32) -> np.float32
     return min(apart, F32(DAY_S) - apart)
 
 
-def product_kernel(rows: int, depth: int, columns: int) -> Callable[[Array, Array, Array], None]:
-    """A kernel for `out += left @ right` on flat arrays of one shape, whose `depth` is a multiple of 8."""
-
-    @vector_kernel
-    def add_product(left: Array, right: Array, out: Array) -> None:
-        for row in range(rows):
-            # Eight terms at a time: the compiler then puts the columns in SIMD lanes, and rarely stores.
-            for step in range(depth // 8):
-                at = row * depth + 8 * step
-                a, b, c, d = left[at], left[at + 1], left[at + 2], left[at + 3]
-                e, f, g, h = left[at + 4], left[at + 5], left[at + 6], left[at + 7]
-                for column in range(columns):
-                    at = 8 * step * columns + column
-                    total = a * right[at] + b * right[at + columns] + c * right[at + 2 * columns]
-                    total += d * right[at + 3 * columns] + e * right[at + 4 * columns]
-                    total += f * right[at + 5 * columns] + g * right[at + 6 * columns]
-                    out[row * columns + column] += total + h * right[at + 7 * columns]
-
-    return add_product
+@vector_kernel
+def rough_exp(power: np.float32) -> np.float32:
+    """`(1 + x / n) ** n`, for powers up to 0. Unlike `exp`, it runs in SIMD lanes."""
+    value = F32(1) + max(power, F32(-30)) * F32(1 / 2**10)
+    for _ in range(10):
+        value *= value
+    return value

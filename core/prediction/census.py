@@ -14,6 +14,7 @@ from core.prediction.population import (
     Population,
     cell_key,
 )
+from core.prediction.recent import log_gap
 from core.prediction.timing import PRIOR_GAPS, gap_bin
 from core.prediction.workspace import GAP_BINS
 from core.sample import Sample
@@ -135,5 +136,5 @@ def _cell_keys(cell_units: int, lat_units: Array, lon_units: Array) -> Array:
 def _count_gaps(gaps_s: Array) -> Array:
     counts = np.zeros(GAP_BINS, np.float64)
     for gap_s in gaps_s:
-        counts[gap_bin(gap_s)] += 1
+        counts[gap_bin(log_gap(gap_s))] += 1
     return counts

@@ -1,13 +1,16 @@
 """Training examples: stored histories, replayed through the live feature code."""
 
+from math import log
 from typing import NamedTuple
 
 import numpy as np
 
-from core.compiled import Array, int64, kernel
+from core.compiled import Array, int64, kernel, lean_kernel
+from core.localtime import DAY_S
 from core.prediction.features import describe
 from core.prediction.population import Population
-from core.prediction.workspace import CONTEXTS, ELSEWHERE, FEATURES, LANES, UNKNOWN_TIME, new_workspace
+from core.prediction.questions import AT_ANY_TIME, Question
+from core.prediction.workspace import CONTEXTS, ELSEWHERE, FEATURES, LANES, new_workspace
 from core.sample import Sample
 from core.state.folds import base_periods_of
 from core.state.history import fold_visit
@@ -23,32 +26,38 @@ EXAMPLE = np.dtype(
 )
 
 
+_SOONEST_S, _FURTHEST_S = 1800, 14 * DAY_S
+
+
 class Lesson(NamedTuple):
     """Visits to predict, by their index in a sample, and the population as it was before any of them."""
 
     targets: Array
     population: Population
+    end_s: int  # answers come from before this
+
+    def thinned(self, step: int) -> "Lesson":
+        return self._replace(targets=self.targets[::step].copy())
 
 
-def examples_of(sample: Sample, lessons: list[Lesson], time_given: bool) -> Array:
+def examples_of(sample: Sample, lessons: list[Lesson], kind: int) -> Array:
+    """For each target, a question of this kind, asked just after the visit before it."""
     examples = np.empty(sum(len(lesson.targets) for lesson in lessons), EXAMPLE)
+    spans_s = np.exp(
+        np.random.default_rng(0).uniform(log(_SOONEST_S), log(_FURTHEST_S), len(examples))
+    ).astype(np.int64)
     start = 0
-    for targets, population in lessons:
-        _replay(sample, targets, population, base_periods_of(()), time_given, examples[start:])
-        start += len(targets)
+    for lesson in lessons:
+        _replay(sample, lesson, kind, base_periods_of(()), spans_s[start:], examples[start:])
+        start += len(lesson.targets)
     return examples
 
 
 @kernel
 def _replay(
-    sample: Sample,
-    targets: Array,
-    population: Population,
-    base_periods: Array,
-    time_given: bool,
-    examples: Array,
+    sample: Sample, lesson: Lesson, kind: int, base_periods: Array, spans_s: Array, examples: Array
 ) -> None:
-    work = new_workspace()
+    work, targets = new_workspace(), lesson.targets
     done = 0
     for user in range(len(sample.visit_starts) - 1):
         start, end = sample.visit_starts[user], sample.visit_starts[user + 1]
@@ -57,19 +66,36 @@ def _replay(
         places = sample.places[sample.place_starts[user] : sample.place_starts[user + 1]]
         folds = empty_folds(base_periods, end - start)
         for index in range(start, end):
-            visit = sample.visits[index]
-            if done < len(targets) and targets[done] == index:
-                target_s = int64(visit["arrival_s"]) if time_given else UNKNOWN_TIME
-                example = examples[done]
-                lanes = describe(sample.visits[start:index], places, folds, target_s, population, work)
+            if done == len(targets) or targets[done] >= end:
+                break
+            if targets[done] == index:
+                answer, time_s = index, int64(sample.visits[index]["arrival_s"])
+                if kind == AT_ANY_TIME:
+                    answer, time_s = _visit_at(sample.visits[:end], index - 1, spans_s[done], lesson.end_s)
+                history, example = sample.visits[start:index], examples[done]
+                example["lanes"] = describe(
+                    history, places, folds, Question(kind, time_s), lesson.population, work
+                )
                 _copy(work.features, example["features"])
                 _copy(work.context, example["context"])
-                example["lanes"], example["answer"] = lanes, ELSEWHERE
-                for lane in range(ELSEWHERE + 1, lanes):
-                    if work.candidates[lane]["key"] == places[visit["place"]]["key"]:
+                example["answer"] = ELSEWHERE
+                for lane in range(LANES):
+                    if work.keys[lane] == places[sample.visits[answer]["place"]]["key"]:
                         example["answer"] = lane
                 done += 1
-            fold_visit(folds, visit, 1)
+            fold_visit(folds, sample.visits[index], 1)
+
+
+@lean_kernel
+def _visit_at(visits: Array, latest: int, span_s: int, end_s: int) -> tuple[int, int]:
+    """The visit under way a span after the latest, else the first one after that, and a time within it."""
+    time_s, index = int64(visits[latest]["arrival_s"]) + span_s, latest
+    while True:
+        arrival_s = int64(visits[index]["arrival_s"])
+        last_s = max(arrival_s, int64(visits[index]["departure_s"]))
+        if last_s >= time_s or index + 1 == len(visits) or visits[index + 1]["arrival_s"] >= end_s:
+            return index, min(max(time_s, arrival_s), last_s)
+        index += 1
 
 
 @kernel

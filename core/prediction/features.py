@@ -6,13 +6,15 @@ import numpy as np
 
 from core.compiled import Array, Row, int64, uint64, vector_kernel
 from core.geo import EARTH_RADIUS_M
-from core.keys import ABSENT
+from core.keys import ABSENT, NO_KEY
 from core.localtime import DAY_S, HOUR_S, WORKDAY
 from core.prediction import workspace as names
 from core.prediction.arithmetic import F32, bump, clock_distance_s, rough_log2
 from core.prediction.population import Population, list_range, nearby_range
-from core.prediction.scan import scan_visits
-from core.prediction.timing import gap_quantile_s, weigh_gaps
+from core.prediction.questions import NEXT, Question
+from core.prediction.recent import split_time, unpack_recent
+from core.prediction.scan import add_up, weigh_visits
+from core.prediction.timing import gap_quantile_s, share_within, weigh_gaps
 from core.prediction.workspace import (
     CONTEXTS,
     ELSEWHERE,
@@ -20,7 +22,6 @@ from core.prediction.workspace import (
     LANES,
     OWN_CANDIDATES,
     SUMS,
-    UNKNOWN_TIME,
     WINDOW,
     Workspace,
 )
@@ -33,33 +34,37 @@ _UNKNOWN_KM = 2.0
 _RECENT_VISITS = 24
 
 # The network sees log2(floor + value): the floor sets how small a value is as good as none.
-FLOORS = np.full(FEATURES, 0.01, np.float32)
-FLOORS[[names.VISITS_SINCE, names.DAYS_KNOWN, names.CROWD_SIZE, names.CROWD_NEARBY]] = 1
-FLOORS[[names.IS_HERE, names.SAME_CATEGORY, names.IS_OWN, names.IS_ELSEWHERE]] = 1
-FLOORS[[names.COUNT, names.TIMES_TODAY, names.CROWD_AFTER_HERE, names.HOURS_SINCE]] = 0.5
-FLOORS[names.DISTANCE_KM] = 0.05
-_CONTEXT_FLOORS = np.full(CONTEXTS, 1, np.float32)
+_FLOORS = np.full(FEATURES, 0.01, np.float32)
+_FLOORS[[names.IS_HERE, names.IS_OWN, names.IS_ELSEWHERE]] = 1
+_FLOORS[[names.DAYS_KNOWN, names.CROWD_SIZE, names.CROWD_NEARBY]] = 1
+_FLOORS[[names.COUNT, names.TIMES_TODAY, names.CROWD_AFTER_HERE, names.HOURS_SINCE]] = 0.5
+_FLOORS[[names.DISTANCE_KM, names.DISTANCE_FROM_LAST_KM, names.HOURS_OFF_LAST_TIME]] = 0.05
+_CONTEXT_FLOORS = np.full(CONTEXTS, 0.3, np.float32)
 _CONTEXT_FLOORS[[names.LAST_GAP_HOURS, names.HOURS_AHEAD, names.LAST_STEP_KM]] = 0.02
-_CONTEXT_FLOORS[[names.NOVELTY, names.RECENT_NOVELTY, names.NOVELTY_AFTER_HERE]] = 0.05
+_CONTEXT_FLOORS[names.NOVELTY : names.NOVELTY_AT_TARGET_HOUR + 1] = 0.05
 
 
 @vector_kernel
 def describe(
-    visits: Array, places: Array, folds: Folds, target_s: int, population: Population, work: Workspace
+    visits: Array, places: Array, folds: Folds, question: Question, population: Population, work: Workspace
 ) -> int:
-    """Fill in the candidates for the visit after `visits[-1]`, at `target_s` or at `UNKNOWN_TIME`.
+    """Fill in the candidates for a question about the time after `visits[-1]`.
 
     Returns how many lanes they take.
     """
-    weigh_gaps(visits, target_s, population.usual_gaps, work)
-    now_s = int64(visits[-1]["arrival_s"])
-    expected_s = now_s + gap_quantile_s(work.gap_weights, 0.5) if target_s == UNKNOWN_TIME else target_s
-    work.expected_s[0] = expected_s
-    seen = scan_visits(visits, target_s, expected_s, work)
+    count = unpack_recent(visits, work.recent)
+    weigh_gaps(work.recent, count, population.usual_gaps, work.gap_weights)
+    now_s, time_given = int64(visits[-1]["arrival_s"]), question.kind != NEXT
+    ahead_s = question.time_s - now_s if time_given else gap_quantile_s(work.gap_weights, 0.5)
+    expected_s = work.expected_s[0] = now_s + ahead_s
+    target_local_s = local_s(visits[-1]) + ahead_s
+    weigh_visits(work.recent, count, ahead_s, target_local_s, question.kind, work.weights)
+    seen = add_up(visits, count, split_time(target_local_s if time_given else local_s(visits[-1]))[0], work)
     here = places[visits[-1]["place"]]
     squeeze = F32(cos(here["lat_units"] * (np.pi / 180 / UNITS_PER_DEGREE)))
 
     work.features[:] = 0
+    work.keys[:] = NO_KEY
     work.features[names.IS_ELSEWHERE * LANES + ELSEWHERE] = 1
     work.intent_folds[:] = -1
     lanes = ELSEWHERE + 1
@@ -74,11 +79,12 @@ def describe(
     lanes = _suggest(population, start, end, names.CROWD_NEARBY, here, squeeze, work, lanes)
     _describe_context(visits, places, seen, expected_s, squeeze, work)
 
+    features = work.features
     for feature in range(FEATURES):
-        values = work.features[feature * LANES : (feature + 1) * LANES]
+        floor = _FLOORS[feature]
         scale = F32(1) / (work.totals[feature] + F32(0.1)) if feature < SUMS else F32(1)
         for lane in range(LANES):
-            values[lane] = rough_log2(values[lane] * scale + FLOORS[feature])
+            features[feature * LANES + lane] = rough_log2(features[feature * LANES + lane] * scale + floor)
     for name in range(CONTEXTS):
         work.context[name] = rough_log2(work.context[name] + _CONTEXT_FLOORS[name])
     return lanes
@@ -91,9 +97,9 @@ def _merit_bar(seen: int, work: Workspace) -> np.float32:
         merit = F32(0)
         for name in (
             names.LATELY,
-            names.JUST_NOW,
+            names.THIS_WEEK,
             names.AFTER_HERE,
-            names.AT_TARGET_HOUR,
+            names.AT_TARGET_HOUR_OF_SUCH_DAYS,
             names.AFTER_THIS_HOUR,
         ):
             merit += work.sums[row * SUMS + name] / (work.totals[name] + F32(1))
@@ -133,10 +139,10 @@ def _describe_own(
     lane: int,
 ) -> None:
     seen, now = work.seen[row], visits[-1]
-    place, here, last = places[seen["place"]], places[now["place"]], visits[seen["last"]]
+    place, here, last = places[seen["place"]], places[now["place"]], visits[-1 - seen["last_age"]]
     intent = int64(last["intent"])
     candidate = work.candidates[lane]
-    candidate["key"], candidate["own"], candidate["public"] = place["key"], seen["place"], ABSENT
+    work.keys[lane], candidate["own"], candidate["public"] = place["key"], seen["place"], ABSENT
     candidate["intent"] = intent
     if work.intent_folds[intent] < 0:
         hour = (expected_s + 60 * int64(now["offset_min"])) // HOUR_S
@@ -147,20 +153,20 @@ def _describe_own(
     values = work.features[lane:]
     for name in range(SUMS):
         values[name * LANES] = work.sums[uint64(row * SUMS + name)]
-    days_known = F32(expected_s - int64(visits[seen["first"]]["arrival_s"])) * F32(1 / DAY_S)
-    count = values[names.VISITS * LANES]
-    values[names.VISITS_SINCE * LANES] = len(visits) - seen["last"]
-    values[names.HOURS_SINCE * LANES] = F32(expected_s - int64(last["arrival_s"])) * F32(1 / HOUR_S)
-    values[names.DAYS_KNOWN * LANES] = days_known
+    first_s, last_s = int64(visits[-1 - seen["first_age"]]["arrival_s"]), int64(last["arrival_s"])
+    count, before = values[names.VISITS * LANES], places[visits[max(len(visits) - 2, 0)]["place"]]
     values[names.COUNT * LANES] = count
     values[names.TIMES_TODAY * LANES] = seen["today"]
-    values[names.DAILY_RATE * LANES] = count / (days_known + F32(3))
+    values[names.HOURS_SINCE * LANES] = F32(expected_s - last_s) * F32(1 / HOUR_S)
+    off_s = clock_distance_s(F32((expected_s - last_s) % DAY_S), F32(0))
+    values[names.HOURS_OFF_LAST_TIME * LANES] = off_s * F32(1 / HOUR_S)
+    values[names.DAYS_KNOWN * LANES] = F32(expected_s - first_s) * F32(1 / DAY_S)
+    values[names.DAYS_BETWEEN * LANES] = F32(last_s - first_s) / (F32(DAY_S) * max(count - F32(1), F32(1)))
     values[names.DISTANCE_KM * LANES] = _nearby_km(here, place, squeeze)
+    values[names.DISTANCE_FROM_LAST_KM * LANES] = _nearby_km(before, place, squeeze)
     values[names.IS_HERE * LANES] = row == 0
-    values[names.SAME_CATEGORY * LANES] = place["category_key"] == here["category_key"] != 0
     values[names.INTENT_FOLD * LANES] = work.intent_folds[intent]
-    after_intent = work.totals[names.AFTER_THIS_INTENT] + F32(1)
-    values[names.INTENT_AFTER_THIS_INTENT * LANES] = work.intent_counts[intent] / after_intent
+    values[names.INTENT_AFTER_THIS_INTENT * LANES] = work.intent_counts[intent]
     values[names.IS_OWN * LANES] = 1
 
 
@@ -178,16 +184,16 @@ def _suggest(
     """Note the weight of each suggested place, and make it a candidate while there are free lanes."""
     for suggestion in population.suggestions[start:end]:
         place = population.places[suggestion["place"]]
-        lane = ELSEWHERE + 1
-        while lane < lanes and work.candidates[lane]["key"] != place["key"]:
-            lane += 1
+        lane, key = lanes, place["key"]
+        for other in range(LANES):
+            lane = min(lane, other if work.keys[other] == key else LANES)
         if lane == LANES:
             continue
         values = work.features[lane:]
         if lane == lanes:
             lanes += 1
             candidate = work.candidates[lane]
-            candidate["key"], candidate["own"], candidate["public"] = (
+            work.keys[lane], candidate["own"], candidate["public"] = (
                 place["key"],
                 ABSENT,
                 suggestion["place"],
@@ -204,19 +210,26 @@ def _describe_context(
     visits: Array, places: Array, seen: int, expected_s: int, squeeze: np.float32, work: Workspace
 ) -> None:
     now, before, context = visits[-1], visits[max(len(visits) - 2, 0)], work.context
-    recently_new = new_after_here = single = 0
-    for row in range(seen):
-        first = work.seen[row]["first"]
-        recently_new += first >= len(visits) - _RECENT_VISITS
-        new_after_here += visits[max(first - 1, 0)]["place"] == now["place"]
-        single += first == work.seen[row]["last"]
-    visits_here = work.sums[names.VISITS]
-    context[names.HISTORY] = min(len(visits), WINDOW)
-    context[names.VISITS_HERE] = visits_here
-    context[names.VISITS_AFTER_LAST_TWO] = work.totals[names.AFTER_LAST_TWO]
-    context[names.NOVELTY] = single / min(len(visits), WINDOW)
+    recent, totals = work.recent, work.totals
+    recently_new = new_after_here = single = today = 0
+    new_at_hour = F32(0)
+    for place in work.seen[:seen]:
+        first_age = uint64(place["first_age"])
+        recently_new += place["first_age"] < _RECENT_VISITS
+        new_after_here += recent[first_age + uint64(names.PLACE + 1)] == recent[names.PLACE]
+        new_at_hour += work.weights[first_age + uint64(names.AT_TARGET_HOUR_OF_SUCH_DAYS * WINDOW)]
+        single += place["first_age"] == place["last_age"]
+        today += place["today"]
+    for name in range(SUMS):
+        context[name] = totals[name]
+    context[names.VISITS_TODAY] = today
+    context[names.NOVELTY] = single / totals[names.VISITS]
     context[names.RECENT_NOVELTY] = recently_new / min(len(visits), _RECENT_VISITS)
-    context[names.NOVELTY_AFTER_HERE] = (new_after_here + 0.3) / (visits_here + 1)
+    context[names.NOVELTY_AFTER_HERE] = (new_after_here + 0.3) / (work.sums[names.VISITS] + 1)
+    at_hour = totals[names.AT_TARGET_HOUR_OF_SUCH_DAYS]
+    context[names.NOVELTY_AT_TARGET_HOUR] = (new_at_hour + 0.1) / (at_hour + 0.4)
+    context[names.SOON] = share_within(work.gap_weights, HOUR_S // 4)
+    context[names.NEXT_DAY] = 1 - share_within(work.gap_weights, 8 * HOUR_S)
     context[names.LAST_GAP_HOURS] = (int64(now["arrival_s"]) - int64(before["arrival_s"])) / HOUR_S
     context[names.HOURS_AHEAD] = (expected_s - int64(now["arrival_s"])) / HOUR_S
     clock = F32(local_s(now) % DAY_S)
@@ -224,5 +237,4 @@ def _describe_context(
         context[name] = bump(clock_distance_s(clock, F32(hour * HOUR_S)), 3 * HOUR_S)
     context[names.DAY_OFF] = now["day_type"] != WORKDAY
     context[names.IS_STAY] = now["is_stay"]
-    context[names.HOUR_SUPPORT] = work.totals[names.AFTER_HERE_AT_THIS_HOUR]
     context[names.LAST_STEP_KM] = _nearby_km(places[now["place"]], places[before["place"]], squeeze)

@@ -23,9 +23,10 @@ from core.packing import (
     put_time,
 )
 from core.prediction.features import describe
+from core.prediction.questions import Question
 from core.prediction.ranker import score
 from core.prediction.timing import gap_quantile_s
-from core.prediction.workspace import ELSEWHERE, UNKNOWN_TIME, Workspace
+from core.prediction.workspace import ELSEWHERE, Workspace
 from core.state.record import User
 from core.state.rows import NO_INTENT, degrees, id_range
 from schemas.events import MAX_TEXT_BYTES
@@ -53,11 +54,11 @@ _EXPECTED_TIME, _EXPECTED_BETWEEN, _EXPIRES = map(packed, ("expected_time", "exp
 
 
 @lean_kernel
-def rank(user: User, position: int, target_s: int, model: Served, top: int, work: Workspace) -> int:
+def rank(user: User, position: int, question: Question, model: Served, top: int, work: Workspace) -> int:
     """Put the lanes of the likeliest places after the visit at `position` in `work.ranking`; count them."""
     visits = user.visits[user.header[0]["first_visit"] : position + 1]
-    lanes = describe(visits, user.places, user.folds, target_s, model.population, work)
-    ranker = model.rankers.where_next if target_s == UNKNOWN_TIME else model.rankers.where_at_time
+    lanes = describe(visits, user.places, user.folds, question, model.population, work)
+    ranker = model.rankers[question.kind]
     score(ranker, work.features, work.context, lanes, work.hidden, work.probabilities)
     ranking, probabilities = work.ranking, work.probabilities
     count = 0

@@ -1,103 +1,114 @@
-"""One pass over a user's recent visits, adding up the evidence for each place."""
+"""The evidence for each of a user's places: weigh every recent visit in several ways, and add up by place."""
 
 import numpy as np
 
 from core.compiled import Array, int64, uint64, vector_kernel
-from core.localtime import DAY_S, HOUR_S, WORKDAY
+from core.localtime import DAY_S, HOUR_S
 from core.prediction import workspace as names
-from core.prediction.arithmetic import F32, bump, clock_distance_s, rough_log2
-from core.prediction.timing import SLOT_S
-from core.prediction.workspace import SUMS, UNKNOWN_TIME, WINDOW, Workspace
-from core.state.rows import local_s
+from core.prediction.arithmetic import F32, bump, clock_distance_s
+from core.prediction.questions import AT_ANY_TIME, NEXT
+from core.prediction.recent import SATURDAY, log_gap, split_time
+from core.prediction.simd import WIDTH, add_vector, transposition
+from core.prediction.workspace import (
+    AGE_S,
+    CLOCK_S,
+    DAY,
+    INTENT,
+    LIKENESS,
+    LOG_GAP,
+    PLACE,
+    STAY_S,
+    SUMS,
+    WEEKDAY,
+    WINDOW,
+    Workspace,
+)
 
-DAY_STARTS_S = 4 * HOUR_S  # a night out belongs to the day before
+_turn = transposition(WINDOW, SUMS)
 _LATELY = (0.5 ** (np.arange(WINDOW) / 48)).astype(np.float32)
-_JUST_NOW = (0.5 ** (np.arange(WINDOW) / 8)).astype(np.float32)
 
 
 @vector_kernel
-def is_weekend(day: int) -> bool:
-    return (day + 5) % 7 < 2
-
-
-@vector_kernel
-def scan_visits(visits: Array, target_s: int, expected_s: int, work: Workspace) -> int:
-    """Fill `seen` and `sums`, newest place first. Returns how many places there are."""
-    count = min(len(visits), WINDOW)
-    here = visits[-1]
-    last_place = int64(visits[-2]["place"]) if count > 1 else -1
-    now_s = int64(here["arrival_s"])
-    now = F32(local_s(here) % DAY_S)
-    ahead_s = expected_s - now_s
-    target_day = (local_s(here) + ahead_s - DAY_STARTS_S) // DAY_S
-    today = (local_s(here) - DAY_STARTS_S) // DAY_S if target_s == UNKNOWN_TIME else target_day
-    log_ahead = rough_log2(F32(ahead_s + 60))
-    work.intent_counts[:] = 0
-    places = 0
-    following_is_here = False
+def weigh_visits(
+    recent: Array, count: int, ahead_s: int, target_local_s: int, question: int, weights: Array
+) -> None:
+    _, clock_s, weekday = split_time(target_local_s)
+    target, target_weekday, weekend = F32(clock_s), F32(weekday), weekday >= SATURDAY
+    here, last_place, log_ahead = recent[PLACE], recent[PLACE + 1], log_gap(ahead_s)
     for age in range(count):
-        index = uint64(len(visits) - 1 - age)
-        visit = visits[index]
-        row = int64(work.row_of_place[visit["place"]]) - 1
-        if row < 0:
-            row = places
-            places += 1
-            work.row_of_place[visit["place"]] = places
-            work.seen[row]["place"], work.seen[row]["last"], work.seen[row]["today"] = (
-                visit["place"],
-                index,
-                0,
-            )
-            work.sums[row * SUMS : (row + 1) * SUMS] = 0
-        sums = work.sums[uint64(row * SUMS) :]
-        time_s = local_s(visit)
-        day = (time_s - DAY_STARTS_S) // DAY_S
-        work.seen[uint64(row)]["first"] = index
-        work.seen[uint64(row)]["today"] += day == today
-
         lately = _LATELY[age]
         weight = F32(0.15) + lately
-        at_target = weight * work.target_hours[uint64(time_s % DAY_S // SLOT_S)]
-        same_weekday = F32((day - target_day) % 7 == 0)
-        sums[names.VISITS] += F32(1)
-        sums[names.LATELY] += lately
-        sums[names.JUST_NOW] += _JUST_NOW[age]
-        sums[names.THIS_WEEK] += bump(F32(now_s - int64(visit["arrival_s"])), 5 * DAY_S)
-        sums[names.AT_TARGET_HOUR] += at_target
-        sums[names.AT_TARGET_HOUR_OF_SUCH_DAYS] += at_target * F32(is_weekend(day) == is_weekend(target_day))
-        sums[names.AT_TARGET_HOUR_OF_WEEK] += at_target * same_weekday
-        sums[names.ON_TARGET_WEEKDAY] += weight * same_weekday
-        sums[names.BEFORE_HERE] += weight * F32(following_is_here)
-        following_is_here = visit["place"] == here["place"]
-        if index == 0:
+        apart_s = clock_distance_s(recent[CLOCK_S + age], target)
+        if question == AT_ANY_TIME:  # a stay is as near to the target as its nearest moment
+            since_s = target - recent[CLOCK_S + age]
+            since_s += F32(DAY_S) if since_s < 0 else F32(0)
+            apart_s = min(apart_s, max(since_s - recent[STAY_S + age], F32(0)))
+        at_hour = bump(apart_s, 1.25 * HOUR_S)
+        at_hour *= at_hour
+        such_a_day = weight if (recent[WEEKDAY + age] >= SATURDAY) == weekend else F32(0)
+        same_weekday = weight if recent[WEEKDAY + age] == target_weekday else F32(0)
+        weights[names.VISITS * WINDOW + age] = 1
+        weights[names.LATELY * WINDOW + age] = lately * lately
+        weights[names.THIS_WEEK * WINDOW + age] = bump(recent[AGE_S + age], 5 * DAY_S)
+        weights[names.ON_SUCH_DAYS * WINDOW + age] = such_a_day
+        weights[names.AT_TARGET_MINUTE * WINDOW + age] = weight * bump(apart_s, HOUR_S / 3)
+        weights[names.AT_TARGET_HOUR_LATELY * WINDOW + age] = at_hour * lately * lately * lately
+        weights[names.AT_TARGET_HOUR_OF_SUCH_DAYS * WINDOW + age] = at_hour * such_a_day
+        weights[names.AT_TARGET_HOUR_OF_WEEK * WINDOW + age] = at_hour * same_weekday
+    for age in range(count):
+        weight = F32(0.15) + _LATELY[age]
+        such_a_gap = bump(recent[LOG_GAP + age] - log_ahead, 1.0)
+        this_hour = recent[LIKENESS + age + 1] * (F32(1) if question == NEXT else such_a_gap)
+        after_here = weight if recent[PLACE + age + 1] == here else F32(0)
+        two_after = weight if recent[PLACE + age + 2] == here else F32(0)
+        three_after = weight if recent[PLACE + age + 3] == here else F32(0)
+        weights[names.AFTER_THIS_HOUR * WINDOW + age] = weight * this_hour
+        weights[names.AFTER_SUCH_A_GAP * WINDOW + age] = weight * such_a_gap
+        weights[names.SOON_AFTER_HERE * WINDOW + age] = two_after + F32(0.5) * three_after
+        weights[names.AFTER_HERE * WINDOW + age] = after_here
+        weights[names.AFTER_HERE_AT_THIS_HOUR * WINDOW + age] = after_here * this_hour
+        weights[names.AFTER_HERE_AND_SUCH_A_GAP * WINDOW + age] = after_here * such_a_gap
+        weights[names.AFTER_LAST_TWO * WINDOW + age] = after_here * F32(recent[PLACE + age + 2] == last_place)
+
+
+@vector_kernel
+def add_up(visits: Array, count: int, today: int, work: Workspace) -> int:
+    """Fill `seen`, `sums` and `totals`, newest place first. Returns how many places there are."""
+    recent, weights, sums, seen, rows = work.recent, work.weights, work.sums, work.seen, work.rows
+    row_of_place, intent_counts = work.row_of_place, work.intent_counts
+    intent_counts[:] = 0
+    places, intent = 0, recent[INTENT]
+    for age in range(count):
+        # No branch here: whether a place is new is too hard for the processor to guess.
+        visit = visits[uint64(len(visits) - 1 - age)]
+        seen[uint64(places)]["place"], seen[uint64(places)]["last_age"] = visit["place"], age
+        known = int64(row_of_place[visit["place"]])
+        places += known == 0
+        row = rows[age] = (known if known else places) - 1
+        row_of_place[visit["place"]] = row + 1
+        same_day = recent[DAY + age] == recent[uint64(DAY + seen[uint64(row)]["first_age"])]
+        weights[names.AGAIN_THAT_DAY * WINDOW + age] = same_day & (known != 0)
+        seen[uint64(row)]["first_age"] = age
+        intent_counts[visit["intent"]] += F32(recent[INTENT + age + 1] == intent)
+    for row in range(places):
+        row_of_place[uint64(seen[row]["place"])] = seen[row]["today"] = 0
+    for age in range(count):
+        if recent[DAY + age] != today:
             break
+        seen[rows[age]]["today"] += 1
 
-        before = visits[index - uint64(1)]
-        gap_s = int64(visit["arrival_s"]) - int64(before["arrival_s"])
-        hour_alike = weight * bump(clock_distance_s(F32(local_s(before) % DAY_S), now), HOUR_S)
-        hour_alike *= F32(1 if (before["day_type"] == WORKDAY) == (here["day_type"] == WORKDAY) else 0.3)
-        gap_alike = bump(rough_log2(F32(gap_s + 60)) - log_ahead, 1.0)
-        if target_s != UNKNOWN_TIME:
-            hour_alike *= gap_alike
-        after_intent = weight * F32(before["intent"] == here["intent"])
-        sums[names.AFTER_THIS_HOUR] += hour_alike
-        sums[names.AFTER_SUCH_A_GAP] += weight * gap_alike
-        sums[names.AFTER_THIS_INTENT] += after_intent
-        work.intent_counts[visit["intent"]] += after_intent
-        two_before = visits[index - uint64(2 if index > 1 else 1)]
-        three_before = visits[index - uint64(3 if index > 2 else 1)]
-        soon = F32(two_before["place"] == here["place"]) + F32(0.5) * F32(
-            three_before["place"] == here["place"]
-        )
-        sums[names.SOON_AFTER_HERE] += weight * soon
-        if before["place"] == here["place"]:
-            sums[names.AFTER_HERE] += weight
-            sums[names.AFTER_HERE_AT_THIS_HOUR] += hour_alike
-            sums[names.AFTER_LAST_TWO] += weight * F32(two_before["place"] == last_place)
-
+    sums[: places * SUMS] = 0
+    turned = work.turned
+    for first in range(0, count, WIDTH):
+        _turn(weights, first, turned, 0)
+        for age in range(first, min(first + WIDTH, count)):
+            add_vector(turned, (age - first) * SUMS, sums, rows[uint64(age)] * SUMS)
     work.totals[:] = 0
     for row in range(places):
-        work.row_of_place[work.seen[row]["place"]] = 0
-        for name in range(SUMS):
-            work.totals[name] += work.sums[uint64(row * SUMS + name)]
+        add_vector(sums, row * SUMS, work.totals, 0)
+    after_intent = F32(1)
+    for intent_count in work.intent_counts:
+        after_intent += intent_count
+    for intent in range(len(work.intent_counts)):
+        work.intent_counts[intent] /= after_intent
     return places

@@ -5,7 +5,7 @@ from math import ceil, log, sqrt
 import numpy as np
 
 from core.compiled import Array, Row, int64, kernel, vector_kernel
-from core.prediction.arithmetic import F32, product_kernel
+from core.prediction.arithmetic import F32
 from core.prediction.ranker import (
     BIASES,
     CONTEXT_WEIGHTS,
@@ -15,16 +15,19 @@ from core.prediction.ranker import (
     WEIGHTS,
     score,
 )
+from core.prediction.simd import WIDTH, product, transposition
 from core.prediction.workspace import CONTEXTS, FEATURES, HIDDEN_UNITS, LANES
 
 BATCH = 32
-RATE = 0.004
-DECAY = 0.05
+RATE = 0.006
+DECAY = 0.03
 EPOCHS = 3
 _SCALING_EXAMPLES = 2000
 
-_add_unit_gradients = product_kernel(HIDDEN_UNITS, LANES, FEATURES)
-_add_direct_gradient = product_kernel(1, LANES, FEATURES)
+_add_unit_gradients = product(HIDDEN_UNITS, LANES, FEATURES)
+_add_context_gradients = product(CONTEXTS, 1, HIDDEN_UNITS)
+_turn = transposition(LANES, FEATURES)
+_add_direct_gradient = product(1, LANES, FEATURES)
 
 
 def train(start: Array, examples: Array) -> Array:
@@ -70,9 +73,11 @@ class _Scaling:
     def _rescaled(source: Array, shifts: tuple[Array, Array], scales: tuple[Array, Array]) -> Array:
         """The weights that give the same scores for `x` as `source` does for `shift + scale * x`."""
         ranker = source.copy()
-        layers = ranker[FEATURE_WEIGHTS:CONTEXT_WEIGHTS], ranker[CONTEXT_WEIGHTS:BIASES]
-        for layer, shift, scale in zip(layers, shifts, scales, strict=True):
-            weights = layer.reshape(HIDDEN_UNITS, -1)
+        layers = (
+            ranker[FEATURE_WEIGHTS:CONTEXT_WEIGHTS].reshape(HIDDEN_UNITS, FEATURES),
+            ranker[CONTEXT_WEIGHTS:BIASES].reshape(CONTEXTS, HIDDEN_UNITS).T,
+        )
+        for weights, shift, scale in zip(layers, shifts, scales, strict=True):
             ranker[BIASES:OUTPUT_WEIGHTS] += (weights * shift).sum(axis=1)
             weights *= scale
         ranker[DIRECT_WEIGHTS:] *= scales[0]
@@ -105,7 +110,7 @@ def _descend(ranker: Array, examples: Array, order: Array, rate: float, decay: f
         np.zeros(WEIGHTS, np.float32),
         np.zeros(WEIGHTS, np.float32),
     )
-    by_lane = np.empty(LANES * FEATURES, np.float32)
+    by_lane = np.empty(LANES * FEATURES + HIDDEN_UNITS, np.float32)
     steps = len(order) // batch
     for step in range(steps):
         for index in order[step * batch : (step + 1) * batch]:
@@ -121,9 +126,10 @@ def _add_gradient(
     features, context = example["features"][:], example["context"][:]
     score(ranker, features, context, example["lanes"], hidden, errors)
     errors[example["answer"]] -= 1
-    for lane in range(LANES):
-        for feature in range(FEATURES):
-            by_lane[lane * FEATURES + feature] = features[feature * LANES + lane]
+    for lane in range(0, LANES, WIDTH):
+        for feature in range(0, FEATURES, WIDTH):
+            _turn(features, feature * LANES + lane, by_lane, lane * FEATURES + feature)
+    bias_gradients = by_lane[LANES * FEATURES :]
     for unit in range(HIDDEN_UNITS):
         output_weight = ranker[OUTPUT_WEIGHTS + unit]
         output_gradient = bias_gradient = F32(0)
@@ -135,8 +141,8 @@ def _add_gradient(
             bias_gradient += error
         gradient[OUTPUT_WEIGHTS + unit] += output_gradient
         gradient[BIASES + unit] += bias_gradient
-        for name in range(CONTEXTS):
-            gradient[CONTEXT_WEIGHTS + unit * CONTEXTS + name] += bias_gradient * context[name]
+        bias_gradients[unit] = bias_gradient
+    _add_context_gradients(context, bias_gradients, gradient[CONTEXT_WEIGHTS:])
     _add_unit_gradients(hidden, by_lane, gradient[FEATURE_WEIGHTS:])
     _add_direct_gradient(errors, by_lane, gradient[DIRECT_WEIGHTS:])
 

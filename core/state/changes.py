@@ -59,12 +59,12 @@ def change_room(user_id: Array, record: Array) -> int:
     return 2 * MAX_HEAD_BYTES + len(user_id) + len(record) + _MAX_PATCH_OVERHEAD_BYTES
 
 
-@kernel
+@lean_kernel
 def put_change(out: Array, at: int, user_id: Array, record: Array, snapshot: Snapshot) -> int:
     """Bring the checksum up to date and write the change, if any. An empty record means no user."""
     taken = snapshot.taken[0]
-    words = record[: len(record) // WORD_BYTES * WORD_BYTES].view(np.int64)
-    if len(record) == taken["size"] and (len(words) == 0 or record.ctypes.data == taken["address"]):
+    words = record.view(np.int64)
+    if len(record) == taken["size"] and (len(record) == 0 or record.ctypes.data == taken["address"]):
         before = snapshot.copy[: taken["copied"]].view(np.int64)
         return _put_patches(out, at, user_id, before, words, snapshot.changed_words)
     at = put_text(out, put_array_head(out, at, 2 if len(record) else 1), user_id)

@@ -55,7 +55,7 @@ def is_too_old(user: User, arrival_s: int, rules: HistoryRules) -> bool:
     first, end = user.header[0]["first_visit"], user.header[0]["end_visit"]
     if first == end:
         return False
-    if end - first >= rules.max_visits and arrival_s <= user.visits[first]["arrival_s"]:
+    if end - first >= rules.max_visits and arrival_s <= user.visits[end - rules.max_visits]["arrival_s"]:
         return True
     return bool(arrival_s + rules.max_age_days * DAY_S < user.visits[end - 1]["arrival_s"])
 

@@ -1,0 +1,1 @@
+"""One worker beside its peers, on real Kafka and Redis."""

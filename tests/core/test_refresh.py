@@ -1,0 +1,134 @@
+import random
+from dataclasses import replace
+from io import BytesIO
+
+import numba
+import numpy as np
+import pytest
+
+import core.refresh
+from core.engine import Engine
+from core.model import PRIOR, Model
+from core.refresh import refresh
+from core.simulation.city import City
+from schemas.errors import WayfoldError
+from schemas.refresh_options import RefreshOptions
+from schemas.rules import Rules
+from tests.core.feeding import DAY_S, MONDAY_S, check_in, engine_after, predictions, process
+
+
+def records_of(engine, without=()):
+    return [engine.users.record(user_id) for user_id in engine.users.user_ids() if user_id not in without]
+
+
+@pytest.fixture(scope="module")
+def town():
+    """Five people share a market, four a clinic, and each has a home."""
+    events = []
+    for day in range(12):
+        for user in range(5):
+            here = {"lat": 33.4 + user / 1e4, "lon": -112.0}
+            events.append(check_in(f"u{user}", 24 * day + 9, "market", category="Market", **here))
+            if user < 4:
+                events.append(check_in(f"u{user}", 24 * day + 12, "clinic", category="Oncology", **here))
+            events.append(check_in(f"u{user}", 24 * day + 20, f"home-of-u{user}", category="Home", **here))
+    return engine_after(events)
+
+
+def test_only_what_five_users_share_enters_a_model(town):
+    model = refresh(records_of(town), PRIOR, RefreshOptions()).model
+    stored = model.to_bytes()
+    assert b"market" in stored
+    assert not any(text in stored for text in (b"clinic", b"Oncology", b"home-of"))
+    (made,) = predictions(
+        process(Engine(Rules(), model), [check_in("new", 1, "station", lat=33.4, lon=-112.0)])
+    )
+    assert {(place.place_id, place.lat) for place in made.next} == {("station", 33.4), ("market", 33.4002)}
+
+
+def test_a_refresh_is_deterministic_and_skips_damaged_records(town):
+    records = records_of(town)
+    versions = {
+        refresh(each, PRIOR, RefreshOptions()).model.version for each in (records, [records[0][8:], *records])
+    }
+    assert len(versions) == 1
+
+
+def test_a_worse_model_is_not_published_unless_an_erasure_must_leave(town, monkeypatch):
+    current = refresh(records_of(town), PRIOR, RefreshOptions()).model
+    monkeypatch.setattr(core.refresh, "train", lambda start, examples: -start)
+    refused = refresh(records_of(town), current, RefreshOptions())
+    assert refused.model is None
+    assert current.version in refused.summary
+    cleaned = refresh(records_of(town, without={"u4"}), current, RefreshOptions()).model
+    assert b"market" not in cleaned.to_bytes()
+    assert cleaned.rankers is current.rankers
+
+
+@pytest.mark.parametrize(
+    "events",
+    [
+        [],
+        [check_in("u", 1, "p")],
+        [check_in(f"u{user}", user, "p") for user in range(60)],
+        [check_in("u", 1, f"p{place}") for place in range(60)],
+        [check_in("u", hour, "p") for hour in range(60)],
+    ],
+    ids=["nobody", "one visit", "one visit each", "one second", "one place"],
+)
+def test_odd_samples_give_a_usable_model_or_none(events):
+    refreshed = refresh(records_of(engine_after(events)), PRIOR, RefreshOptions())
+    assert (refreshed.model is None) == (len(events) < 40)
+    model = Model.from_bytes((refreshed.model or PRIOR).to_bytes())
+    assert (
+        0 < predictions(process(Engine(Rules(), model), [check_in("u", 1, "p")]))[0].next[0].probability < 1
+    )
+
+
+def test_a_trained_model_beats_the_prior_on_later_days():
+    city, split_s = City(60, 2, MONDAY_S, gps_share=0), MONDAY_S + 40 * DAY_S
+    hits = []
+    for trained in (False, True):
+        engine = Engine(Rules())
+        engine.process_in_memory(city.columns(MONDAY_S, split_s))
+        if trained:
+            engine.model = refresh(records_of(engine), PRIOR, RefreshOptions()).model
+        tally = engine.process_in_memory(city.columns(split_s, split_s + 20 * DAY_S)).tally
+        hits.append(sum(count for name, count in tally.items() if name.startswith("hit_at_1")))
+    assert hits[1] > 1.03 * hits[0]
+
+
+def test_a_stored_model_is_the_same_model_and_needs_no_compilation(trained_models):
+    model = trained_models[0]
+    loaded = Model.from_bytes(model.to_bytes())
+    assert loaded.version == model.version
+    assert numba.typeof(loaded.served) == numba.typeof(model.served) == numba.typeof(PRIOR.served)
+    assert replace(model, intents=model.intents.renamed(model.intents.names[0], "x")).version != model.version
+
+
+def test_a_damaged_model_is_refused_or_unchanged(trained_models):
+    stored, chance = trained_models[0].to_bytes(), random.Random(0)
+    refused = 0
+    for trial in range(300):
+        damaged = bytearray(stored[: chance.randrange(len(stored))] if trial % 10 == 0 else stored)
+        damaged[chance.randrange(len(damaged))] ^= 1 << chance.randrange(8)
+        try:
+            assert Model.from_bytes(bytes(damaged)).version == trained_models[0].version
+        except WayfoldError:
+            refused += 1
+    assert refused > 200
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "message"),
+    [
+        ("format", np.array([2]), "format 2"),
+        ("list_starts", np.array([10**9]), "damaged"),
+        ("where_next", np.zeros(3, np.float32), "damaged"),
+    ],
+)
+def test_a_model_that_kernels_could_not_follow_is_refused(trained_models, name, value, message):
+    buffer = BytesIO()
+    np.savez(buffer, **dict(np.load(BytesIO(trained_models[0].to_bytes()))) | {name: value})
+    with pytest.raises(WayfoldError, match=message):
+        Model.from_bytes(buffer.getvalue())
