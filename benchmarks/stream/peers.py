@@ -1,4 +1,4 @@
-"""The programs that wayfold is compared with. Each reads one topic and writes a record for each to another."""
+"""The programs that wayfold is compared with. Each writes one record for each that it reads."""
 
 import sys
 from pathlib import Path

@@ -45,8 +45,8 @@ class Workload:
     def switch_to_gps(self) -> None:
         """The same people now carry trackers, and have done for a few days."""
         self._city = City(len(self._city.user_ids), 11, START_S, gps_share=1)
-        start_s = self._next_s + 60 * DAY_S
-        self._next_s = start_s + _TRACKED_DAYS * DAY_S + DAY_S // 3
+        start_s = START_S + ((self._next_s - START_S) // DAY_S + 60) * DAY_S
+        self._next_s = start_s + _TRACKED_DAYS * DAY_S + DAY_S // 3  # the morning, when most stays begin
         self._engine.process_in_memory(self._city.columns(start_s, self._next_s))
         self._upcoming = self._events()
 
