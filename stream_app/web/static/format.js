@@ -3,7 +3,11 @@ const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignif
 export const WEEKDAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
 export const sum = (numbers) => numbers.reduce((total, each) => total + each, 0);
 export const count = (n) => (n == null ? "–" : n < 10_000 ? Math.round(n).toLocaleString("en") : compact.format(n));
-export const percent = (share, digits = 0) => (Number.isFinite(share) ? `${(100 * share).toFixed(digits)}%` : "–");
+
+export function percent(share, digits = 0) {
+  if (!Number.isFinite(share)) return "–";
+  return !digits && share > 0 && share < 0.005 ? "<1%" : `${(100 * share).toFixed(digits)}%`;
+}
 
 export function duration(seconds) {
   if (seconds == null) return "–";
