@@ -26,8 +26,10 @@ from stream_app.stream.refresh import refresh_once
 
 START_S = 1_609_743_600
 HISTORY_S = 166 * DAY_S  # about 500 visits a user
+WEEK_S = 7 * DAY_S
 ROUTES = ("prediction", "habits", "export")
-IDLE_ROUNDS = 500
+WARM_UP_ROUNDS = 10
+IDLE_ROUNDS = 300
 
 
 class Reader:
@@ -98,14 +100,19 @@ def study(command: list[str], connection: Connection, city: City) -> Iterator[di
             figures = {"reads": len(times), "p50_ms": p50, "p99_ms": p99, "events_per_s": round(rate)}
             yield {"node": command[0], "load": load, "route": route, **figures}
 
-    seeded = asyncio.run(append(connection, city, START_S, START_S + HISTORY_S))
+    seeded = asyncio.run(append(connection, city, START_S, START_S + HISTORY_S - WEEK_S))
     with running(command, city) as reader:
         while reader.records() < seeded:
             time.sleep(0.2)
         refresh_once(connection, RefreshOptions(sample_visits=100_000, ranker_examples=5000))
         while json.loads(reader.get("/v1/intents")[1])["model"] == "prior":
             time.sleep(0.2)
-    # Every user is relabelled by the new model while this backlog drains, and has twice the visits after it.
+        # A week of events makes the owners relabel every user for the new model.
+        seeded += asyncio.run(append(connection, city, START_S + HISTORY_S - WEEK_S, START_S + HISTORY_S))
+        while reader.records() < seeded:
+            time.sleep(0.2)
+        reader.measure(lambda rounds: rounds < WARM_UP_ROUNDS)
+        yield from rows("idle", reader.measure(lambda rounds: rounds < IDLE_ROUNDS), 0)
     total = seeded + asyncio.run(append(connection, city, START_S + HISTORY_S, START_S + 2 * HISTORY_S))
     with running(command, city) as reader:
         while (first := reader.records()) <= seeded:
@@ -113,12 +120,11 @@ def study(command: list[str], connection: Connection, city: City) -> Iterator[di
         started_s = time.perf_counter()
         busy = reader.measure(lambda rounds: bool(rounds % 10) or reader.records() < total)
         yield from rows("full ingest", busy, (total - first) / (time.perf_counter() - started_s))
-        yield from rows("idle", reader.measure(lambda rounds: rounds < IDLE_ROUNDS), 0)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--users", type=int, default=1000)
+    parser.add_argument("--users", type=int, default=500)
     city = City(parser.parse_args().users, 11, START_S, gps_share=0)
     with TemporaryDirectory() as folder:
         results = list(study(["serve", "--data-dir", folder], Connection(data_dir=folder), city))
