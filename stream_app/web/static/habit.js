@@ -44,7 +44,7 @@ const describe = (habit, colour) => [
   el("h2", el("span.dot", { style: { "--colour": colour } }, habit.intent ?? habit.place_id)),
   el(habit.period_hours ? "p.lead" : "p.lead.muted", habit.description),
   el("p", `${habit.observations} visits · ${percent(habit.confidence)} sure`),
-  el("p", `mostly at ${habit.places[0].place_id}`),
+  el("p", `mostly at ${habit.places[0].place_id}`, habit.places[0].category && ` (${habit.places[0].category})`),
   habit.next_expected && el("p", `next expected ${clock(habit.next_expected)}`),
 ];
 

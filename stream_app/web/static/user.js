@@ -63,7 +63,7 @@ function nextPlaces({ prediction, places }, intents) {
   const known = new Map(places.map((place) => [place.place_id, place]));
   return prediction.next.map(({ place_id, probability }, rank) => el("div",
     el("span.rank", `${rank + 1}`),
-    el("span.clip", el("b", place_id), el("small", known.has(place_id) ? known.get(place_id).category : "new to this user")),
+    el("span.place", el("b.clip", { title: place_id }, place_id), el("small.clip", known.has(place_id) ? known.get(place_id).category : "new to this user")),
     intentChip(intents, known.get(place_id)?.intent),
     el("span.chance", meter(probability, AMBER), percent(probability))));
 }
