@@ -7,6 +7,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
+from llvmlite.binding import Linkage
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
@@ -54,8 +55,8 @@ def vector_kernel(function: Function) -> Function:
 def _compiled(function: Function, **options: object) -> Function:
     """Python calls a cached entry point. Other kernels call a twin, which is compiled as a part of theirs."""
     options = _OPTIONS | options
-    entry_point = cache(lambda: numba.njit(**options, cache=True)(function))
-    twin = numba.njit(**options, no_cpython_wrapper=True, pipeline_class=_PartCompiler)(function)
+    entry_point = cache(lambda: numba.njit(**options, cache=True, pipeline_class=_compiler(_Whole))(function))
+    twin = numba.njit(**options, no_cpython_wrapper=True, pipeline_class=_compiler(_Part))(function)
     # Left alone, numba compiles a callee again for each constant and each width of integer that it is given.
     template_for = twin.get_call_template
     twin.get_call_template = lambda args, named: template_for(tuple(map(_widened, args)), named)
@@ -87,7 +88,22 @@ class _Part(JITCodeLibrary):  # type: ignore[misc]
         self._finalized = True
 
 
-class _PartCompiler(Compiler):  # type: ignore[misc]
-    def compile_extra(self, function: Any) -> Any:
-        self.state.library = _Part(self.state.targetctx.codegen(), function.__qualname__)
-        return super().compile_extra(function)
+class _Whole(JITCodeLibrary):  # type: ignore[misc]
+    """Keeps its parts private, so that LLVM may drop the members of large tuples that they never read."""
+
+    def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if function.linkage == Linkage.linkonce_odr and not function.name.startswith("NRT_"):
+                function.linkage = Linkage.internal
+        super()._optimize_final_module()
+
+
+@cache
+def _compiler(library: Any) -> Any:
+    class Into(Compiler):  # type: ignore[misc]
+        def compile_extra(self, function: Any) -> Any:
+            self.state.library = library(self.state.targetctx.codegen(), function.__qualname__)
+            self.state.library.enable_object_caching()
+            return super().compile_extra(function)
+
+    return Into
