@@ -68,3 +68,6 @@ bench-reads: .venv/installed
 bench-stream: .venv/installed-bench
 	deploy/install-packages.sh java mvn redis-server
 	$(BIN)/python -m benchmarks.stream $(ARGS)
+
+bench-accuracy: .venv/installed
+	$(BIN)/python -m benchmarks.accuracy $(DATA)

@@ -1,11 +1,15 @@
 """One batch of events in; outputs and state changes out."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import NamedTuple
 
 from core.batch.inbox import to_inbox
+from core.batch.outbox import Outbox
 from core.batch.outcome import Outcome, outcome_of
 from core.batch.run import run_batch
 from core.batch.setup import setup_of
+from core.compiled import Array
 from core.events import Events, to_events
 from core.localtime import check_zone
 from core.model import PRIOR, Model
@@ -14,6 +18,13 @@ from schemas.events import Event
 from schemas.rules import Rules
 
 __all__ = ["Engine", "Outcome", "warm_up"]
+
+
+class Work(NamedTuple):
+    """A batch in two parts. `run` releases the interpreter's lock, so another thread can do it meanwhile."""
+
+    run: Callable[[], tuple[Outbox, Array]]
+    finish: Callable[[Outbox, Array], Outcome]
 
 
 class Engine:
@@ -43,13 +54,18 @@ class Engine:
         """Safe once the store holds every change so far."""
         self.users.evict(max_bytes)
 
-    def process(self, events: Events) -> Outcome:
-        """Every user must be loaded. If this raises, or its changes are not stored, discard the engine."""
+    def prepare(self, events: Events) -> Work:
+        """Every user must be loaded. If the work raises, or its changes are lost, discard the engine."""
         inbox = to_inbox(events, self.users.slots(events.user_id), self._default_zone)
-        outbox, changes = run_batch(
-            self.users.records, self.users.sizes, inbox, self.model.served, self._setup
+        users, model = self.users, self.model
+        return Work(
+            partial(run_batch, users.records, users.sizes, inbox, model.served, self._setup),
+            partial(outcome_of, events=events, intent_names=model.intents.names),
         )
-        return outcome_of(outbox, changes, events, self.model.intents.names)
+
+    def process(self, events: Events) -> Outcome:
+        work = self.prepare(events)
+        return work.finish(*work.run())
 
     def process_in_memory(self, events: Events) -> Outcome:
         """With no store behind the engine, a user who is not loaded is new."""

@@ -40,10 +40,10 @@ def refresh(records: Iterable[bytes], current: Model, options: RefreshOptions) -
     sample = sample_of(records, options.sample_visits)
     if len(sample.visits) < MIN_VISITS:
         return Refreshed(None, f"{len(sample.visits)} visits are too few for a model; it takes {MIN_VISITS}")
-    lessons, held_back = _lessons(sample, options.ranker_examples)
+    lessons, held_back = lessons_of(sample, options.ranker_examples)
     intents = fit_intents(sample, current.intents, options.intents)
-    current_loss = _loss(_labelled(sample, current.intents), held_back, current.rankers)
-    sample = _labelled(sample, intents)
+    current_loss = _loss(labelled(sample, current.intents), held_back, current.rankers)
+    sample = labelled(sample, intents)
     rankers = _trained(sample, lessons, current.rankers)
     loss = _loss(sample, held_back, rankers)
 
@@ -66,7 +66,7 @@ def refresh(records: Iterable[bytes], current: Model, options: RefreshOptions) -
     return Refreshed(None, f"kept model {current.version}, which does better: {figures}")
 
 
-def _lessons(sample: Sample, examples: int) -> tuple[list[Lesson], Lesson]:
+def lessons_of(sample: Sample, examples: int) -> tuple[list[Lesson], Lesson]:
     """Visits to train on, and those held back. A user's first visit has nothing to be predicted from."""
     arrivals = sample.visits["arrival_s"]
     has_past = np.diff(sample.visit_users(), prepend=-1) == 0
@@ -81,7 +81,7 @@ def _lessons(sample: Sample, examples: int) -> tuple[list[Lesson], Lesson]:
     return lessons[:-1], lessons[-1]
 
 
-def _labelled(sample: Sample, intents: Intents) -> Sample:
+def labelled(sample: Sample, intents: Intents) -> Sample:
     visits: Array = sample.visits.copy()
     visits["intent"] = labels_of(intents.classifier, sample)
     return sample._replace(visits=visits)

@@ -28,14 +28,15 @@ _is_writing = ContextVar("is_writing", default=False)
 warm_up()
 
 
-def poisoned(process):
-    def process_or_raise(engine, events):
-        outcome = process(engine, events)  # first, so that the cache really is ahead of the store
+def poisoned(prepare):
+    def prepare_or_raise(engine, events):
+        work = prepare(engine, events)
         if POISON in events.place_id:
+            work.run()  # first, so that the cache really is ahead of the store
             raise ArithmeticError("poison")
-        return outcome
+        return work
 
-    return process_or_raise
+    return prepare_or_raise
 
 
 def _set_traps(folder: Path) -> None:
@@ -62,7 +63,7 @@ def _set_traps(folder: Path) -> None:
 
     for name, step in zip(("_prepare", "_run_engine", "_publish", "_write"), STEPS, strict=False):
         trap_after(name, step)
-    Engine.process = poisoned(Engine.process)
+    Engine.prepare = poisoned(Engine.prepare)
     commit, read_response = Lease.commit, AbstractConnection.read_response
 
     async def trapped_commit(lease, changes=NO_CHANGES, **fields):

@@ -28,6 +28,7 @@ def gap_bin(log_gap_s: np.float32) -> int:
 
 @vector_kernel
 def weigh_gaps(recent: Array, count: int, usual_gaps: Array, gap_weights: Array) -> None:
+    """Fill `gap_weights` with a running total over the bins."""
     for index in range(GAP_BINS):
         gap_weights[index] = F32(_POPULATION_WEIGHT) * usual_gaps[index]
     here = recent[PLACE]
@@ -36,27 +37,21 @@ def weigh_gaps(recent: Array, count: int, usual_gaps: Array, gap_weights: Array)
         gap_weights[uint64(gap_bin(recent[LOG_GAP + age]))] += recent[LIKENESS + age + 1] * (
             F32(1) - elsewhere
         )
+    for index in range(1, GAP_BINS):
+        gap_weights[index] += gap_weights[index - 1]
 
 
 @vector_kernel
 def gap_quantile_s(gap_weights: Array, share: float) -> int:
-    left = F32(0)
-    for index in range(GAP_BINS):
-        left += gap_weights[index]
-    left *= F32(share)
-    index = 0
-    while index < GAP_BINS - 1 and left >= gap_weights[index]:
-        left -= gap_weights[index]
-        index += 1
-    within = min(left / (gap_weights[index] + 1e-9), 1.0)
-    return int(rough_exp2((index + within) / GAP_BINS_PER_OCTAVE)) - 1
+    wanted, index = gap_weights[GAP_BINS - 1] * F32(share), 0
+    for other in range(GAP_BINS - 1):
+        index += gap_weights[other] <= wanted
+    below = gap_weights[index - 1] if index else F32(0)
+    return (
+        int(rough_exp2((index + (wanted - below) / (gap_weights[index] - below)) / GAP_BINS_PER_OCTAVE)) - 1
+    )
 
 
 @vector_kernel
 def share_within(gap_weights: Array, gap_s: int) -> float:
-    within = total = F32(0)
-    last = gap_bin(log_gap(gap_s))
-    for index in range(GAP_BINS):
-        total += gap_weights[index]
-        within += gap_weights[index] if index <= last else F32(0)
-    return float(within / total)
+    return float(gap_weights[gap_bin(log_gap(gap_s))] / gap_weights[GAP_BINS - 1])

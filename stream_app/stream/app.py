@@ -7,6 +7,7 @@ import logging
 import os
 import signal
 import socket
+import sys
 import threading
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import Future
@@ -215,6 +216,7 @@ def run_node(serving: Awaitable[None]) -> None:
     logging.getLogger("mode.timers").setLevel(logging.ERROR)  # a timer that waits for a server says so itself
     # A batch allocates thousands of short-lived containers and no cycles.
     gc.set_threshold(50_000, 20, 20)
+    sys.setswitchinterval(0.0005)  # or the kernels' thread would idle for 5 ms before and after each batch
     uvloop.run(main())
     if any(thread.name == _COMPILER for thread in threading.enumerate()):
         atexit.register(os._exit, 0)  # LLVM does not survive being torn down while it works

@@ -7,6 +7,7 @@ import traceback
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import groupby
 
 from core.engine import Engine, Outcome
@@ -77,37 +78,43 @@ class Owner:
         shared, partition = self._shared, self.lease.partition
         async with shared.turns:
             batch = Batch(records, partition)
-            # Only users who belong here are ever cached, so only the others need hashing.
-            owners = {
-                user: partition_of(user, shared.partitions) for user in self.engine.missing(batch.user_ids)
-            }
-            if foreign := {user: owner for user, owner in owners.items() if owner != partition}:
-                batch.forward(foreign, shared.erasures)
-            batch.drop_erased(shared.erasures)
-        if missing := [user for user in owners if user not in foreign]:
-            stored = await self.lease.load(missing)
+            missing = self.engine.missing(batch.user_ids)
+        if missing:
+            stored = dict(zip(missing, await self.lease.load(missing), strict=True))
             async with shared.turns:
-                self.engine.load(missing, stored)
+                # Only users who belong here are ever stored or cached here, so only new ones need hashing.
+                owners = (
+                    (user, partition_of(user, shared.partitions)) for user in missing if not stored[user]
+                )
+                if foreign := {user: owner for user, owner in owners if owner != partition}:
+                    batch.forward(foreign, shared.erasures)
+            ours = [user for user in missing if user not in foreign]
+            await shared.turns.beside(
+                partial(self.engine.load, ours, [stored[user] for user in ours]), len(ours)
+            )
+        batch.drop_erased(shared.erasures)
         return batch
 
     async def _run_engine(self, batch: Batch) -> Outcome | None:
         """None if the engine raised, which also empties the cache."""
-        async with self._shared.turns:
-            offsets = [record.offset for record in batch.sources]
-            ingested_s = [record.timestamp // 1000 for record in batch.sources]
-            try:
+        turns = self._shared.turns
+        try:
+            async with turns:
+                offsets = [record.offset for record in batch.sources]
+                ingested_s = [record.timestamp // 1000 for record in batch.sources]
                 events, screened_out = to_events(batch.decoded, offsets, ingested_s)
-                outcome = self.engine.process(events)
-            except MemoryError:
-                raise
-            except Exception as error:
-                self.engine = Engine(self._shared.rules, self.engine.model)
-                batch.blame_engine(error)
-                if len(batch.records) == 1:
-                    place = batch.records[0].offset, batch.partition, type(error).__name__
-                    frames = "".join(traceback.format_tb(error.__traceback__))
-                    logger.error("Offset %d of partition %d made the engine raise %s\n%s", *place, frames)
-                return None
+                work = self.engine.prepare(events)
+            outcome = work.finish(*await turns.beside(work.run, len(offsets)))
+        except MemoryError:
+            raise
+        except Exception as error:
+            self.engine = Engine(self._shared.rules, self.engine.model)
+            batch.blame_engine(error)
+            if len(batch.records) == 1:
+                place = batch.records[0].offset, batch.partition, type(error).__name__
+                frames = "".join(traceback.format_tb(error.__traceback__))
+                logger.error("Offset %d of partition %d made the engine raise %s\n%s", *place, frames)
+            return None
         batch.rejections += screened_out
         return outcome
 

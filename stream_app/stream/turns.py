@@ -2,8 +2,14 @@
 
 import asyncio
 import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Result = TypeVar("Result")
 
 _LONGEST_RUN_S = 0.005
+_INLINE_EVENTS = 40  # fewer are done sooner than a thread could take them over
 _BREATHS = 10  # a request or an acknowledgement needs several rounds of the loop to get through
 
 
@@ -13,6 +19,13 @@ class Turns:
     def __init__(self) -> None:
         self._lock = asyncio.Lock()
         self._busy_s = 0.0
+        self._thread = ThreadPoolExecutor(1, "kernels")
+
+    async def beside(self, kernel: Callable[[], Result], events: int) -> Result:
+        """Run compiled code on a second core, while the loop decodes and commits other batches."""
+        if events <= _INLINE_EVENTS:
+            return kernel()
+        return await asyncio.get_running_loop().run_in_executor(self._thread, kernel)
 
     async def __aenter__(self) -> None:
         await self._lock.acquire()

@@ -100,7 +100,7 @@ async def test_rejected_counts_lists_and_resends(connection, wayfold, monkeypatc
     async with running(connection) as node:
         assert "No rejected" in await wayfold("rejected")
         with monkeypatch.context() as patch:
-            patch.setattr(Engine, "process", poisoned(Engine.process))
+            patch.setattr(Engine, "prepare", poisoned(Engine.prepare))
             await feed(node.client, [Event("ann", 1_500_000_000, place_id=POISON), Event("\x1b[2J", "noon")])
         assert {line.split()[0] for line in (await wayfold("rejected")).splitlines()} == {
             "reason",

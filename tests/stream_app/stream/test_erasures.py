@@ -113,7 +113,7 @@ async def test_a_record_still_on_its_way_does_not_bring_the_user_back(servers):
 
 
 async def test_an_erasure_beside_an_event_that_raises_still_happens(connection, monkeypatch):
-    monkeypatch.setattr(Engine, "process", poisoned(Engine.process))
+    monkeypatch.setattr(Engine, "prepare", poisoned(Engine.prepare))
     async with running(connection) as node:
         await feed(node.client, check_ins(GONE, 2))
         await feed(node.client, [Event(GONE, 1_500_000_000, place_id=POISON), Control("erase", GONE)])

@@ -71,7 +71,7 @@ async def test_a_duplicate_changes_nothing_even_after_a_restart(connection):
 
 
 async def test_bad_records_are_rejected_and_the_stream_goes_on(connection, monkeypatch):
-    monkeypatch.setattr(Engine, "process", poisoned(Engine.process))
+    monkeypatch.setattr(Engine, "prepare", poisoned(Engine.prepare))
     good = [msgspec.json.encode(event) for event in check_ins("ann", 6)]
     bad = {
         b"\xc1": "undecodable",

@@ -1,0 +1,67 @@
+"""`make bench-accuracy`: three data sets, one set of default settings."""
+
+from pathlib import Path
+
+import click
+import numpy as np
+import polars as pl
+
+from benchmarks.accuracy.ablation import ablate
+from benchmarks.accuracy.rivals import fit_periodica, fit_pmm, rival
+from core.evaluation.baselines import BASELINES
+from core.evaluation.trials import Trial
+from schemas.refresh_options import RefreshOptions
+from schemas.rules import Rules
+from schemas.times import format_time, parse_time
+from stream_app.cli.evaluate import print_metrics
+from stream_app.cli.output import print_table
+from stream_app.evaluation import measure_all, run_trials
+from stream_app.files.options import FileOptions
+from stream_app.files.reading import read_events
+
+DATA_SETS = {
+    "New York": "foursquare_nyc.csv.gz",
+    "Gowalla": "gowalla_nyc.tsv.gz",
+    "StudentLife": "studentlife",
+}
+_NEW_YORK_TEST_S = parse_time("2012-12-21T13:29:31Z")[0]
+
+
+def last_of_trajectories(path: Path, trials: list[Trial]) -> list[Trial]:
+    """The published targets: each test trajectory's last check-in, if its user and place occur in training."""
+    rows = pl.read_csv(path, infer_schema=False)
+    training = rows.filter(split="train")
+    last = rows.filter(split="test").group_by("trajectory_id").last()
+    known = last.filter(
+        *(pl.col(column).is_in(training[column].implode()) for column in ("user_id", "place_id"))
+    )
+    targets = {
+        (user, format_time(parse_time(time)[0]), place)
+        for user, time, place in known.select("user_id", "time", "place_id").rows()
+    }
+    return [trial for trial in trials if (trial.user_id, trial.time, trial.place_id) in targets]
+
+
+@click.command()
+@click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
+def main(data: Path) -> None:
+    for name, file in DATA_SETS.items():
+        table = read_events([data / file], FileOptions())
+        test_from_s = _NEW_YORK_TEST_S if name == "New York" else int(np.quantile(table.frame["time_s"], 0.8))
+        baselines = (*BASELINES, rival("pmm", fit_pmm), rival("periodica", fit_periodica))
+        trials = run_trials(table, test_from_s, Rules(), RefreshOptions(), lambda _: None, baselines)
+        print_metrics(measure_all(trials, baselines), f"{name}, from {format_time(test_from_s)}. ")
+        if name == "New York":
+            print_metrics(
+                measure_all(last_of_trajectories(data / file, trials), baselines),
+                f"{name}, last of each trajectory. ",
+            )
+        columns = ("left out", "Acc@1", "log loss", "Acc@1, time given", "log loss, time given")
+        print_table(
+            columns,
+            ((left_out, *row) for left_out, row in ablate(table, test_from_s).items()),
+            f"{name}. Ablation",
+        )
+
+
+main()
