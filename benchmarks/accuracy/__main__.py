@@ -28,7 +28,7 @@ _NEW_YORK_TEST_S = parse_time("2012-12-21T13:29:31Z")[0]
 
 
 def last_of_trajectories(path: Path, trials: list[Trial]) -> list[Trial]:
-    """The published targets: each test trajectory's last check-in, if its user and place occur in training."""
+    """The published targets: each test trajectory's last check-in, if training has its user and place."""
     rows = pl.read_csv(path, infer_schema=False)
     training = rows.filter(split="train")
     last = rows.filter(split="test").group_by("trajectory_id").last()

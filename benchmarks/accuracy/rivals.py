@@ -21,7 +21,7 @@ Fit = tuple[np.ndarray, Callable[[float], int]]
 
 
 def fit_pmm(points_km: np.ndarray, hours: np.ndarray) -> Fit:
-    """Cho, Myers and Leskovec, KDD 2011: two states, each a Gaussian in space and a bell on the clock, by EM."""
+    """Cho, Myers and Leskovec, KDD 2011: two states, each a bell in space and on the clock, by EM."""
     clock, random = np.exp(2j * np.pi * hours / 24), np.random.default_rng(0)
 
     def on_the_clock(at: np.ndarray, mean: complex) -> np.ndarray:
@@ -55,7 +55,7 @@ def fit_pmm(points_km: np.ndarray, hours: np.ndarray) -> Fit:
 
 
 def fit_periodica(points_km: np.ndarray, hours: np.ndarray) -> Fit:
-    """Li, Ding, Han, Kays and Nye, KDD 2010: dense reference spots, and a distribution over each one's period."""
+    """Li, Ding, Han, Kays and Nye, KDD 2010: reference spots, each with a distribution over its period."""
     apart_km = np.linalg.norm(points_km[:, None] - points_km, axis=2)
     spots, count = np.full(len(hours), -1), 0
     for centre in np.argsort(-np.exp(-0.5 * (apart_km / 0.25) ** 2).sum(axis=1)):
