@@ -21,6 +21,7 @@ async def running(connection, settings=NodeSettings(), worker=WorkerSettings(), 
     started = asyncio.get_running_loop().create_future()
 
     async def announce(node):
+        await node.warmed.wait()
         await until(lambda: len(node.owners) == node.client.layout.partitions)
         started.set_result(node)
 

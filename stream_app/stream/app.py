@@ -217,6 +217,10 @@ def run_node(serving: Awaitable[None]) -> None:
     # A batch allocates thousands of short-lived containers and no cycles.
     gc.set_threshold(50_000, 20, 20)
     sys.setswitchinterval(0.0005)  # or the kernels' thread would idle for 5 ms before and after each batch
-    uvloop.run(main())
-    if any(thread.name == _COMPILER for thread in threading.enumerate()):
-        atexit.register(os._exit, 0)  # LLVM does not survive being torn down while it works
+    status = 1
+    try:
+        uvloop.run(main())
+        status = 0
+    finally:
+        if any(thread.name == _COMPILER for thread in threading.enumerate()):
+            atexit.register(os._exit, status)  # LLVM does not survive being torn down while it works
