@@ -1,4 +1,4 @@
-"""What intents and folds add: rankers trained on the time before the test, with some features held at zero."""
+"""What intents and folds add: rankers trained before the test, with some features held at zero."""
 
 import numpy as np
 

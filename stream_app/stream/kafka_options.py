@@ -71,4 +71,6 @@ def reaching(settings: KafkaSettings) -> Iterator[None]:
     except (kafka.errors.KafkaError, aiokafka.errors.KafkaError, OSError) as error:
         is_bare = isinstance(error, kafka.errors.KafkaTimeoutError)
         cause = " ".join(str((is_bare and _complaint.cause) or error).split()) or type(error).__name__
+        if is_bare and "disconnected" in cause:  # kafka-python drops a reply that comes with the hang-up
+            cause += ", as when authentication fails or the TLS settings differ"
         raise UnavailableError(f"cannot use Kafka at {settings.kafka}: {cause}") from None

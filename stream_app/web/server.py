@@ -2,7 +2,6 @@
 
 import logging
 import socket
-import sys
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
@@ -30,8 +29,6 @@ from stream_app.web.site import Site
 SiteTask = Callable[[Site], Awaitable[object]]
 
 _STATUSES = {NotFoundError: 404, DamagedRecordError: 500, UnavailableError: 503}
-# A thread that computes an answer asks for the interpreter again after every kernel.
-_SWITCH_INTERVAL_S = 0.0005
 
 logger = logging.getLogger(__name__)
 
@@ -68,7 +65,6 @@ async def serve_site(
         run.__name__ = getattr(task, "__name__", "a task")
         return run
 
-    sys.setswitchinterval(_SWITCH_INTERVAL_S)
     all_tasks = [on_node(task) for task in (Site.rehearse, _watch_the_cluster, *tasks)]
     with listener:
         await serve_node(connection, rules, settings, worker, Http(set_up, listener), all_tasks)
