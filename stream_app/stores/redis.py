@@ -15,7 +15,7 @@ from schemas.errors import WayfoldError
 from stream_app.settings import RedisSettings
 from stream_app.stores.base import UnavailableError, honouring_cancellation
 
-_PAGE_USERS = 500
+_SCANNED_IDS = 500
 
 # Lua does not roll back, so a script checks first. Redis refuses a script for lack of memory only at its
 # first write. Finding the new value in place means that the client repeated a call whose reply was lost.
@@ -69,6 +69,7 @@ def _client_options(settings: RedisSettings) -> dict[str, Any]:
         "protocol": 2,
         "socket_connect_timeout": 5,
         "socket_timeout": 15,
+        "socket_read_size": 1 << 20,
         "max_connections": 4096,
         "retry": Retry(NoBackoff(), 1),  # for a connection that was closed while idle
     }
@@ -143,7 +144,7 @@ class RedisStore:
         while True:
             with _reaching(self._address):
                 cursor, page = await self._client.sscan(
-                    self._key(partition, "users"), cursor, count=_PAGE_USERS
+                    self._key(partition, "users"), cursor, count=_SCANNED_IDS
                 )
             if page:
                 yield [user_id.decode() for user_id in page]

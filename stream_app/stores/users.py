@@ -4,10 +4,8 @@ from collections import deque
 from collections.abc import AsyncIterator
 
 from core.state.record import INGESTED_RANGE
-from stream_app.stores.base import Store
+from stream_app.stores.base import PAGE_USERS, Store
 from stream_app.stores.layout import partition_of, read_layout
-
-_LOAD_USERS = 100
 
 
 async def read_user(store: Store, user_id: str) -> bytes | None:
@@ -34,8 +32,8 @@ async def ingestion_times(store: Store, partition: int) -> AsyncIterator[dict[st
 
 async def partition_records(store: Store, partition: int) -> AsyncIterator[dict[str, bytes]]:
     async for page in store.user_ids(partition):
-        for start in range(0, len(page), _LOAD_USERS):
-            user_ids = page[start : start + _LOAD_USERS]
+        for start in range(0, len(page), PAGE_USERS):
+            user_ids = page[start : start + PAGE_USERS]
             _, records = await store.load(partition, user_ids)
             yield {user: record for user, record in zip(user_ids, records, strict=True) if record}
 

@@ -7,14 +7,13 @@ import traceback
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from itertools import groupby
 
 from core.engine import Engine, Outcome
 from core.events import to_events
 from core.model import Model
 from schemas.rules import Rules
-from stream_app.stores.base import NO_CHANGES
+from stream_app.stores.base import NO_CHANGES, PAGE_USERS
 from stream_app.stores.heads import Lease
 from stream_app.stores.layout import partition_of
 from stream_app.stream.batch import Batch
@@ -75,25 +74,27 @@ class Owner:
         self.engine.evict(self._shared.cache_bytes)
 
     async def _prepare(self, records: Sequence[Record]) -> Batch:
-        shared, partition = self._shared, self.lease.partition
+        shared = self._shared
         async with shared.turns:
-            batch = Batch(records, partition)
+            batch = Batch(records, self.lease.partition)
             missing = self.engine.missing(batch.user_ids)
-        if missing:
-            stored = dict(zip(missing, await self.lease.load(missing), strict=True))
-            async with shared.turns:
-                # Only users who belong here are ever stored or cached here, so only new ones need hashing.
-                owners = (
-                    (user, partition_of(user, shared.partitions)) for user in missing if not stored[user]
-                )
-                if foreign := {user: owner for user, owner in owners if owner != partition}:
-                    batch.forward(foreign, shared.erasures)
-            ours = [user for user in missing if user not in foreign]
-            await shared.turns.beside(
-                partial(self.engine.load, ours, [stored[user] for user in ours]), len(ours)
-            )
+        foreign: dict[str, int] = {}
+        for start in range(0, len(missing), PAGE_USERS):
+            foreign |= await self._load(missing[start : start + PAGE_USERS])
+        if foreign:
+            batch.forward(foreign, shared.erasures)
         batch.drop_erased(shared.erasures)
         return batch
+
+    async def _load(self, user_ids: list[str]) -> dict[str, int]:
+        """Cache those who belong to this partition, and return the others with their partitions."""
+        stored = dict(zip(user_ids, await self.lease.load(user_ids), strict=True))
+        # Only users who belong here are ever stored or cached here, so only new ones need hashing.
+        owners = ((user, partition_of(user, self._shared.partitions)) for user in stored if not stored[user])
+        foreign = {user: owner for user, owner in owners if owner != self.lease.partition}
+        ours = [user for user in stored if user not in foreign]
+        self.engine.load(ours, [stored[user] for user in ours])
+        return foreign
 
     async def _run_engine(self, batch: Batch) -> Outcome | None:
         """None if the engine raised, which also empties the cache."""
