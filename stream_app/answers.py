@@ -95,8 +95,12 @@ def profile_of(subject: Subject, top: int) -> Profile:
         habits=habits_of(subject).habits,
         places=places_of(user, subject.model),
         recent_visits=visits_of(user, subject.model, slice(-_RECENT_VISITS, None))[::-1],
-        lifestyle=[] if user.lifestyle is None else daily_scores(user.lifestyle),
+        lifestyle=lifestyle_of(user),
     )
+
+
+def lifestyle_of(user: StoredUser) -> list[DailyScore]:
+    return [] if user.lifestyle is None else daily_scores(user.lifestyle)
 
 
 def places_of(user: StoredUser, model: Model) -> list[Place]:

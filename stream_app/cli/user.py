@@ -18,6 +18,8 @@ from stream_app.settings import Connection
 if TYPE_CHECKING:
     from stream_app.answers import Subject
 
+_SHOWN_DAYS = 14
+
 
 def _read(connection: Connection, user_id: str) -> "Subject":
     import asyncio
@@ -47,18 +49,22 @@ def _read(connection: Connection, user_id: str) -> "Subject":
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object in place of tables.")
 @settings("connection", Connection)
 def user(user_id: str, at: str | None, by: Any, top: int, as_json: bool, connection: Connection) -> None:
-    """Show a user's habits and where they go next."""
+    """Show where a user goes next, their habits, and their recent lifestyle scores."""
     from core.queries import predict
-    from stream_app.answers import habits_of
+    from stream_app.answers import habits_of, lifestyle_of
 
     subject = _read(connection, user_id)
     prediction, habits = predict(user_id, subject.record, subject.model, top, at), habits_of(subject, by)
+    days = lifestyle_of(subject.open())
     if as_json:
-        print_json_lines([msgspec.structs.asdict(habits) | {"prediction": prediction}])
+        print_json_lines([msgspec.structs.asdict(habits) | {"prediction": prediction, "lifestyle": days}])
         return
     click.echo(f"User {printable(user_id)}, by model {habits.model}")
     _print_prediction(prediction, at)
     _print_habits(habits.habits, habits.by)
+    if days:
+        rows = ((f"{day.date:%a} {day.date}", f"{day.score:.2f}", day.hours) for day in days[-_SHOWN_DAYS:])
+        print_table(["day", "score", "observed hours"], rows, "Lifestyle")
 
 
 def _print_prediction(prediction: Prediction | None, at: str | None) -> None:
@@ -69,6 +75,11 @@ def _print_prediction(prediction: Prediction | None, at: str | None) -> None:
     rows = [(each.place_id, f"{each.probability:.1%}", each.lat, each.lon) for each in prediction.next]
     title = f"At {prediction.expected_time}" if at else f"Next, around {prediction.expected_time}"
     print_table(["place", "probability", "lat", "lon"], rows, title)
+    if not at:
+        click.echo("Most likely between {} and {}".format(*prediction.expected_between))
+    if intent := prediction.expected_intent:
+        habit = f", a habit with a period of {prediction.habit.period_hours} h" if prediction.habit else ""
+        click.echo(f"Expected intent: {printable(intent)}{habit}")
 
 
 def _print_habits(habits: list[Habit], by: str) -> None:

@@ -88,6 +88,15 @@ def test_the_store_gives_the_day_level_result_of_the_same_events_in_a_file(event
     assert "more on Thursdays" in (tmp_path / "store.html").read_text(encoding="utf-8")
 
 
+def test_a_stored_user_is_shown_with_their_recent_scores(events, tmp_path):
+    flags = map(str, as_store(tmp_path, [event for event in events if event.user_id == "0"]))
+    command = ["user", "0", *flags]
+    days = json.loads(CliRunner().invoke(main, [*command, "--json"]).stdout)["lifestyle"]
+    table = CliRunner().invoke(main, command).stdout
+    assert len(days) > 14 and days[0]["date"] not in table
+    assert re.search(rf"{days[-1]['date']} +{days[-1]['score']:.2f} +{days[-1]['hours']}\n", table)
+
+
 def test_a_store_without_fixes_says_so(tmp_path):
     result = lifestyle(*as_store(tmp_path, [Event("a", 1_700_000_000, place_id="cafe")]))
     assert "No user in the store has sent GPS fixes" in result.stderr
