@@ -2,7 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 DATA ?= data
 
-.PHONY: install demo services chaos soak test lint
+.PHONY: install demo services servers test lint chaos soak
+.PHONY: $(addprefix bench-,accuracy files intents lifestyle periods reads refresh stays stream)
 
 install: .venv/installed
 
@@ -15,28 +16,14 @@ install: .venv/installed
 	$(BIN)/python -m pip install --quiet --editable '.[$*]'
 	touch $@
 
-demo: .venv/installed
+servers:
+	deploy/install-packages.sh java mvn redis-server
+
+demo: install
 	$(BIN)/wayfold demo
 
-services: .venv/installed
-	deploy/install-packages.sh java mvn redis-server
+services: install servers
 	$(BIN)/python -m deploy.services
-
-chaos: .venv/installed
-	deploy/install-packages.sh java mvn redis-server
-	$(BIN)/python -m benchmarks.chaos $(ARGS)
-
-soak: .venv/installed
-	deploy/install-packages.sh java mvn redis-server
-	$(BIN)/python -m benchmarks.soak $(ARGS)
-
-.PHONY: bench-intents bench-refresh
-bench-intents: .venv/installed
-	$(BIN)/python -m benchmarks.intents $(DATA)
-
-bench-refresh: .venv/installed
-	deploy/install-packages.sh redis-server
-	$(BIN)/python -m benchmarks.refresh_scale
 
 test: .venv/installed-test
 	deploy/install-packages.sh
@@ -48,26 +35,35 @@ lint: .venv/installed-test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+chaos: install servers
+	$(BIN)/python -m benchmarks.chaos $(ARGS)
+
+soak: install servers
+	$(BIN)/python -m benchmarks.soak $(ARGS)
+
+bench-accuracy: install
+	$(BIN)/python -m benchmarks.accuracy $(DATA)
+
+bench-files: install
+	$(BIN)/python -m benchmarks.files
+
+bench-intents: install
+	$(BIN)/python -m benchmarks.intents $(DATA)
+
+bench-lifestyle: install
+	$(BIN)/python -m benchmarks.lifestyle $(DATA)/studentlife
+
+bench-periods: install
+	$(BIN)/python -m benchmarks.periods $(wildcard $(DATA)/foursquare_nyc.csv.gz)
+
+bench-reads: install servers
+	$(BIN)/python -m benchmarks.reads $(ARGS)
+
+bench-refresh: install servers
+	$(BIN)/python -m benchmarks.refresh_scale
+
 bench-stays: .venv/installed-bench
 	$(BIN)/python -m benchmarks.stays $(DATA)/studentlife
 
-bench-lifestyle: .venv/installed
-	$(BIN)/python -m benchmarks.lifestyle $(DATA)/studentlife
-
-bench-files: .venv/installed
-	$(BIN)/python -m benchmarks.files
-
-bench-periods: .venv/installed
-	$(BIN)/python -m benchmarks.periods $(wildcard $(DATA)/foursquare_nyc.csv.gz)
-
-.PHONY: bench-reads
-bench-reads: .venv/installed
-	deploy/install-packages.sh java mvn redis-server
-	$(BIN)/python -m benchmarks.reads $(ARGS)
-
-bench-stream: .venv/installed-bench
-	deploy/install-packages.sh java mvn redis-server
+bench-stream: .venv/installed-bench servers
 	$(BIN)/python -m benchmarks.stream $(ARGS)
-
-bench-accuracy: .venv/installed
-	$(BIN)/python -m benchmarks.accuracy $(DATA)
