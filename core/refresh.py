@@ -15,6 +15,7 @@ from core.intents.model import Intents
 from core.model import Model
 from core.prediction.census import count_population
 from core.prediction.examples import Lesson, examples_of
+from core.prediction.population import Population
 from core.prediction.questions import AT_ANY_TIME, NEXT, NEXT_AT_TIME
 from core.prediction.ranker import Rankers
 from core.prediction.training import log_losses, train
@@ -59,11 +60,15 @@ def refresh(records: Iterable[bytes], current: Model, options: RefreshOptions) -
     if not current.intents.names:
         model = replace(model, rankers=current.rankers)
         return Refreshed(model, f"model {model.version}, with the prior's rankers: {figures}")
-    if not np.isin(current.population.places["key"], population.places["key"]).all():
-        # Places that have lost their five users must leave the model, whatever the comparison says.
+    if not np.isin(_shared_keys(current.population), _shared_keys(population)).all():
+        # What has lost its five users must leave the model, whatever the comparison says.
         model = replace(model, rankers=current.rankers)
         return Refreshed(model, f"model {model.version}, with the rankers of {current.version}: {figures}")
     return Refreshed(None, f"kept model {current.version}, which does better: {figures}")
+
+
+def _shared_keys(population: Population) -> Array:
+    return np.concatenate([population.places["key"], population.category_slots["key"]])
 
 
 def lessons_of(sample: Sample, examples: int) -> tuple[list[Lesson], Lesson]:

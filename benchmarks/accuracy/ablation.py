@@ -23,13 +23,13 @@ _PLACE_FOLDS = [
     *range(names.AT_TARGET_MINUTE, names.AFTER_THIS_HOUR + 1),
     names.ON_SUCH_DAYS,
     names.AFTER_HERE_AT_THIS_HOUR,
-    names.HOURS_OFF_LAST_TIME,
 ]
 LEFT_OUT = {
     "nothing": [],
     "intents and their folds": _INTENTS,
     "places' hours": _PLACE_FOLDS,
     "both": _INTENTS + _PLACE_FOLDS,
+    "categories": [names.CATEGORY_RETURNS, names.CATEGORY_AT_TARGET_HOUR],
     "the population's weights": [names.CROWD_AFTER_HERE, names.CROWD_NEARBY, names.CROWD_SIZE],
 }
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from core.compiled import Array, kernel
 from core.keys import ABSENT, NO_KEY, index_keys
+from core.prediction.categories import count_categories
 from core.prediction.population import (
     CELL_UNITS,
     EVERYWHERE_KEY,
@@ -56,6 +57,7 @@ def count_population(sample: Sample) -> Population:
         np.append(starts, len(keys)),
         suggestions,
         (gap_counts / gap_counts.sum()).astype(np.float32),
+        *count_categories(sample, visit_places),
     )
 
 

@@ -10,7 +10,7 @@ from core.keys import ABSENT, NO_KEY
 from core.localtime import DAY_S, HOUR_S, WORKDAY
 from core.prediction import workspace as names
 from core.prediction.arithmetic import F32, bump, clock_distance_s, rough_log2
-from core.prediction.population import Population, list_range, nearby_range
+from core.prediction.population import Population, category_hour, category_of, list_range, nearby_range
 from core.prediction.questions import NEXT, Question
 from core.prediction.recent import split_time, unpack_recent
 from core.prediction.scan import add_up, weigh_visits
@@ -35,10 +35,11 @@ _RECENT_VISITS = 24
 
 # The network sees log2(floor + value): the floor sets how small a value is as good as none.
 _FLOORS = np.full(FEATURES, 0.01, np.float32)
-_FLOORS[[names.IS_HERE, names.IS_OWN, names.IS_ELSEWHERE]] = 1
+_FLOORS[[names.IS_HERE, names.IS_ELSEWHERE]] = 1
 _FLOORS[[names.DAYS_KNOWN, names.CROWD_SIZE, names.CROWD_NEARBY]] = 1
 _FLOORS[[names.COUNT, names.TIMES_TODAY, names.CROWD_AFTER_HERE, names.HOURS_SINCE]] = 0.5
-_FLOORS[[names.DISTANCE_KM, names.DISTANCE_FROM_LAST_KM, names.HOURS_OFF_LAST_TIME]] = 0.05
+_FLOORS[[names.DISTANCE_KM, names.DISTANCE_FROM_LAST_KM]] = 0.05
+_FLOORS[[names.CATEGORY_RETURNS, names.CATEGORY_AT_TARGET_HOUR]] = 0.05
 _CONTEXT_FLOORS = np.full(CONTEXTS, 0.3, np.float32)
 _CONTEXT_FLOORS[[names.LAST_GAP_HOURS, names.HOURS_AHEAD, names.LAST_STEP_KM]] = 0.02
 _CONTEXT_FLOORS[names.NOVELTY : names.NOVELTY_AT_TARGET_HOUR + 1] = 0.05
@@ -68,10 +69,13 @@ def describe(
     work.features[names.IS_ELSEWHERE * LANES + ELSEWHERE] = 1
     work.intent_folds[:] = -1
     lanes = ELSEWHERE + 1
-    bar = _merit_bar(seen, work)
+    bar, hour = _merit_bar(seen, work), category_hour(target_local_s)
     for row in range(seen):
         if work.merits[row] > bar:
             _describe_own(visits, places, folds, row, expected_s, squeeze, work, lanes)
+            category = category_of(population, places[work.seen[row]["place"]])
+            work.features[names.CATEGORY_RETURNS * LANES + lanes] = category["returns"]
+            work.features[names.CATEGORY_AT_TARGET_HOUR * LANES + lanes] = category["hours"][hour]
             lanes += 1
     start, end = list_range(population, here["key"])
     lanes = _suggest(population, start, end, names.CROWD_AFTER_HERE, here, squeeze, work, lanes)
@@ -158,8 +162,6 @@ def _describe_own(
     values[names.COUNT * LANES] = count
     values[names.TIMES_TODAY * LANES] = seen["today"]
     values[names.HOURS_SINCE * LANES] = F32(expected_s - last_s) * F32(1 / HOUR_S)
-    off_s = clock_distance_s(F32((expected_s - last_s) % DAY_S), F32(0))
-    values[names.HOURS_OFF_LAST_TIME * LANES] = off_s * F32(1 / HOUR_S)
     values[names.DAYS_KNOWN * LANES] = F32(expected_s - first_s) * F32(1 / DAY_S)
     values[names.DAYS_BETWEEN * LANES] = F32(last_s - first_s) / (F32(DAY_S) * max(count - F32(1), F32(1)))
     values[names.DISTANCE_KM * LANES] = _nearby_km(here, place, squeeze)
@@ -167,7 +169,6 @@ def _describe_own(
     values[names.IS_HERE * LANES] = row == 0
     values[names.INTENT_FOLD * LANES] = work.intent_folds[intent]
     values[names.INTENT_AFTER_THIS_INTENT * LANES] = work.intent_counts[intent]
-    values[names.IS_OWN * LANES] = 1
 
 
 @vector_kernel

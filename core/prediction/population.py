@@ -8,6 +8,8 @@ import numpy as np
 from core.compiled import Array, Row, lean_kernel
 from core.intents.validation import is_table, require, within
 from core.keys import ABSENT, KEY_SLOT, find_key, scramble
+from core.localtime import HOUR_S
+from core.prediction.recent import SATURDAY, split_time
 from core.prediction.timing import PRIOR_GAPS
 from core.prediction.workspace import GAP_BINS
 from core.state.rows import NO_COORDINATE, PLACE, UNITS_PER_DEGREE
@@ -18,6 +20,14 @@ CELL_UNITS = tuple(round(degrees * UNITS_PER_DEGREE) for degrees in (0.003, 0.02
 EVERYWHERE_KEY = 1
 
 SUGGESTION = np.dtype([("place", "<i4"), ("weight", "<f4")])
+CATEGORY_HOURS = 48  # those of a weekday, then those of a weekend day
+CATEGORY = np.dtype(
+    [
+        ("returns", "<f4"),  # the share of its places that a visitor came back to
+        ("hours", "<f4", (CATEGORY_HOURS,)),  # its share of the visits in each, over its share of all
+    ]
+)
+USUAL_RETURNS = 0.3
 
 
 class Population(NamedTuple):
@@ -30,6 +40,8 @@ class Population(NamedTuple):
     list_starts: Array
     suggestions: Array
     usual_gaps: Array  # float32 shares, by `gap_bin`
+    category_slots: Array
+    categories: Array  # the last stands for no category, and for those that too few users have
 
 
 NO_POPULATION = Population(
@@ -40,6 +52,8 @@ NO_POPULATION = Population(
     list_starts=np.zeros(1, np.int64),
     suggestions=np.zeros(0, SUGGESTION),
     usual_gaps=PRIOR_GAPS,
+    category_slots=np.zeros(2, KEY_SLOT),
+    categories=np.array([(USUAL_RETURNS, 1)], CATEGORY),
 )
 
 
@@ -54,6 +68,19 @@ def check_population(population: Population) -> None:
     require(within(starts, len(population.suggestions) + 1), "lists")
     require(within(population.suggestions["place"], len(places)), "suggestions")
     require(len(population.user_counts) == len(places) and len(population.usual_gaps) == GAP_BINS, "counts")
+    categories = len(population.categories)
+    require(categories > 0 and is_table(population.category_slots, categories), "categories")
+
+
+@lean_kernel
+def category_of(population: Population, place: Row) -> Row:
+    return population.categories[find_key(population.category_slots, place["category_key"])]
+
+
+@lean_kernel
+def category_hour(local_time_s: int) -> int:
+    _, clock_s, weekday = split_time(local_time_s)
+    return clock_s // HOUR_S + 24 * (weekday >= SATURDAY)
 
 
 @lean_kernel

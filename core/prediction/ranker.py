@@ -43,15 +43,15 @@ def _prior(weights: dict[int, float]) -> Array:
 _HABITUAL = {names.LATELY: 0.2, names.IS_ELSEWHERE: 4.0}
 _MOVING_ON = _HABITUAL | {names.IS_HERE: -0.7}
 PRIOR_RANKERS = Rankers(
-    _prior(_MOVING_ON | {names.AFTER_HERE: 0.25, names.AFTER_THIS_HOUR: 0.3, names.AT_TARGET_MINUTE: 0.15}),
+    _prior(_MOVING_ON | {names.AFTER_HERE: 0.25, names.AFTER_THIS_HOUR: 0.3, names.NEAR_TARGET_MINUTE: 0.15}),
     _prior(
         _MOVING_ON
-        | {names.AFTER_HERE_AND_SUCH_A_GAP: 0.1, names.AFTER_THIS_HOUR: 0.1, names.AT_TARGET_MINUTE: 0.6}
+        | {names.AFTER_HERE_AND_SUCH_A_GAP: 0.1, names.AFTER_THIS_HOUR: 0.1, names.NEAR_TARGET_MINUTE: 0.6}
     ),
     _prior(
         _HABITUAL
         | {
-            names.AT_TARGET_MINUTE: 0.4,
+            names.NEAR_TARGET_MINUTE: 0.4,
             names.AT_TARGET_HOUR_OF_SUCH_DAYS: 0.25,
             names.AT_TARGET_HOUR_OF_WEEK: 0.2,
         }

@@ -51,7 +51,8 @@ def weigh_visits(
         weights[names.LATELY * WINDOW + age] = lately * lately
         weights[names.THIS_WEEK * WINDOW + age] = bump(recent[AGE_S + age], 5 * DAY_S)
         weights[names.ON_SUCH_DAYS * WINDOW + age] = such_a_day
-        weights[names.AT_TARGET_MINUTE * WINDOW + age] = weight * bump(apart_s, HOUR_S / 3)
+        weights[names.AT_TARGET_MINUTE * WINDOW + age] = weight * bump(apart_s, HOUR_S / 12)
+        weights[names.NEAR_TARGET_MINUTE * WINDOW + age] = weight * bump(apart_s, HOUR_S / 3)
         weights[names.AT_TARGET_HOUR_LATELY * WINDOW + age] = at_hour * lately * lately * lately
         weights[names.AT_TARGET_HOUR_OF_SUCH_DAYS * WINDOW + age] = at_hour * such_a_day
         weights[names.AT_TARGET_HOUR_OF_WEEK * WINDOW + age] = at_hour * same_weekday
@@ -86,8 +87,6 @@ def add_up(visits: Array, count: int, today: int, work: Workspace) -> int:
         places += known == 0
         row = rows[age] = (known if known else places) - 1
         row_of_place[visit["place"]] = row + 1
-        same_day = recent[DAY + age] == recent[uint64(DAY + seen[uint64(row)]["first_age"])]
-        weights[names.AGAIN_THAT_DAY * WINDOW + age] = same_day & (known != 0)
         seen[uint64(row)]["first_age"] = age
         intent_counts[visit["intent"]] += F32(recent[INTENT + age + 1] == intent)
     for row in range(places):

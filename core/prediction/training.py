@@ -21,7 +21,7 @@ from core.prediction.workspace import CONTEXTS, FEATURES, HIDDEN_UNITS, LANES
 BATCH = 32
 RATE = 0.006
 DECAY = 0.03
-EPOCHS = 3
+EPOCHS = 4
 _SCALING_EXAMPLES = 2000
 
 _add_unit_gradients = product(HIDDEN_UNITS, LANES, FEATURES)

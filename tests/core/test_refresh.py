@@ -65,6 +65,33 @@ def test_a_worse_model_is_not_published_unless_an_erasure_must_leave(town, monke
     assert cleaned.rankers is current.rankers
 
 
+def test_a_category_leaves_with_its_fifth_user_even_if_no_place_does(monkeypatch):
+    events = [
+        check_in(f"u{user}", hour, f"{category.lower()}-{user}", category=category)
+        for user in range(5)
+        for hour, category in enumerate(["Oncology", "Office"] * 10)
+    ]
+    patients = engine_after(events)
+    current = refresh(records_of(patients), PRIOR, RefreshOptions()).model
+    assert b"Oncology" in current.to_bytes() and len(current.population.categories) == 3
+    monkeypatch.setattr(core.refresh, "train", lambda start, examples: -start)
+    cleaned = refresh(records_of(patients, without={"u4"}), current, RefreshOptions()).model
+    assert b"Oncology" not in cleaned.to_bytes() and len(cleaned.population.categories) == 1
+
+
+def test_a_category_knows_its_hours_and_whether_people_return():
+    events = [
+        check_in(f"u{user}", 24 * day + hour, place, category=category)
+        for user in range(5)
+        for day in range(5)
+        for hour, place, category in ((9, f"desk-{user}", "Office"), (20, f"bar-{user}-{day}", "Bar"))
+    ]
+    population = refresh(records_of(engine_after(events)), PRIOR, RefreshOptions()).model.population
+    bar, office = np.sort(population.categories[:-1], order="returns")
+    assert (bar["returns"], office["returns"]) == pytest.approx((3 / 35, 8 / 15))
+    assert bar["hours"].argmax() - office["hours"].argmax() == 11
+
+
 @pytest.mark.parametrize(
     "events",
     [
