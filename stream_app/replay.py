@@ -19,9 +19,11 @@ from schemas.times import format_time
 from stream_app.files.table import EventTable
 
 BATCH_EVENTS = 8192
-# A refresh comes at a UTC midnight: once the visits have doubled, or have grown by a fifth in ten weeks.
+# A refresh comes at a UTC midnight: once the visits have doubled, or have grown by a fifth and the model is
+# stale. One that was quick to train goes stale in a week, and a costly one in ten.
 _FIRST_REFRESH_VISITS = 200
-_DOUBLED, _GROWN, _STALE_DAYS = 2.0, 1.2, 70
+_DOUBLED, _GROWN, _LEAST_GROWTH_VISITS = 2.0, 1.2, 500
+_STALE_DAYS, _VISITS_PER_STALE_DAY = (7, 70), 800
 
 
 class Visit(msgspec.Struct, gc=False):
@@ -125,5 +127,7 @@ class Replay:
             yield batch.take(np.arange(start, end)) if midnights else batch
 
     def _is_due(self) -> bool:
-        growth = _GROWN if self._day - self._refreshed_day >= _STALE_DAYS else _DOUBLED
-        return self.tally["visits"] >= max(_FIRST_REFRESH_VISITS, growth * self._refreshed_visits)
+        visits, before = self.tally["visits"], self._refreshed_visits
+        is_stale = self._day - self._refreshed_day >= np.clip(before / _VISITS_PER_STALE_DAY, *_STALE_DAYS)
+        has_grown = visits >= max(_GROWN * before, before + _LEAST_GROWTH_VISITS)
+        return visits >= max(_FIRST_REFRESH_VISITS, _DOUBLED * before) or bool(is_stale and has_grown)

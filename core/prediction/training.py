@@ -20,7 +20,7 @@ from core.prediction.workspace import CONTEXTS, FEATURES, HIDDEN_UNITS, LANES
 
 BATCH = 32
 RATE = 0.006
-DECAY = 0.03
+DECAY_EXAMPLES = 1500  # weight decay is this over the number of examples, lest a few be learned by heart
 EPOCHS = 4
 _SCALING_EXAMPLES = 2000
 
@@ -41,7 +41,7 @@ def train(start: Array, examples: Array) -> Array:
     if not ranker[OUTPUT_WEIGHTS:DIRECT_WEIGHTS].any():
         ranker[:BIASES] = random.normal(0, 1 / sqrt(FEATURES + CONTEXTS), BIASES)
     order = np.concatenate([random.permutation(len(examples)) for _ in range(EPOCHS)])
-    _descend(ranker, examples, order, RATE, DECAY, BATCH)
+    _descend(ranker, examples, order, RATE, min(DECAY_EXAMPLES / len(examples), 1.0), BATCH)
     return scaling.to_raw(ranker)
 
 
