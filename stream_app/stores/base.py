@@ -11,7 +11,7 @@ from schemas.errors import WayfoldError
 
 STORE_FORMAT = 1
 NO_CHANGES = b"\x90"
-PAGE_USERS = 50  # in one load: a longer reply costs both ends fresh memory, and so twice the time
+PAGE_USERS = 50  # in one load: a longer reply costs both ends fresh memory
 
 Stored = TypeVar("Stored")
 

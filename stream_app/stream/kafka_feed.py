@@ -13,6 +13,7 @@ from stream_app.stream.kafka_options import reaching
 from stream_app.stream.log import Record, Topic
 
 _NO_PARTITION = -1
+_BUSY_RECORDS = 16
 
 
 def group_consumer(log: KafkaLog, group: str, session_timeout_s: float, **options: Any) -> Any:
@@ -64,16 +65,19 @@ class KafkaFeed(ConsumerRebalanceListener):  # type: ignore[misc]
         with reaching(self._settings):
             if self._positions.pop(partition, None) != offset:
                 self._consumer.seek(key, offset)
-                self._consumer.resume(key)
+            self._consumer.resume(key)
             turn = self._turns[partition] = object()
             fetched = await self._consumer.getmany(key, timeout_ms=1000, max_records=limit)
-            end = await self._consumer.position(key)
+            records, end = fetched.get(key, ()), await self._consumer.position(key)
+            if _BUSY_RECORDS <= len(records) < limit // 2:
+                # Busy but caught up: records fetched ahead would be a batch old when their turn came.
+                self._consumer.pause(key)
         if self._turns.get(partition) is not turn:  # the position has been moved, so records may be missing
             self._positions.pop(partition, None)
             self._turns.pop(partition, None)
             raise UnavailableError(f"partition {partition} was reassigned during a fetch")
         self._positions[partition] = end
-        return fetched.get(key, ()), end
+        return records, end
 
     async def acknowledge(self, offsets: Mapping[int, int]) -> None:
         with reaching(self._settings):

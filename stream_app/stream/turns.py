@@ -9,7 +9,7 @@ from typing import TypeVar
 Result = TypeVar("Result")
 
 _LONGEST_RUN_S = 0.005
-_INLINE_EVENTS = 40  # fewer are done sooner than a thread could take them over
+_INLINE_EVENTS = 150  # for fewer, handing over to a thread costs more than it frees
 _BREATHS = 10  # a request or an acknowledgement needs several rounds of the loop to get through
 
 
