@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks.stream.bench import Bench, Rate, bench_on, rate_between
 from benchmarks.stream.latency import latencies_ms
 from benchmarks.stream.stages import stage_times_us
-from benchmarks.stream.workload import Workload
+from benchmarks.stream.workload import Message, Workload
 from deploy.services import services
 from stream_app.cli.output import note, print_table
 
@@ -22,6 +22,15 @@ def drain(bench: Bench, process, users: int, events: int) -> tuple[Rate, Rate]:
     goals = (1, 0.8 * users, 2 * users, 0.95 * events, events)
     first, cold, warm, last, _ = (bench.mark_at(int(goal), process, bench.committed) for goal in goals)
     return rate_between(first, cold), rate_between(warm, last)
+
+
+def drain_uncached(bench: Bench, backlog: list[Message]) -> Rate:
+    """Every user is loaded for every event, and the worker's memory does not grow as in a first round."""
+    bench.send(backlog)
+    start = bench.committed()
+    with bench.worker("--cache-mb", "1") as process:
+        goals = (start + int(share * len(backlog)) for share in (0.1, 0.95))
+        return rate_between(*(bench.mark_at(goal, process, bench.committed) for goal in goals))
 
 
 @click.command()
@@ -53,6 +62,8 @@ def main(users: int, people: int, events: int) -> None:
                     latencies = latencies_ms(bench, workload.take(_LATENCY_S * per_s), per_s)
                     for percent in (50, 99):
                         figures[f"{name}_p{percent}_ms"] = round(float(np.percentile(latencies, percent)), 1)
+            note("Running wayfold with next to no cache")
+            rates["wayfold_uncached"] = drain_uncached(bench, workload.take(events // 3))
 
         note("Running wayfold on GPS")
         workload.switch_to_gps()

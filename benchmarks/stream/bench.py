@@ -101,18 +101,9 @@ class Bench:
     def counter(self, name: str) -> int:
         return sum(each.counters.get(name, 0) for each in self._run(self._client.status()))
 
-    def worker(self):
-        flags = [
-            "--kafka",
-            self.broker.address,
-            "--redis",
-            self.store.url,
-            "--prefix",
-            self.prefix,
-            "--port",
-            "0",
-        ]
-        return _running("stream_app", "worker", *flags)
+    def worker(self, *flags: str):
+        servers = "--kafka", self.broker.address, "--redis", self.store.url, "--prefix", self.prefix
+        return _running("stream_app", "worker", *servers, "--port", "0", "--log-level", "warning", *flags)
 
     @contextmanager
     def peer(self, name: str) -> Iterator[tuple[psutil.Process, Callable[[], int]]]:
@@ -157,7 +148,7 @@ def bench_on(broker: Kafka, store: Redis, prefix: str) -> Iterator[Bench]:
 
 @contextmanager
 def _running(module: str, *arguments: str) -> Iterator[psutil.Process]:
-    process = subprocess.Popen([sys.executable, "-m", module, *arguments])
+    process = subprocess.Popen([sys.executable, "-m", module, *arguments], stdout=subprocess.DEVNULL)
     try:
         yield psutil.Process(process.pid)
     finally:
