@@ -3,7 +3,7 @@ BIN := .venv/bin
 DATA ?= data
 
 .PHONY: install demo services servers test lint chaos soak
-.PHONY: $(addprefix bench-,accuracy files intents lifestyle periods reads refresh stays stream)
+.PHONY: $(addprefix bench-,accuracy commands files intents lifestyle periods reads refresh stays stream)
 
 install: .venv/installed
 
@@ -43,6 +43,9 @@ soak: install servers
 
 bench-accuracy: install
 	$(BIN)/python -m benchmarks.accuracy $(DATA)
+
+bench-commands: install
+	$(BIN)/python -m benchmarks.commands $(ARGS)
 
 bench-files: install
 	$(BIN)/python -m benchmarks.files

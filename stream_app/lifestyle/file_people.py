@@ -25,37 +25,39 @@ class Track(NamedTuple):
 
 def tracks_of(table: EventTable) -> Iterator[Track]:
     """Each user's events that have coordinates, in the order of their ids."""
-    frame = table.frame
-    device_keys = {
-        device: text_key(np.frombuffer(bytearray(device.encode()), np.uint8))
-        for device in frame["device_id"].unique()
-    }
-    rows_by_user = (
-        frame.select("user_id", "lat")
-        .with_row_index("row")
-        .filter(pl.col("lat").is_not_nan())
-        .group_by("user_id")
-        .agg("row")
-        .sort(pl.col("user_id").cast(pl.String))
-    )
-    for user_id, rows in zip(rows_by_user["user_id"], rows_by_user["row"], strict=True):
-        yield _track(user_id, frame[rows], device_keys)
+    rows = table.frame.filter(pl.col("lat").is_not_nan())
+    user_ids = rows["user_id"].unique().cast(pl.String).sort().to_list()
+    users = _mapped(rows["user_id"], {user_id: index for index, user_id in enumerate(user_ids)})
+    events, zones = _as_fixes(rows)
+    keys = [events[name] for name in ("device_key", "accuracy_m", "lon", "lat", "time_s")]
+    order = np.lexsort([*keys, users])
+    events, is_check_in = events[order], (rows["place_id"] != "").to_numpy()[order]
+    is_new = np.ones(len(events), np.bool_)
+    is_new[1:] = np.diff(events["time_s"]) | (np.diff(events["lat"]) != 0) | (np.diff(events["lon"]) != 0)
+    start = 0
+    for user_id, end in zip(user_ids, np.bincount(users).cumsum().tolist(), strict=True):
+        is_new[start] = True
+        kept = is_new[start:end]
+        [(zone, _)] = Counter(map(zones.__getitem__, order[start:end].tolist())).most_common(1)
+        yield Track(user_id, country_of(zone), events[start:end][kept], is_check_in[start:end][kept])
+        start = end
 
 
-def _track(user_id: str, rows: pl.DataFrame, device_keys: dict[str, int]) -> Track:
+def _as_fixes(rows: pl.DataFrame) -> tuple[Array, list[str]]:
+    """The `FIX` rows, in local time, and the zone of each."""
     events = np.zeros(len(rows), FIX)
     for name in ("time_s", "offset_min", "lat", "lon", "accuracy_m"):
         events[name] = rows[name].to_numpy()
-    events["device_key"] = [device_keys[device] for device in rows["device_id"].to_list()]
+    devices = rows["device_id"]
+    keys = {each: text_key(np.frombuffer(bytearray(each.encode()), np.uint8)) for each in devices.unique()}
+    events["device_key"] = _mapped(devices, keys)
     local = localise(events["time_s"], events["offset_min"], events["lat"], events["lon"], "UTC")
     events["time_s"], events["offset_min"] = local.time_s, local.offset_min
-    order = np.lexsort([events[name] for name in ("device_key", "accuracy_m", "lon", "lat", "time_s")])
-    events = events[order]
-    is_new = np.ones(len(events), np.bool_)
-    is_new[1:] = np.diff(events["time_s"]) | (np.diff(events["lat"]) != 0) | (np.diff(events["lon"]) != 0)
-    is_check_in = (rows["place_id"] != "").to_numpy()[order]
-    [(zone, _)] = Counter(local.zone).most_common(1)
-    return Track(user_id, country_of(zone), events[is_new], is_check_in[is_new])
+    return events, local.zone
+
+
+def _mapped(texts: pl.Series, numbers: dict[str, int]) -> Array:
+    return texts.cast(pl.String).replace_strict(numbers, return_dtype=pl.Int64).to_numpy()
 
 
 def people_of_files(table: EventTable, rules: StayRules) -> list[Person]:
