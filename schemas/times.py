@@ -14,6 +14,7 @@ WALL_CLOCK = 32766  # a local reading with no zone; its seconds count as if it w
 FIRST_EPOCH_MS = 10**11
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_EPOCH_ORDINAL = _EPOCH.toordinal()
 _MINUTE = timedelta(minutes=1)
 _DATE_LENGTH = len("2012-04-03")
 
@@ -45,18 +46,19 @@ def _parse_text(text: str) -> tuple[int, int]:
         if len(text) <= _DATE_LENGTH:
             raise ValueError("no time of day")
     moment = datetime.fromisoformat(text.upper())
-    offset_min = _minutes_of(moment.tzinfo)
-    if offset_min == WALL_CLOCK:
-        moment = moment.replace(tzinfo=UTC)
-    elif offset_min == 0 and text.endswith(("Z", "z", "-00:00")):
+    # Subtracting aware datetimes would take twice as long as all of this.
+    offset_s, offset_min = _offset_of(moment.tzinfo)
+    if offset_min == 0 and text.endswith(("Z", "z", "-00:00")):
         offset_min = NO_OFFSET
-    since = moment - _EPOCH
-    return since.days * 86_400 + since.seconds, offset_min
+    hours = (moment.toordinal() - _EPOCH_ORDINAL) * 24 + moment.hour
+    return (hours * 60 + moment.minute) * 60 + moment.second - offset_s, offset_min
 
 
 @lru_cache
-def _minutes_of(zone: tzinfo | None) -> int:
-    return WALL_CLOCK if zone is None else (zone.utcoffset(None) or timedelta()) // _MINUTE
+def _offset_of(zone: tzinfo | None) -> tuple[int, int]:
+    """In seconds, and as `parse_time` returns it."""
+    offset = zone and zone.utcoffset(None)
+    return (0, WALL_CLOCK) if offset is None else (int(offset.total_seconds()), offset // _MINUTE)
 
 
 def _epoch_seconds(epoch: float) -> int:
