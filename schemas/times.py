@@ -57,7 +57,7 @@ def _parse_text(text: str) -> tuple[int, int]:
 @lru_cache
 def _offset_of(zone: tzinfo | None) -> tuple[int, int]:
     """In seconds, and as `parse_time` returns it."""
-    offset = zone and zone.utcoffset(None)
+    offset = zone.utcoffset(None) if zone else None
     return (0, WALL_CLOCK) if offset is None else (int(offset.total_seconds()), offset // _MINUTE)
 
 

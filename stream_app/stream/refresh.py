@@ -1,23 +1,19 @@
 """The refresh job: a new model from a sample of the stored users."""
 
 import asyncio
-import logging
-import pickle
-import subprocess
-import sys
 from collections.abc import Iterator
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
+from functools import partial
 from typing import NamedTuple
 
 from schemas.errors import WayfoldError
 from schemas.refresh_options import RefreshOptions
+from stream_app.children import run_in_child
 from stream_app.settings import Connection
 from stream_app.stores import open_store
 from stream_app.stores.base import Store
 from stream_app.stores.models import Models
 from stream_app.stores.users import all_records
-
-logger = logging.getLogger(__name__)
 
 
 class RefreshResult(NamedTuple):
@@ -60,33 +56,8 @@ def _records(runner: asyncio.Runner, store: Store) -> Iterator[bytes]:
 
 
 async def refresh_in_child(connection: Connection, options: RefreshOptions) -> RefreshResult:
-    """For a serving process: training runs at low priority, and its memory is returned afterwards.
-
-    A failure is a result too, since the node must go on with the model that it has.
-    """
-    child = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-P", "-m", __name__),
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        start_new_session=True,
-    )
+    """A failure is a result too, since a serving node must go on with the model that it has."""
     try:
-        output, _ = await child.communicate(pickle.dumps((connection, options)))
-    finally:
-        with suppress(ProcessLookupError):
-            child.kill()
-    if child.returncode:
-        return RefreshResult(None, f"the refresh failed with status {child.returncode}")
-    version, _, summary = output.decode().splitlines()[-1].partition(" ")
-    return RefreshResult(version or None, summary)
-
-
-if __name__ == "__main__":
-    import os
-
-    os.nice(10)
-    try:
-        result = refresh_once(*pickle.load(sys.stdin.buffer))
+        return await run_in_child(partial(refresh_once, connection, options))
     except WayfoldError as error:
-        result = RefreshResult(None, str(error))
-    print(result.version or "", result.summary)
+        return RefreshResult(None, str(error))

@@ -6,10 +6,6 @@ ever loads kernels from the cache, and leaves compiling them to a child process 
 
 import asyncio
 import logging
-import os
-import pickle
-import subprocess
-import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -20,6 +16,7 @@ from typing import TypeVar
 from numba.core import event
 
 from schemas.errors import WayfoldError
+from stream_app.children import run_in_child
 
 Result = TypeVar("Result")
 
@@ -68,7 +65,7 @@ class Computer:
             if has_compiled:  # the cache cannot be shared
                 return await in_thread(work)
             if self._child is None or self._child.done():
-                self._child, has_compiled = asyncio.create_task(_run_in_child(work)), True
+                self._child, has_compiled = asyncio.create_task(_compile_in_child(work)), True
             await asyncio.wait_for(asyncio.shield(self._child), patience_s)
 
     async def run_quick(self, work: Callable[[], Result], patience_s: float) -> Result:
@@ -83,19 +80,7 @@ class Computer:
             self._child.cancel()
 
 
-async def _run_in_child(work: Callable[[], object]) -> None:
+async def _compile_in_child(work: Callable[[], object]) -> None:
     logger.info("Compiling kernels for reads, once")
-    child = await asyncio.create_subprocess_exec(
-        sys.executable, "-P", "-m", __name__, stdin=subprocess.PIPE, start_new_session=True
-    )
-    try:
-        await child.communicate(pickle.dumps(work))
-    finally:
-        with suppress(ProcessLookupError):
-            child.kill()
-
-
-if __name__ == "__main__":
-    os.nice(5)
     with suppress(WayfoldError):  # the server meets it again, and answers with it
-        pickle.load(sys.stdin.buffer)()
+        await run_in_child(work)
