@@ -67,7 +67,7 @@ class NodeSettings(NamedTuple):
     cache_mb: Annotated[int, Meta(ge=1, description="Memory for the state of recently seen users.")] = 2048
     batch_records: Annotated[
         int, Meta(ge=1, le=20_000, description="The most records of a partition in one commit.")
-    ] = 1000
+    ] = 2000
     expire_idle_days: Annotated[
         float, Meta(ge=0, le=36_500, description="Forget users who sent nothing for this long; 0 for never.")
     ] = 365

@@ -69,7 +69,7 @@ class KafkaFeed(ConsumerRebalanceListener):  # type: ignore[misc]
             turn = self._turns[partition] = object()
             fetched = await self._consumer.getmany(key, timeout_ms=1000, max_records=limit)
             records, end = fetched.get(key, ()), await self._consumer.position(key)
-            if _BUSY_RECORDS <= len(records) < limit // 2:
+            if _BUSY_RECORDS <= len(records) < limit // 4:
                 # Busy but caught up: records fetched ahead would be a batch old when their turn came.
                 self._consumer.pause(key)
         if self._turns.get(partition) is not turn:  # the position has been moved, so records may be missing
