@@ -18,7 +18,6 @@ HOST = "127.0.0.1"
 START_TIMEOUT_S = 120
 _POM = Path(__file__).with_name("pom.xml")
 _JARS = _POM.with_name("target") / "dependency"
-_LIGHT_JAVA = ("-Xmx384m", "-XX:TieredStopAtLevel=1")  # quick to start, and slower under load
 _ports_given: set[int] = set()
 
 
@@ -87,7 +86,7 @@ class Kafka(Server):
     def __init__(
         self,
         folder: Path,
-        java_options: Sequence[str] = _LIGHT_JAVA,
+        heap_mb: int = 384,
         listeners: Mapping[str, str] = {},
         properties: Mapping[str, object] = {},
     ) -> None:
@@ -117,7 +116,7 @@ class Kafka(Server):
         }
         config = folder / "server.properties"
         config.write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
-        java = [_program("java"), "-XX:+UseSerialGC", *java_options]
+        java = [_program("java"), f"-Xmx{heap_mb}m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
         java += ["-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", _kafka_classpath()]
         storage = ["kafka.tools.StorageTool", "format", "-t", "wayfoldLocalClusterIdA", "-c", str(config)]
         subprocess.run([*java, *storage], check=True, stdout=subprocess.DEVNULL)
@@ -166,12 +165,12 @@ def redis_cluster(folder: Path, nodes: int = 3) -> Iterator[list[Redis]]:
 
 
 @contextmanager
-def services(java_options: Sequence[str] = _LIGHT_JAVA) -> Iterator[tuple[Kafka, Redis]]:
+def services(heap_mb: int = 384) -> Iterator[tuple[Kafka, Redis]]:
     """A broker and a Redis whose data is deleted afterwards."""
     with (
         TemporaryDirectory(prefix="wayfold-services-") as folder,
         Redis(Path(folder, "redis")) as store,
-        Kafka(Path(folder, "kafka"), java_options) as broker,
+        Kafka(Path(folder, "kafka"), heap_mb) as broker,
     ):
         yield broker, store
 

@@ -47,7 +47,7 @@ def main(users: int, people: int, events: int) -> None:
     backlog = workload.take(events)
     gc.freeze()
     stages = {"check-in": stage_times_us(workload, backlog[: 3 * users])}
-    with services(["-Xmx1g"]) as (broker, store):
+    with services(heap_mb=1024) as (broker, store):
         with bench_on(broker, store, "check-ins") as bench:
             bench.load(workload)
             bench.send(backlog)

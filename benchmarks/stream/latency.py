@@ -1,5 +1,6 @@
 """The time from when an event was due to be sent until a subscriber holds its prediction."""
 
+import gc
 import time
 from math import floor
 
@@ -29,6 +30,7 @@ def latencies_ms(bench: Bench, messages: list[Message], per_s: float) -> np.ndar
     consumer.assign(partitions)
     producer.list_topics(source)
 
+    gc.freeze()  # or collecting among the messages would pause this client
     sent, keys, arrivals_s = 0, [], []
     start_s = time.monotonic() + 1
     while len(keys) < len(messages):
