@@ -105,9 +105,6 @@ class Rig:
     def status(self) -> list:
         return self.run(self.client.status())
 
-    def owned_by(self, worker: Worker) -> set[int]:
-        return {each.partition for each in self.status() if worker.is_named(each.owner)}
-
     def check_alive(self) -> bool:
         for worker in self.workers:
             assert worker.process.is_alive(), f"a worker ended by itself:\n{worker.output()[-3000:]}"
