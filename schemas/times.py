@@ -46,7 +46,7 @@ def _parse_text(text: str) -> tuple[int, int]:
         if len(text) <= _DATE_LENGTH:
             raise ValueError("no time of day")
     moment = datetime.fromisoformat(text.upper())
-    # Subtracting aware datetimes would take twice as long as all of this.
+    # Subtracting aware datetimes is slower than this arithmetic.
     offset_s, offset_min = _offset_of(moment.tzinfo)
     if offset_min == 0 and text.endswith(("Z", "z", "-00:00")):
         offset_min = NO_OFFSET
