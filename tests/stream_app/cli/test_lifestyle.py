@@ -81,6 +81,13 @@ def test_row_order_and_repeated_rows_change_nothing(events, tmp_path):
     assert as_json(as_file(tmp_path, some)) == as_json(as_file(tmp_path, some[::-1] + some[::3]))
 
 
+def test_the_size_of_a_page_of_users_changes_nothing(events, tmp_path, monkeypatch):
+    path = as_file(tmp_path, events[:6000])
+    whole = as_json(path)
+    monkeypatch.setattr("stream_app.lifestyle.file_people._PAGE_EVENTS", 1500)
+    assert len(whole[0]) > 4 and as_json(path) == whole
+
+
 def test_the_store_gives_the_day_level_result_of_the_same_events_in_a_file(events, tmp_path):
     users, stored = as_json(*as_store(tmp_path, events), "--report", tmp_path / "store.html")
     assert stored["daily"] == as_json(as_file(tmp_path, events))[1]["daily"]
