@@ -27,7 +27,7 @@ services: install servers
 
 test: .venv/installed-test
 	deploy/install-packages.sh
-	$(BIN)/python -m pytest tests --doctest-modules schemas core
+	$(BIN)/python -m pytest tests --doctest-modules src
 
 lint: .venv/installed-test
 	$(BIN)/ruff check .

@@ -10,8 +10,8 @@ import click
 import numpy as np
 import polars as pl
 
-from core.localtime import DAY_S
-from stream_app.cli.output import note, print_table
+from wayfold.core.localtime import DAY_S
+from wayfold.stream_app.cli.output import note, print_table
 
 START_S, SPAN_S = 1_600_000_000, 600 * DAY_S
 COMMANDS = ("visits", "replay", "habits", "habits --by place", "intents", "lifestyle", "evaluate")
@@ -41,7 +41,7 @@ def write_check_ins(path: Path, events: int, users: int, places: int) -> None:
 
 def seconds_of(*arguments: object) -> float:
     started_s = time.perf_counter()
-    command = [sys.executable, "-m", "stream_app", *map(str, arguments)]
+    command = [sys.executable, "-m", "wayfold", *map(str, arguments)]
     result = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
     if result.returncode:
         sys.exit(result.stderr)

@@ -18,11 +18,11 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import polars as pl
 
-from schemas.errors import WayfoldError
-from stream_app.cli import main as wayfold
-from stream_app.cli.output import print_table
-from stream_app.files.options import FileOptions
-from stream_app.files.reading import read_events
+from wayfold.schemas.errors import WayfoldError
+from wayfold.stream_app.cli import main as wayfold
+from wayfold.stream_app.cli.output import print_table
+from wayfold.stream_app.files.options import FileOptions
+from wayfold.stream_app.files.reading import read_events
 
 USERS = 1000
 FIX_INTERVAL_S = 300

@@ -18,26 +18,26 @@ from sklearn.metrics import normalized_mutual_info_score as nmi
 from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import OneHotEncoder, QuantileTransformer
 
-from core.intents.classifier import TYPE
-from core.intents.factorisation import log_likelihood, normalised
-from core.intents.fitting import fit_intents
-from core.intents.labelling import cells_of, features_of, labels_of
-from core.intents.model import NO_INTENTS
-from core.intents.tensor import label_cells, week_tensor
-from core.intents.training import training_rows
-from core.localtime import DAY_S
-from core.simulation.city import City
-from core.simulation.routines import NOISE
-from core.simulation.truth import observe
-from core.state.sampling import sample_of
-from core.visits.usage import HOME, WORK
-from schemas.intent_options import IntentOptions
-from schemas.rules import Rules
-from schemas.times import parse_time
-from stream_app.cli.output import print_table
-from stream_app.files.options import FileOptions
-from stream_app.files.reading import read_events
-from stream_app.replay import Replay
+from wayfold.core.intents.classifier import TYPE
+from wayfold.core.intents.factorisation import log_likelihood, normalised
+from wayfold.core.intents.fitting import fit_intents
+from wayfold.core.intents.labelling import cells_of, features_of, labels_of
+from wayfold.core.intents.model import NO_INTENTS
+from wayfold.core.intents.tensor import label_cells, week_tensor
+from wayfold.core.intents.training import training_rows
+from wayfold.core.localtime import DAY_S
+from wayfold.core.simulation.city import City
+from wayfold.core.simulation.routines import NOISE
+from wayfold.core.simulation.truth import observe
+from wayfold.core.training.sampling import sample_of
+from wayfold.core.visits.usage import HOME, WORK
+from wayfold.schemas.intent_options import IntentOptions
+from wayfold.schemas.rules import Rules
+from wayfold.schemas.times import parse_time
+from wayfold.stream_app.cli.output import print_table
+from wayfold.stream_app.files.options import FileOptions
+from wayfold.stream_app.files.reading import read_events
+from wayfold.stream_app.offline.replay import Replay
 
 NEW_YORK_VAL_S, NEW_YORK_TEST_S = parse_time("2012-11-09T21:54:47Z")[0], parse_time("2012-12-21T13:29:31Z")[0]
 WEEK_S = 7 * DAY_S

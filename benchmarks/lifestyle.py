@@ -12,19 +12,19 @@ import msgspec
 import numpy as np
 
 from benchmarks.planted_people import PLANTED, planted_people
-from core.engine import Engine
-from core.events import to_events
-from core.lifestyle.band_model import fit_bands
-from core.lifestyle.day_model import fit_days, with_enough_days
-from core.localtime import DAY_S
-from core.simulation.city import City
-from core.state.record import checked_record, checksum, open_user
 from deploy.services import Redis
-from schemas.events import decode_record
-from schemas.rules import Rules
-from stream_app.cli.output import print_table
-from stream_app.settings import RedisSettings
-from stream_app.stores.redis import RedisStore
+from wayfold.core.engine.engine import Engine
+from wayfold.core.events import to_events
+from wayfold.core.lifestyle.band_model import fit_bands
+from wayfold.core.lifestyle.day_model import fit_days, with_enough_days
+from wayfold.core.localtime import DAY_S
+from wayfold.core.simulation.city import City
+from wayfold.core.state.record import checked_record, checksum, open_user
+from wayfold.schemas.events import decode_record
+from wayfold.schemas.rules import Rules
+from wayfold.stream_app.cli.output import print_table
+from wayfold.stream_app.settings import RedisSettings
+from wayfold.stream_app.stores.redis import RedisStore
 
 FIRST_SEED = 2_000_000  # the tests use the small ones
 START_S = 1_704_092_400
@@ -52,7 +52,7 @@ def simulated():
 
 def run_time(*arguments):
     """Of a second run, since the first may have to compile."""
-    command = [sys.executable, "-m", "stream_app", "lifestyle", *arguments]
+    command = [sys.executable, "-m", "wayfold", "lifestyle", *arguments]
     for _ in range(2):
         before = os.times()
         subprocess.run(command, check=True, capture_output=True)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.stats import binom
 
-from core.habits.measures import relative_entropy
+from wayfold.core.habits.measures import relative_entropy
 
 PERIODS = np.arange(2, 201)
 _HARMONICS = np.arange(1, 21)

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.habits.report import habits_by_place
-from core.habits.series import MIN_OBSERVATIONS
-from core.state.rows import NO_COORDINATE, PLACE, VISIT
+from wayfold.core.habits.report import habits_by_place
+from wayfold.core.habits.series import MIN_OBSERVATIONS
+from wayfold.core.layout.rows import NO_COORDINATE, PLACE, VISIT
 
 START_HOUR = 460_000  # in 2022
 

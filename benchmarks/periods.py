@@ -17,13 +17,13 @@ from benchmarks.period_series import (
     periodic_series,
     wayfold_period,
 )
-from schemas.intent_options import IntentOptions
-from schemas.rules import Rules
-from stream_app.cli.output import note, print_table
-from stream_app.file_habits import intent_habits, intents_of, replayed
-from stream_app.files.options import FileOptions
-from stream_app.files.reading import read_events
-from stream_app.files.table import EventTable
+from wayfold.schemas.intent_options import IntentOptions
+from wayfold.schemas.rules import Rules
+from wayfold.stream_app.cli.output import note, print_table
+from wayfold.stream_app.files.options import FileOptions
+from wayfold.stream_app.files.reading import read_events
+from wayfold.stream_app.files.table import EventTable
+from wayfold.stream_app.offline.habits import intent_habits, intents_of, replayed
 
 METHODS = {"wayfold": wayfold_period, **RIVALS}
 SWEEPS = {

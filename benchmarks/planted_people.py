@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from core.lifestyle.people import person_from_events
-from core.localtime import EPOCH_WEEKDAY, HOUR_S
-from core.visits.tracker import FIX
-from schemas.stay_rules import StayRules
+from wayfold.core.lifestyle.people import person_from_events
+from wayfold.core.localtime import EPOCH_WEEKDAY, HOUR_S
+from wayfold.core.visits.tracker import FIX
+from wayfold.schemas.stay_rules import StayRules
 
 THURSDAY, FRIDAY, SATURDAY = 3, 4, 5
 PLANTED = {THURSDAY: 0.08, FRIDAY: -0.08}  # added to the chance of being at the usual place

@@ -15,14 +15,14 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from core.localtime import DAY_S
-from core.simulation.city import City
 from deploy.services import free_port, services
-from schemas.refresh_options import RefreshOptions
-from stream_app.cli.output import print_table
-from stream_app.settings import Connection, KafkaSettings, RedisSettings, Servers
-from stream_app.stream.client import connect
-from stream_app.stream.refresh import refresh_once
+from wayfold.core.localtime import DAY_S
+from wayfold.core.simulation.city import City
+from wayfold.schemas.refresh_options import RefreshOptions
+from wayfold.stream_app.cli.output import print_table
+from wayfold.stream_app.client import connect
+from wayfold.stream_app.settings import Connection, KafkaSettings, RedisSettings, Servers
+from wayfold.stream_app.worker.refresh import refresh_once
 
 START_S = 1_609_743_600
 HISTORY_S = 166 * DAY_S  # about 500 visits a user
@@ -75,7 +75,7 @@ class Reader:
 def running(command: list[str], city: City) -> Iterator[Reader]:
     port = free_port()
     flags = ["--port", str(port), "--log-level", "warning"]
-    with subprocess.Popen([sys.executable, "-m", "stream_app", *command, *flags]) as node:
+    with subprocess.Popen([sys.executable, "-m", "wayfold", *command, *flags]) as node:
         try:
             reader = Reader(port, city.user_ids)
             reader.wait_until_ready(node)

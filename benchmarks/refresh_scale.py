@@ -18,7 +18,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from deploy.services import Redis
-from stream_app.cli.output import note, print_table
+from wayfold.stream_app.cli.output import note, print_table
 
 START_S = 1_704_092_400
 VISITS_PER_USER = 200
@@ -39,14 +39,14 @@ def with_long_tail(events, random, shared_places):
 
 async def fill(url, visits):
     """Put the visits through the engine into the store, and count them and their places."""
-    from core.engine import Engine
-    from core.localtime import DAY_S
-    from core.simulation.city import City
-    from schemas.rules import Rules
-    from stream_app.settings import RedisSettings
-    from stream_app.stores.heads import Lease
-    from stream_app.stores.layout import Layout, write_layout
-    from stream_app.stores.redis import RedisStore
+    from wayfold.core.engine.engine import Engine
+    from wayfold.core.localtime import DAY_S
+    from wayfold.core.simulation.city import City
+    from wayfold.schemas.rules import Rules
+    from wayfold.stream_app.settings import RedisSettings
+    from wayfold.stream_app.stores.heads import Lease
+    from wayfold.stream_app.stores.layout import Layout, write_layout
+    from wayfold.stream_app.stores.redis import RedisStore
 
     city, engine = City(visits // VISITS_PER_USER, 0, START_S, gps_share=0), Engine(Rules())
     store = await RedisStore.connect(RedisSettings(url), "wayfold")
@@ -70,7 +70,7 @@ def fill_store(url, visits):
 
 
 def refresh(url, sample_visits):
-    command = [sys.executable, "-m", "stream_app", "refresh", "--redis", url]
+    command = [sys.executable, "-m", "wayfold", "refresh", "--redis", url]
     started = time.monotonic()
     child = subprocess.Popen([*command, "--sample-visits", str(sample_visits)], stdout=sys.stderr)
     _, status, usage = os.wait4(child.pid, 0)

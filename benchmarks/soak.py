@@ -13,7 +13,7 @@ from benchmarks.chaos.checker import train_models
 from benchmarks.chaos.rig import Rig
 from benchmarks.chaos.traffic import START_S
 from deploy.services import services
-from schemas.events import Event
+from wayfold.schemas.events import Event
 
 _RETURNING_SHARE = 0.2
 _MAX_GROWTH = 1.05

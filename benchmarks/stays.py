@@ -11,14 +11,14 @@ import numpy as np
 import pandas as pd
 import trackintel
 
-from core.geo import distance_m
-from core.visits.batch import track
-from core.visits.steps import ARRIVED, DEPARTED, DROP_REASONS
-from schemas.stay_rules import StayRules
-from stream_app.cli.output import print_table
-from stream_app.files.options import FileOptions
-from stream_app.files.reading import read_events
-from stream_app.lifestyle.file_people import tracks_of
+from wayfold.core.geo import distance_m
+from wayfold.core.visits.batch import track
+from wayfold.core.visits.steps import ARRIVED, DEPARTED, DROP_REASONS
+from wayfold.schemas.stay_rules import StayRules
+from wayfold.stream_app.cli.output import print_table
+from wayfold.stream_app.files.options import FileOptions
+from wayfold.stream_app.files.reading import read_events
+from wayfold.stream_app.offline.lifestyle.file_people import tracks_of
 
 SETTINGS = {
     "defaults": (StayRules(), True),

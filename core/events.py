@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from core.screening import FAULTS, screen
-from schemas.errors import Reason, RejectionError
-from schemas.events import Control, Event
-from schemas.times import NO_OFFSET, parse_time
+from wayfold.core.screening import FAULTS, screen
+from wayfold.schemas.errors import Reason, RejectionError
+from wayfold.schemas.events import Control, Event
+from wayfold.schemas.times import NO_OFFSET, parse_time
 
 FIX, CHECK_IN, ERASE, EXPIRE, FLUSH = range(5)
 _CONTROL_KINDS = {"erase": ERASE, "expire": EXPIRE, "flush": FLUSH}

@@ -2,7 +2,7 @@
 
 from math import asin, cos, radians, sin, sqrt
 
-from core.compiled import lean_kernel
+from wayfold.core.jit.kernels import lean_kernel
 
 EARTH_RADIUS_M = 6_371_008.8
 

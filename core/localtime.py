@@ -11,8 +11,8 @@ import numpy as np
 import tzfpy
 from numpy.typing import NDArray
 
-from schemas.errors import WayfoldError
-from schemas.times import NO_OFFSET, WALL_CLOCK
+from wayfold.schemas.errors import WayfoldError
+from wayfold.schemas.times import NO_OFFSET, WALL_CLOCK
 
 HOUR_S = 3600
 DAY_S = 86_400

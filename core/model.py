@@ -10,15 +10,15 @@ from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
-from core.compiled import Array
-from core.intents.classifier import Classifier
-from core.intents.model import NO_INTENTS, Intents
-from core.intents.validation import require, shaped_like
-from core.packing import packed
-from core.prediction.population import NO_POPULATION, Population, check_population
-from core.prediction.ranker import PRIOR_RANKERS, WEIGHTS, Rankers
-from core.state.rows import NO_INTENT
-from schemas.errors import WayfoldError
+from wayfold.core.intents.classifier import Classifier
+from wayfold.core.intents.model import NO_INTENTS, Intents
+from wayfold.core.intents.validation import require, shaped_like
+from wayfold.core.jit.kernels import Array
+from wayfold.core.jit.packing import packed
+from wayfold.core.layout.rows import NO_INTENT
+from wayfold.core.prediction.population import NO_POPULATION, Population, check_population
+from wayfold.core.prediction.ranker import PRIOR_RANKERS, WEIGHTS, Rankers
+from wayfold.schemas.errors import WayfoldError
 
 MODEL_FORMAT = 1
 _PRIOR_TAG = 1

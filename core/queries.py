@@ -3,20 +3,20 @@
 import msgspec
 import numpy as np
 
-from core.compiled import Array, kernel
-from core.intents.classifier import SCRATCH_SIZE
-from core.localtime import HOUR_S, WEEK_HOURS, localise
-from core.model import Model, Served
-from core.prediction.predicting import MAX_PREDICTION_BYTES, put_prediction, rank
-from core.prediction.questions import AT_ANY_TIME, NEXT, NEXT_AT_TIME, Question
-from core.prediction.workspace import new_workspace
-from core.screening import EARLIEST_TIME_S, LATEST_TIME_S
-from core.state.record import StoredUser, checked_record, open_user, view_user
-from core.state.repacking import relabel, repacked
-from core.state.rows import degrees
-from schemas.errors import WayfoldError
-from schemas.outputs import Prediction
-from schemas.times import NO_OFFSET, WALL_CLOCK, format_time, parse_time
+from wayfold.core.intents.classifier import SCRATCH_SIZE
+from wayfold.core.jit.kernels import Array, kernel
+from wayfold.core.layout.rows import degrees
+from wayfold.core.localtime import HOUR_S, WEEK_HOURS, localise
+from wayfold.core.model import Model, Served
+from wayfold.core.prediction.predicting import MAX_PREDICTION_BYTES, put_prediction, rank
+from wayfold.core.prediction.questions import AT_ANY_TIME, NEXT, NEXT_AT_TIME, Question
+from wayfold.core.prediction.workspace import new_workspace
+from wayfold.core.screening import EARLIEST_TIME_S, LATEST_TIME_S
+from wayfold.core.state.record import StoredUser, checked_record, open_user, view_user
+from wayfold.core.state.repacking import relabel, repacked
+from wayfold.schemas.errors import WayfoldError
+from wayfold.schemas.outputs import Prediction
+from wayfold.schemas.times import NO_OFFSET, WALL_CLOCK, format_time, parse_time
 
 _WEEK_S = WEEK_HOURS * HOUR_S
 

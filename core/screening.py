@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from schemas.errors import Reason
-from schemas.times import WALL_CLOCK
+from wayfold.schemas.errors import Reason
+from wayfold.schemas.times import WALL_CLOCK
 
 EARLIEST_TIME_S = 631_152_000  # 1990: anything earlier is a clock that was never set
 LATEST_TIME_S = 4_102_444_800  # 2100: stored times are 32 bits

@@ -1,6 +1,7 @@
 # From the repository's root: docker build --file deploy/Dockerfile --tag wayfold:0.1.0 .
 FROM python:3.13-slim AS build
 COPY pyproject.toml README.md /source/
+COPY src /source/src
 COPY schemas /source/schemas
 COPY core /source/core
 COPY stream_app /source/stream_app

@@ -4,8 +4,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from schemas.errors import Reason
-from schemas.habits import Habit
+from wayfold.schemas.errors import Reason
+from wayfold.schemas.habits import Habit
 
 
 class Problem(Struct):

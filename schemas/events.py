@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from schemas.errors import Reason, RejectionError
-from schemas.nesting import MAX_NESTING, check_nesting
+from wayfold.schemas.errors import Reason, RejectionError
+from wayfold.schemas.nesting import MAX_NESTING, check_nesting
 
 MAX_RECORD_BYTES = 16_384
 MAX_TEXT_LENGTH = 256

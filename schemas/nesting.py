@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from schemas.errors import Reason, RejectionError
+from wayfold.schemas.errors import Reason, RejectionError
 
 # A level takes at least a byte, so an ordinary record is too short to need checking.
 MAX_NESTING = 256

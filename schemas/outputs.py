@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from schemas.errors import Reason
+from wayfold.schemas.errors import Reason
 
 SCHEMA_VERSION = 1
 

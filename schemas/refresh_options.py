@@ -4,7 +4,7 @@ from typing import Annotated, NamedTuple
 
 from msgspec import Meta
 
-from schemas.intent_options import IntentOptions
+from wayfold.schemas.intent_options import IntentOptions
 
 
 class RefreshOptions(NamedTuple):

@@ -4,7 +4,7 @@ from typing import Annotated, NamedTuple
 
 from msgspec import Meta
 
-from schemas.stay_rules import StayRules
+from wayfold.schemas.stay_rules import StayRules
 
 MAX_TOP = 20
 MAX_PERIOD_HOURS = 840

@@ -10,10 +10,10 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 from msgspec import Meta, Raw, Struct
 
-from schemas.errors import Reason, RejectionError
-from schemas.events import MAX_TEXT_LENGTH, Event, Id, Text
-from schemas.nesting import check_nesting
-from schemas.times import WALL_CLOCK, format_time, parse_time
+from wayfold.schemas.errors import Reason, RejectionError
+from wayfold.schemas.events import MAX_TEXT_LENGTH, Event, Id, Text
+from wayfold.schemas.nesting import check_nesting
+from wayfold.schemas.times import WALL_CLOCK, format_time, parse_time
 
 MAX_MESSAGE_BYTES = 1 << 18  # an OwnTracks card holds a picture
 MAX_BATCH_BYTES = 4 << 20

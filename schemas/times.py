@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
 from math import floor
 
-from schemas.errors import Reason, RejectionError
+from wayfold.schemas.errors import Reason, RejectionError
 
 # In place of a UTC offset in minutes:
 NO_OFFSET = 32767  # an instant that says nothing of the local zone: `Z`, `-00:00` or an epoch

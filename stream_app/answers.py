@@ -6,19 +6,19 @@ from typing import Literal, NamedTuple
 import numpy as np
 from msgspec import Struct
 
-from core.habits.report import fold_detail, habits_by_intent, habits_by_place
-from core.lifestyle.live import DailyScore, daily_scores
-from core.localtime import DAY_S
-from core.model import Model
-from core.queries import current_user, predict
-from core.state.record import StoredUser
-from core.state.rows import NO_DEPARTURE, NO_INTENT, degrees
-from core.visits.usage import home_and_work
-from schemas.api import Habits, Place, RetainedVisit
-from schemas.errors import WayfoldError
-from schemas.habits import FoldDetail, Habit
-from schemas.outputs import Prediction
-from schemas.times import format_time
+from wayfold.core.habits.report import fold_detail, habits_by_intent, habits_by_place
+from wayfold.core.layout.rows import NO_DEPARTURE, NO_INTENT, degrees
+from wayfold.core.lifestyle.live import DailyScore, daily_scores
+from wayfold.core.localtime import DAY_S
+from wayfold.core.model import Model
+from wayfold.core.queries import current_user, predict
+from wayfold.core.state.record import StoredUser
+from wayfold.core.visits.usage import home_and_work
+from wayfold.schemas.api import Habits, Place, RetainedVisit
+from wayfold.schemas.errors import WayfoldError
+from wayfold.schemas.habits import FoldDetail, Habit
+from wayfold.schemas.outputs import Prediction
+from wayfold.schemas.times import format_time
 
 _RECENT_VISITS = 12
 _LIVE_S = 30 * DAY_S

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import redirect_stdout, suppress
 from typing import TypeVar
 
-from schemas.errors import WayfoldError
+from wayfold.schemas.errors import WayfoldError
 
 Result = TypeVar("Result")
 

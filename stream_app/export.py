@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from msgspec.structs import astuple
 
-from schemas.api import Export, RetainedVisit
-from schemas.times import format_time
-from stream_app.answers import Subject, places_of, visits_of
+from wayfold.schemas.api import Export, RetainedVisit
+from wayfold.schemas.times import format_time
+from wayfold.stream_app.answers import Subject, places_of, visits_of
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 

@@ -6,7 +6,7 @@ from uuid import uuid4
 import pytest
 
 from deploy.services import Kafka, Redis, free_port, redis_cluster
-from stream_app.settings import Connection, KafkaSettings, RedisSettings, Servers
+from wayfold.stream_app.settings import Connection, KafkaSettings, RedisSettings, Servers
 
 
 @pytest.fixture(scope="session", autouse=True)

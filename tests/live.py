@@ -3,13 +3,13 @@
 import asyncio
 from contextlib import asynccontextmanager, suppress
 
-from core.simulation.city import City
-from schemas.events import Event
-from schemas.rules import Rules
-from stream_app.settings import NodeSettings, WorkerSettings
-from stream_app.stores.users import all_records
-from stream_app.stream.app import serve_node
-from stream_app.stream.log import decode_output
+from wayfold.core.simulation.city import City
+from wayfold.schemas.events import Event
+from wayfold.schemas.rules import Rules
+from wayfold.stream_app.log.base import decode_output
+from wayfold.stream_app.settings import NodeSettings, WorkerSettings
+from wayfold.stream_app.stores.users import all_records
+from wayfold.stream_app.worker.app import serve_node
 
 START_S = 1_704_092_400
 WAIT_S = 120

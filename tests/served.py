@@ -9,12 +9,12 @@ import aiohttp
 import msgspec
 from yarl import URL
 
-from schemas.rules import Rules
-from stream_app.settings import NodeSettings
-from stream_app.web.server import serve_site
-from stream_app.web.settings import HttpSettings, listen, url_of
-from stream_app.web.site import Site
 from tests.live import until
+from wayfold.schemas.rules import Rules
+from wayfold.stream_app.settings import NodeSettings
+from wayfold.stream_app.web.server import serve_site
+from wayfold.stream_app.web.settings import HttpSettings, listen, url_of
+from wayfold.stream_app.web.site import Site
 
 TOKENS = {"token": "full-" + "a" * 16, "post_token": "post-" + "b" * 16, "metrics_token": "read-" + "c" * 16}
 

@@ -7,9 +7,9 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from schemas.errors import Reason
-from schemas.outputs import Prediction
-from stream_app.cli import main
+from wayfold.schemas.errors import Reason
+from wayfold.schemas.outputs import Prediction
+from wayfold.stream_app.cli import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path: path.read_text(encoding="utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}

@@ -8,16 +8,16 @@ import polars as pl
 
 from benchmarks.accuracy.ablation import ablate
 from benchmarks.accuracy.rivals import fit_periodica, fit_pmm, rival
-from core.evaluation.baselines import BASELINES
-from core.evaluation.trials import Trial
-from schemas.refresh_options import RefreshOptions
-from schemas.rules import Rules
-from schemas.times import format_time, parse_time
-from stream_app.cli.evaluate import print_metrics
-from stream_app.cli.output import print_table
-from stream_app.evaluation import measure_all, run_trials
-from stream_app.files.options import FileOptions
-from stream_app.files.reading import read_events
+from wayfold.core.evaluation.baselines import BASELINES
+from wayfold.core.evaluation.trials import Trial
+from wayfold.schemas.refresh_options import RefreshOptions
+from wayfold.schemas.rules import Rules
+from wayfold.schemas.times import format_time, parse_time
+from wayfold.stream_app.cli.evaluate import print_metrics
+from wayfold.stream_app.cli.output import print_table
+from wayfold.stream_app.files.options import FileOptions
+from wayfold.stream_app.files.reading import read_events
+from wayfold.stream_app.offline.evaluation import measure_all, run_trials
 
 DATA_SETS = {
     "New York": "foursquare_nyc.csv.gz",

@@ -2,21 +2,21 @@
 
 import numpy as np
 
-from core.intents.fitting import fit_intents
-from core.intents.model import NO_INTENTS
-from core.prediction import workspace as names
-from core.prediction.census import count_population
-from core.prediction.examples import Lesson, examples_of
-from core.prediction.questions import NEXT, NEXT_AT_TIME
-from core.prediction.ranker import PRIOR_RANKERS, score
-from core.prediction.training import log_losses, train
-from core.prediction.workspace import FEATURES, HIDDEN_UNITS, LANES
-from core.refresh import labelled, lessons_of
-from core.state.sampling import sample_of
-from schemas.refresh_options import RefreshOptions
-from schemas.rules import Rules
-from stream_app.files.table import EventTable
-from stream_app.replay import Replay
+from wayfold.core.intents.fitting import fit_intents
+from wayfold.core.intents.model import NO_INTENTS
+from wayfold.core.prediction import workspace as names
+from wayfold.core.prediction.questions import NEXT, NEXT_AT_TIME
+from wayfold.core.prediction.ranker import PRIOR_RANKERS, score
+from wayfold.core.prediction.workspace import FEATURES, HIDDEN_UNITS, LANES
+from wayfold.core.training.census import count_population
+from wayfold.core.training.examples import Lesson, examples_of
+from wayfold.core.training.rankers import log_losses, train
+from wayfold.core.training.refresh import labelled, lessons_of
+from wayfold.core.training.sampling import sample_of
+from wayfold.schemas.refresh_options import RefreshOptions
+from wayfold.schemas.rules import Rules
+from wayfold.stream_app.files.table import EventTable
+from wayfold.stream_app.offline.replay import Replay
 
 _INTENTS = [names.INTENT_FOLD, names.INTENT_AFTER_THIS_INTENT]
 _PLACE_FOLDS = [

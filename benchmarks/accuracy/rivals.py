@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import i0e
 from scipy.stats import multivariate_normal
 
-from core.evaluation.baselines import Baseline, Past, most_frequent
+from wayfold.core.evaluation.baselines import Baseline, Past, most_frequent
 
 _KM_PER_DEGREE = 111.2
 _MIN_VISITS = 5

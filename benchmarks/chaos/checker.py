@@ -11,19 +11,19 @@ import numpy as np
 from benchmarks.chaos.rig import Rig
 from benchmarks.chaos.traffic import DAY_S, START_S, city
 from benchmarks.chaos.worker import POISON
-from core.engine import Engine
-from core.events import to_events
-from core.model import PRIOR, Model
-from core.refresh import refresh
-from core.state.record import DamagedRecordError, read_user
-from schemas.errors import Reason, RejectionError
-from schemas.events import decode_record
-from schemas.refresh_options import RefreshOptions
-from schemas.rules import Rules
-from stream_app.stores.heads import read_head
-from stream_app.stores.layout import partition_of
-from stream_app.stores.users import partition_records
-from stream_app.stream.log import Topic
+from wayfold.core.engine.engine import Engine
+from wayfold.core.events import to_events
+from wayfold.core.model import PRIOR, Model
+from wayfold.core.state.record import DamagedRecordError, read_user
+from wayfold.core.training.refresh import refresh
+from wayfold.schemas.errors import Reason, RejectionError
+from wayfold.schemas.events import decode_record
+from wayfold.schemas.refresh_options import RefreshOptions
+from wayfold.schemas.rules import Rules
+from wayfold.stream_app.log.base import Topic
+from wayfold.stream_app.stores.heads import read_head
+from wayfold.stream_app.stores.layout import partition_of
+from wayfold.stream_app.stores.users import partition_records
 
 DAMAGE = b"not a record" * 100
 

@@ -21,10 +21,10 @@ from benchmarks.chaos.checker import DAMAGE
 from benchmarks.chaos.rig import PARTITIONS, Rig, Worker, wait_for
 from benchmarks.chaos.traffic import Traffic
 from benchmarks.chaos.worker import POISON, STEPS
-from core.model import Model
-from schemas.events import Event
-from stream_app.stores.layout import partition_of
-from stream_app.stream.log import Topic
+from wayfold.core.model import Model
+from wayfold.schemas.events import Event
+from wayfold.stream_app.log.base import Topic
+from wayfold.stream_app.stores.layout import partition_of
 
 _numbers = count()
 

@@ -11,10 +11,10 @@ from kafka import KafkaConsumer, TopicPartition
 
 from benchmarks.chaos import worker as trapped
 from deploy.services import Kafka, Redis, free_port
-from stream_app.settings import Connection, KafkaSettings, RedisSettings, Servers
-from stream_app.stores.base import UnavailableError
-from stream_app.stream.client import connect
-from stream_app.stream.log import Topic
+from wayfold.stream_app.client import connect
+from wayfold.stream_app.log.base import Topic
+from wayfold.stream_app.settings import Connection, KafkaSettings, RedisSettings, Servers
+from wayfold.stream_app.stores.base import UnavailableError
 
 HANG_S = 120
 PARTITIONS = 6

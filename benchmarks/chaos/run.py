@@ -9,7 +9,7 @@ from benchmarks.chaos.checker import check
 from benchmarks.chaos.faults import FAULTS, Scene
 from benchmarks.chaos.rig import Rig
 from benchmarks.chaos.traffic import Traffic
-from core.model import Model
+from wayfold.core.model import Model
 
 WORKERS = 3
 _OVERLAP_SHARE = 0.3  # of faults, after which the next does not wait for the workers to recover

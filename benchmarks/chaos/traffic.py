@@ -9,9 +9,9 @@ import msgspec
 from kafka import KafkaProducer
 
 from benchmarks.chaos.rig import Rig
-from core.simulation.city import City
-from schemas.events import Event
-from stream_app.stream.log import Topic
+from wayfold.core.simulation.city import City
+from wayfold.schemas.events import Event
+from wayfold.stream_app.log.base import Topic
 
 START_S = 1_420_441_200  # a Monday of 2015, so that even a long run stays in the past
 DAY_S = 86_400

@@ -11,15 +11,15 @@ from pathlib import Path
 import redis.exceptions
 from redis.asyncio.connection import AbstractConnection
 
-import stream_app.web.server  # noqa: F401 - so that forked workers start at once
-from core.engine import Engine, warm_up
-from schemas.rules import Rules
-from stream_app.cli import main
-from stream_app.settings import Connection, NodeSettings
-from stream_app.stores.base import NO_CHANGES
-from stream_app.stores.heads import Lease
-from stream_app.stream.app import run_node, serve_node
-from stream_app.stream.owner import Owner
+import wayfold.stream_app.web.server  # noqa: F401 - so that forked workers start at once
+from wayfold.core.engine.engine import Engine, warm_up
+from wayfold.schemas.rules import Rules
+from wayfold.stream_app.cli import main
+from wayfold.stream_app.settings import Connection, NodeSettings
+from wayfold.stream_app.stores.base import NO_CHANGES
+from wayfold.stream_app.stores.heads import Lease
+from wayfold.stream_app.worker.app import run_node, serve_node
+from wayfold.stream_app.worker.owner import Owner
 
 POISON = "poison"  # a place that makes the engine raise
 STEPS = ("after_load", "after_engine", "after_outputs", "after_store", "after_model_change")

@@ -11,8 +11,8 @@ from benchmarks.stream.latency import latencies_ms
 from benchmarks.stream.stages import stage_times_us
 from benchmarks.stream.workload import Message, Workload
 from deploy.services import services
-from stream_app.cli.output import note, print_table
-from stream_app.web.rehearsal import rehearse_habits, rehearse_predictions
+from wayfold.stream_app.cli.output import note, print_table
+from wayfold.stream_app.web.rehearsal import rehearse_habits, rehearse_predictions
 
 _LATENCY_S = 8
 _PEER_EVENTS = {"faust_forward": (5_000, 50_000), "quix_counter": (50_000, 550_000)}

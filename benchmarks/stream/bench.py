@@ -16,10 +16,10 @@ from confluent_kafka.admin import AdminClient, NewTopic
 
 from benchmarks.stream.workload import Message, Workload
 from deploy.services import Kafka, Redis
-from stream_app.settings import Connection, KafkaSettings, RedisSettings, Servers
-from stream_app.stores.heads import Lease, read_head
-from stream_app.stores.layout import partition_of, require_layout
-from stream_app.stream.client import Client, connect
+from wayfold.stream_app.client import Client, connect
+from wayfold.stream_app.settings import Connection, KafkaSettings, RedisSettings, Servers
+from wayfold.stream_app.stores.heads import Lease, read_head
+from wayfold.stream_app.stores.layout import partition_of, require_layout
 
 _STALL_S = 120
 _USERS_PER_WRITE = 500
@@ -103,7 +103,7 @@ class Bench:
 
     def worker(self, *flags: str):
         servers = "--kafka", self.broker.address, "--redis", self.store.url, "--prefix", self.prefix
-        return _running("stream_app", "worker", *servers, "--port", "0", "--log-level", "warning", *flags)
+        return _running("wayfold", "worker", *servers, "--port", "0", "--log-level", "warning", *flags)
 
     @contextmanager
     def peer(self, name: str) -> Iterator[tuple[psutil.Process, Callable[[], int]]]:

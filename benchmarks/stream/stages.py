@@ -6,15 +6,15 @@ from collections.abc import Callable
 from typing import Any
 
 from benchmarks.stream.workload import Message, Workload
-from core.batch.inbox import to_inbox
-from core.batch.outcome import outcome_of
-from core.batch.run import run_batch
-from core.batch.setup import setup_of
-from core.events import to_events
-from core.state.cache import UserCache
-from schemas.events import decode_record
-from schemas.rules import Rules
-from stream_app.settings import NodeSettings
+from wayfold.core.engine.batch_loop import run_batch
+from wayfold.core.engine.inbox import to_inbox
+from wayfold.core.engine.outcome import outcome_of
+from wayfold.core.engine.setup import setup_of
+from wayfold.core.events import to_events
+from wayfold.core.state.cache import UserCache
+from wayfold.schemas.events import decode_record
+from wayfold.schemas.rules import Rules
+from wayfold.stream_app.settings import NodeSettings
 
 
 def stage_times_us(workload: Workload, messages: list[Message]) -> dict[str, float]:

@@ -8,15 +8,15 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from core.engine import Engine
-from core.localtime import DAY_S
-from core.model import PRIOR
-from core.refresh import refresh
-from core.simulation.city import City
-from core.state.record import read_user
-from schemas.events import Event
-from schemas.refresh_options import RefreshOptions
-from schemas.rules import Rules
+from wayfold.core.engine.engine import Engine
+from wayfold.core.localtime import DAY_S
+from wayfold.core.model import PRIOR
+from wayfold.core.simulation.city import City
+from wayfold.core.state.record import read_user
+from wayfold.core.training.refresh import refresh
+from wayfold.schemas.events import Event
+from wayfold.schemas.refresh_options import RefreshOptions
+from wayfold.schemas.rules import Rules
 
 START_S = 1_704_092_400
 _HISTORY_DAYS = 166  # about 500 visits

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
-from core.localtime import EPOCH_WEEKDAY, HOUR_S
-from core.prediction.workspace import WINDOW
-from schemas.habits import Habit, HabitWindow
+from wayfold.core.localtime import EPOCH_WEEKDAY, HOUR_S
+from wayfold.core.prediction.workspace import WINDOW
+from wayfold.schemas.habits import Habit, HabitWindow
 
 _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 

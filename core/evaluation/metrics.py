@@ -6,8 +6,8 @@ from math import inf
 import numpy as np
 from msgspec import Struct
 
-from core.compiled import Array
-from core.evaluation.trials import NEXT, RANKS, Trial
+from wayfold.core.evaluation.trials import NEXT, RANKS, Trial
+from wayfold.core.jit.kernels import Array
 
 DENSITIES = {"sparse": (0, 1), "medium": (1, 3), "dense": (3, inf)}  # in recent visits a day
 _CALIBRATION_BINS = 10

@@ -8,13 +8,13 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from core.batch.outcome import Outcome
-from core.evaluation.baselines import Baseline, Past
-from core.events import CHECK_IN, Events
-from core.geo import distance_m
-from core.localtime import DAY_S, localise
-from schemas.outputs import Prediction
-from schemas.times import parse_time
+from wayfold.core.engine.outcome import Outcome
+from wayfold.core.evaluation.baselines import Baseline, Past
+from wayfold.core.events import CHECK_IN, Events
+from wayfold.core.geo import distance_m
+from wayfold.core.localtime import DAY_S, localise
+from wayfold.schemas.outputs import Prediction
+from wayfold.schemas.times import parse_time
 
 RANKS = 10
 NEXT, AT_TIME = "wayfold", "wayfold_at_time"

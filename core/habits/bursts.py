@@ -8,8 +8,8 @@ from math import exp
 
 import numpy as np
 
-from core.compiled import Array, lean_kernel
-from core.habits.series import BURST_SCALES, Series
+from wayfold.core.habits.series import BURST_SCALES, Series
+from wayfold.core.jit.kernels import Array, lean_kernel
 
 _DELAYS_HOURS = 0.25 * 4.0 ** np.arange(BURST_SCALES)
 _ROUNDS = 10

@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.compiled import Array
-from core.habits.bursts import weigh_bursts
-from core.habits.evidence import score_peak
-from core.habits.lapses import LAPSE_WORK_SIZE, Lapse, find_lapse
-from core.habits.search import DAY_HOURS, SCORES_SIZE, Finding, find_period
-from core.habits.series import MIN_AFTER_LAPSE, MIN_OBSERVATIONS, Series, Subject, series_of_hours
-from core.habits.window import EVERY_DAY, NO_DAYS, Window, fit_window
-from core.localtime import EPOCH_WEEKDAY, HOUR_S, WEEK_HOURS
-from schemas.rules import MAX_PERIOD_HOURS
+from wayfold.core.habits.bursts import weigh_bursts
+from wayfold.core.habits.evidence import score_peak
+from wayfold.core.habits.lapses import LAPSE_WORK_SIZE, Lapse, find_lapse
+from wayfold.core.habits.search import DAY_HOURS, SCORES_SIZE, Finding, find_period
+from wayfold.core.habits.series import MIN_AFTER_LAPSE, MIN_OBSERVATIONS, Series, Subject, series_of_hours
+from wayfold.core.habits.window import EVERY_DAY, NO_DAYS, Window, fit_window
+from wayfold.core.jit.kernels import Array
+from wayfold.core.localtime import EPOCH_WEEKDAY, HOUR_S, WEEK_HOURS
+from wayfold.schemas.rules import MAX_PERIOD_HOURS
 
 ALL_PERIODS = np.arange(2.0, MAX_PERIOD_HOURS + 1)
 

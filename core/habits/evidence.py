@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.compiled import Array, lean_kernel
-from core.habits.bursts import weights_start
-from core.habits.series import Series
-from core.localtime import WEEK_HOURS
-from schemas.rules import MAX_PERIOD_HOURS
+from wayfold.core.habits.bursts import weights_start
+from wayfold.core.habits.series import Series
+from wayfold.core.jit.kernels import Array, lean_kernel
+from wayfold.core.localtime import WEEK_HOURS
+from wayfold.schemas.rules import MAX_PERIOD_HOURS
 
 NO_EVIDENCE = -50.0
 

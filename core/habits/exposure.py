@@ -6,10 +6,10 @@ visit is to its kind of place at a random hour, and gets the label that the fact
 
 from math import sqrt
 
-from core.compiled import Array, lean_kernel
-from core.habits.series import Series
-from core.intents.classifier import Classifier, kind_of
-from core.localtime import EPOCH_WEEKDAY, WEEK_HOURS
+from wayfold.core.habits.series import Series
+from wayfold.core.intents.classifier import Classifier, kind_of
+from wayfold.core.jit.kernels import Array, lean_kernel
+from wayfold.core.localtime import EPOCH_WEEKDAY, WEEK_HOURS
 
 _TALLIES = 128
 _CHANCE_ERRORS = 2.5

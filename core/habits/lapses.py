@@ -7,11 +7,11 @@ when the share of those cycles with a visit in the window has, from some point o
 from math import log
 from typing import NamedTuple
 
-from core.compiled import Array, lean_kernel
-from core.habits.series import Subject, belongs
-from core.habits.window import Window, is_due, locate
-from core.localtime import HOUR_S, LONG_HOLIDAY
-from core.state.rows import local_s
+from wayfold.core.habits.series import Subject, belongs
+from wayfold.core.habits.window import Window, is_due, locate
+from wayfold.core.jit.kernels import Array, lean_kernel
+from wayfold.core.layout.rows import local_s
+from wayfold.core.localtime import HOUR_S, LONG_HOLIDAY
 
 _REMEMBERED_HITS = 48
 _EVIDENCE = 8.0

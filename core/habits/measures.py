@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.compiled import Array
+from wayfold.core.jit.kernels import Array
 
 _PENALTY_RATE = 2.0
 _FULL_COVERAGE = 0.95

@@ -2,9 +2,9 @@
 
 from math import exp, lgamma, log
 
-from core.compiled import lean_kernel
-from core.habits.evidence import Peak
-from core.habits.series import Series
+from wayfold.core.habits.evidence import Peak
+from wayfold.core.habits.series import Series
+from wayfold.core.jit.kernels import lean_kernel
 
 _ONCE_PRIOR = 0.75
 _EVEN_GAPS_PRIOR = 0.01  # of each of these gamma shapes

@@ -4,22 +4,22 @@ from math import isnan
 
 import numpy as np
 
-from core.compiled import Array
-from core.habits.current import ALL_PERIODS, Current, Observed, current_habit, inside, search
-from core.habits.evidence import score_peak
-from core.habits.exposure import expose
-from core.habits.measures import best_interval, relative_entropy
-from core.habits.regularity import even_gaps_evidence
-from core.habits.search import DAY_HOURS, MIN_CYCLES, SCORES_SIZE, log_odds_of
-from core.habits.series import ANY, MIN_OBSERVATIONS, Series, Subject
-from core.habits.window import Window, habit_period, is_due, locate, opening_s
-from core.habits.wording import describe_all, spell_window
-from core.intents.model import Intents
-from core.localtime import EPOCH_WEEKDAY, HOUR_S, WEEK_HOURS
-from core.state.folds import Folds, read_fold
-from core.state.rows import degrees
-from schemas.habits import FoldDetail, Habit, UsualPlace
-from schemas.times import format_time
+from wayfold.core.habits.current import ALL_PERIODS, Current, Observed, current_habit, inside, search
+from wayfold.core.habits.evidence import score_peak
+from wayfold.core.habits.exposure import expose
+from wayfold.core.habits.measures import best_interval, relative_entropy
+from wayfold.core.habits.regularity import even_gaps_evidence
+from wayfold.core.habits.search import DAY_HOURS, MIN_CYCLES, SCORES_SIZE, log_odds_of
+from wayfold.core.habits.series import ANY, MIN_OBSERVATIONS, Series, Subject
+from wayfold.core.habits.window import Window, habit_period, is_due, locate, opening_s
+from wayfold.core.habits.wording import describe_all, spell_window
+from wayfold.core.intents.model import Intents
+from wayfold.core.jit.kernels import Array
+from wayfold.core.layout.rows import degrees
+from wayfold.core.localtime import EPOCH_WEEKDAY, HOUR_S, WEEK_HOURS
+from wayfold.core.state.folds import Folds, read_fold
+from wayfold.schemas.habits import FoldDetail, Habit, UsualPlace
+from wayfold.schemas.times import format_time
 
 _USUAL_PLACES = 3
 _LOWEST_SCORE = -20.0

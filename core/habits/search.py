@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.compiled import Array, lean_kernel, uint64
-from core.habits.bursts import weigh_bursts, weights_start
-from core.habits.evidence import NO_EVIDENCE, Peak, score_other_shapes, score_peak
-from core.habits.regularity import even_gaps_evidence, once_a_cycle_evidence
-from core.habits.series import Series
-from core.localtime import WEEK_HOURS
-from schemas.rules import MAX_PERIOD_HOURS
+from wayfold.core.habits.bursts import weigh_bursts, weights_start
+from wayfold.core.habits.evidence import NO_EVIDENCE, Peak, score_other_shapes, score_peak
+from wayfold.core.habits.regularity import even_gaps_evidence, once_a_cycle_evidence
+from wayfold.core.habits.series import Series
+from wayfold.core.jit.kernels import Array, lean_kernel, uint64
+from wayfold.core.localtime import WEEK_HOURS
+from wayfold.schemas.rules import MAX_PERIOD_HOURS
 
 DAY_HOURS = 24
 MIN_CYCLES = 3

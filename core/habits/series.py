@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.compiled import Array, Row, lean_kernel
-from core.localtime import WEEK_HOURS
-from schemas.rules import MAX_PERIOD_HOURS
+from wayfold.core.jit.kernels import Array, Row, lean_kernel
+from wayfold.core.localtime import WEEK_HOURS
+from wayfold.schemas.rules import MAX_PERIOD_HOURS
 
 MIN_OBSERVATIONS = 11
 MIN_AFTER_LAPSE = 5  # enough for the habit that replaces a lapsed one

@@ -9,12 +9,11 @@ from typing import Any, Literal
 import msgspec
 import numpy as np
 
-from core.compiled import Array, Row, int64, lean_kernel
-from core.habits.evidence import score_peak
-from core.habits.exposure import expose
-from core.habits.lapses import find_lapse
-from core.habits.search import DAY_HOURS, SCORES_SIZE, find_period, fold_log_odds
-from core.habits.series import (
+from wayfold.core.habits.evidence import score_peak
+from wayfold.core.habits.exposure import expose
+from wayfold.core.habits.lapses import find_lapse
+from wayfold.core.habits.search import DAY_HOURS, SCORES_SIZE, find_period, fold_log_odds
+from wayfold.core.habits.series import (
     ANY,
     BURST_SCALES,
     MIN_AFTER_LAPSE,
@@ -23,13 +22,14 @@ from core.habits.series import (
     Series,
     Subject,
 )
-from core.habits.window import LOYALTY, NO_DAYS, Window, fit_window, habit_period, holds, locate
-from core.habits.wording import describe, spell_window
-from core.intents.classifier import Classifier
-from core.localtime import DAY_S, HOUR_S, WEEK_HOURS
-from core.state.folds import Folds
-from core.state.rows import MAX_INTENTS, local_s
-from schemas.rules import MAX_PERIOD_HOURS
+from wayfold.core.habits.window import LOYALTY, NO_DAYS, Window, fit_window, habit_period, holds, locate
+from wayfold.core.habits.wording import describe, spell_window
+from wayfold.core.intents.classifier import Classifier
+from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel
+from wayfold.core.layout.rows import MAX_INTENTS, local_s
+from wayfold.core.localtime import DAY_S, HOUR_S, WEEK_HOURS
+from wayfold.core.state.folds import Folds
+from wayfold.schemas.rules import MAX_PERIOD_HOURS
 
 _WINDOW = np.dtype([("period", "<u2"), ("start_min", "<u2"), ("length_min", "<u2"), ("days", "<u2")])
 

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.compiled import Array, lean_kernel
-from core.habits.evidence import Peak
-from core.habits.search import DAY_HOURS
-from core.habits.series import Series
-from core.localtime import EPOCH_WEEKDAY, HOUR_S, WEEK_HOURS
+from wayfold.core.habits.evidence import Peak
+from wayfold.core.habits.search import DAY_HOURS
+from wayfold.core.habits.series import Series
+from wayfold.core.jit.kernels import Array, lean_kernel
+from wayfold.core.localtime import EPOCH_WEEKDAY, HOUR_S, WEEK_HOURS
 
 EVERY_DAY, WEEKDAYS, WEEKENDS = 0b1111111, 0b0011111, 0b1100000  # Monday is the lowest bit
 NO_DAYS = 0

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from core.habits.search import DAY_HOURS
-from core.habits.window import EVERY_DAY, WEEKDAYS, WEEKENDS, Window, habit_period
-from core.localtime import EPOCH_WEEKDAY, WEEK_HOURS
-from schemas.habits import HabitWindow
+from wayfold.core.habits.search import DAY_HOURS
+from wayfold.core.habits.window import EVERY_DAY, WEEKDAYS, WEEKENDS, Window, habit_period
+from wayfold.core.localtime import EPOCH_WEEKDAY, WEEK_HOURS
+from wayfold.schemas.habits import HabitWindow
 
 _DAY_NAMES = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _NAMED_DAYS = {EVERY_DAY: "daily", WEEKDAYS: "weekdays", WEEKENDS: "weekends"}

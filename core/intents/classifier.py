@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.compiled import Array, Row, int64, lean_kernel, uint64
-from core.keys import ABSENT, KEY_SLOT, find_key
-from core.localtime import DAY_S, WEEK_HOURS
-from core.state.rows import MAX_INTENTS, NO_INTENT, hour_of_week, local_s, place_distance_m
-from core.visits.usage import HOME, RECENT_VISITS, USAGE_NAMES, WORK
+from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel, uint64
+from wayfold.core.jit.keys import ABSENT, KEY_SLOT, find_key
+from wayfold.core.layout.rows import MAX_INTENTS, NO_INTENT, hour_of_week, local_s, place_distance_m
+from wayfold.core.localtime import DAY_S, WEEK_HOURS
+from wayfold.core.visits.usage import HOME, RECENT_VISITS, USAGE_NAMES, WORK
 
 FEATURES = 9
 ENTROPY, TYPE, DISTANCE_M, HOUR, STAY_TIME_S, TIME_SPAN_S, WEEKDAY, MONTH_DAY, DAY_TYPE = range(FEATURES)
@@ -29,7 +29,7 @@ _MONTH_DAYS = (  # over four years, which repeat until 2100
 class Classifier(NamedTuple):
     """The first kinds are the usages. With no trees, it labels nothing."""
 
-    category_slots: Array  # a `core.keys` table: category key -> index in `category_kinds`
+    category_slots: Array  # a `core.jit.keys` table: category key -> index in `category_kinds`
     category_kinds: Array  # int32
     place_slots: Array  # place key -> index in `shared_places`
     shared_places: Array

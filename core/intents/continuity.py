@@ -5,14 +5,14 @@ from hashlib import blake2b
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from core.compiled import Array
-from core.intents.classifier import Classifier
-from core.intents.factorisation import normalised, selected
-from core.intents.labelling import cells_of
-from core.intents.model import Factors, Intents
-from core.intents.tensor import label_table, week_counts
-from core.sample import Sample
-from core.state.rows import MAX_INTENTS
+from wayfold.core.intents.classifier import Classifier
+from wayfold.core.intents.factorisation import normalised, selected
+from wayfold.core.intents.labelling import cells_of
+from wayfold.core.intents.model import Factors, Intents
+from wayfold.core.intents.tensor import label_table, week_counts
+from wayfold.core.jit.kernels import Array
+from wayfold.core.layout.rows import MAX_INTENTS
+from wayfold.core.training.sample import Sample
 
 # A meaning holds while this share of the visits that have it, then or now, have it both times.
 SAME_MEANING = 0.7

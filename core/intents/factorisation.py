@@ -4,8 +4,8 @@ import numpy as np
 from tensorly.cp_tensor import CPTensor
 from tensorly.decomposition import non_negative_parafac
 
-from core.compiled import Array
-from core.intents.model import Factors
+from wayfold.core.intents.model import Factors
+from wayfold.core.jit.kernels import Array
 
 # Each round of EM raises a kind's shares among the intents to this power. A kind then stays in one
 # intent unless its times clearly call for two, and intents do not turn into mere bands of hours.

@@ -2,21 +2,21 @@
 
 import numpy as np
 
-from core.compiled import Array
-from core.intents.continuity import carried_labels, matched, new_generation, warm_start
-from core.intents.factorisation import decomposed
-from core.intents.kinds import FIXED_KINDS, Kinds, find_kinds
-from core.intents.labelling import cells_of
-from core.intents.model import Census, Factors, Intents
-from core.intents.naming import name_intents
-from core.intents.search import search
-from core.intents.starts import scattered
-from core.intents.tensor import label_cells, paper_tensor, week_tensor
-from core.intents.training import training_rows, with_labels
-from core.intents.trees import as_arrays, train
-from core.localtime import DAY_S, WEEK_HOURS
-from core.sample import Sample
-from schemas.intent_options import IntentOptions
+from wayfold.core.intents.continuity import carried_labels, matched, new_generation, warm_start
+from wayfold.core.intents.factorisation import decomposed
+from wayfold.core.intents.kinds import FIXED_KINDS, Kinds, find_kinds
+from wayfold.core.intents.labelling import cells_of
+from wayfold.core.intents.model import Census, Factors, Intents
+from wayfold.core.intents.naming import name_intents
+from wayfold.core.intents.search import search
+from wayfold.core.intents.starts import scattered
+from wayfold.core.intents.tensor import label_cells, paper_tensor, week_tensor
+from wayfold.core.intents.training import training_rows, with_labels
+from wayfold.core.intents.trees import as_arrays, train
+from wayfold.core.jit.kernels import Array
+from wayfold.core.localtime import DAY_S, WEEK_HOURS
+from wayfold.core.training.sample import Sample
+from wayfold.schemas.intent_options import IntentOptions
 
 MIN_VISITS = 20
 _VISITS_PER_INTENT = 25

@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.compiled import Array, kernel
-from core.intents.classifier import NO_CLASSIFIER, SHARED_PLACE, Classifier
-from core.intents.model import Intents
-from core.keys import ABSENT, NO_KEY, find_key, index_keys
-from core.localtime import WEEK_HOURS
-from core.sample import Sample
-from core.state.rows import MIN_USERS
-from core.visits.usage import HOME, PART_NAMES, PARTS, USAGE_NAMES, WORK, part_of_week
+from wayfold.core.intents.classifier import NO_CLASSIFIER, SHARED_PLACE, Classifier
+from wayfold.core.intents.model import Intents
+from wayfold.core.jit.kernels import Array, kernel
+from wayfold.core.jit.keys import ABSENT, NO_KEY, find_key, index_keys
+from wayfold.core.layout.rows import MIN_USERS
+from wayfold.core.localtime import WEEK_HOURS
+from wayfold.core.training.sample import Sample
+from wayfold.core.visits.usage import HOME, PART_NAMES, PARTS, USAGE_NAMES, WORK, part_of_week
 
 MAX_CATEGORIES = 1000
 MAX_SHARED_PLACES = 200_000

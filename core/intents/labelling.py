@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from core.compiled import Array, kernel
-from core.intents.classifier import (
+from wayfold.core.intents.classifier import (
     FEATURES,
     SCRATCH_SIZE,
     Classifier,
@@ -12,8 +11,9 @@ from core.intents.classifier import (
     month_day,
     write_features,
 )
-from core.sample import Sample
-from core.state.rows import hour_of_week, local_s
+from wayfold.core.jit.kernels import Array, kernel
+from wayfold.core.layout.rows import hour_of_week, local_s
+from wayfold.core.training.sample import Sample
 
 CELL = np.dtype([("kind", "<u2"), ("week_hour", "u1"), ("month_day", "u1")])
 

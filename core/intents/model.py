@@ -8,14 +8,14 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
-from core.compiled import Array
-from core.intents.classifier import NO_CLASSIFIER, Classifier
-from core.intents.validation import check_classifier, require, shaped_like
-from core.localtime import WEEK_HOURS
-from core.state.rows import MAX_INTENTS
-from core.visits.usage import USAGE_NAMES
-from schemas.errors import WayfoldError
-from schemas.intent_options import IntentOptions
+from wayfold.core.intents.classifier import NO_CLASSIFIER, Classifier
+from wayfold.core.intents.validation import check_classifier, require, shaped_like
+from wayfold.core.jit.kernels import Array
+from wayfold.core.layout.rows import MAX_INTENTS
+from wayfold.core.localtime import WEEK_HOURS
+from wayfold.core.visits.usage import USAGE_NAMES
+from wayfold.schemas.errors import WayfoldError
+from wayfold.schemas.intent_options import IntentOptions
 
 MAX_NAME_LENGTH = 80
 MONTH_DAYS = 31

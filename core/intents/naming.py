@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from core.compiled import Array
-from core.intents.kinds import FIXED_KINDS
-from core.intents.model import MONTH_DAYS, Factors
-from core.visits.usage import HOME, WORK
+from wayfold.core.intents.kinds import FIXED_KINDS
+from wayfold.core.intents.model import MONTH_DAYS, Factors
+from wayfold.core.jit.kernels import Array
+from wayfold.core.visits.usage import HOME, WORK
 
 _LONGEST_KIND = 24
 _LEADING_KINDS = 4

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from core.compiled import Array
-from core.intents.continuity import moved_share
-from core.intents.factorisation import decomposed, merit, polished, selected
-from core.intents.model import Factors
-from core.intents.starts import extended, loosened, seeded
-from core.intents.tensor import labelled_visits
+from wayfold.core.intents.continuity import moved_share
+from wayfold.core.intents.factorisation import decomposed, merit, polished, selected
+from wayfold.core.intents.model import Factors
+from wayfold.core.intents.starts import extended, loosened, seeded
+from wayfold.core.intents.tensor import labelled_visits
+from wayfold.core.jit.kernels import Array
 
 # Shares of the visits that an intent must label. The gaps keep a small one from coming and going.
 _LEAST_KEPT_SHARE, _LEAST_FRESH_SHARE, _LEAST_ADDED_SHARE = 0.012, 0.02, 0.03

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.special import softmax
 
-from core.compiled import Array
-from core.intents.factorisation import memberships, normalised, smoothed
-from core.intents.model import Factors
+from wayfold.core.intents.factorisation import memberships, normalised, smoothed
+from wayfold.core.intents.model import Factors
+from wayfold.core.jit.kernels import Array
 
 _FOOTHOLD = 0.2
 

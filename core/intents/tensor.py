@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from core.compiled import Array
-from core.intents.model import MONTH_DAYS, Factors
-from core.localtime import WEEK_HOURS
+from wayfold.core.intents.model import MONTH_DAYS, Factors
+from wayfold.core.jit.kernels import Array
+from wayfold.core.localtime import WEEK_HOURS
 
 _DAY_STARTS_AT = 4  # so that a night out is one pattern, not two on neighbouring days
 

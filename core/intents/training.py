@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from core.compiled import Array
-from core.intents.classifier import HOUR, MONTH_DAY, TYPE, WEEKDAY, Classifier
-from core.intents.labelling import features_of
-from core.intents.model import MONTH_DAYS, Factors
-from core.intents.tensor import label_cells, label_table
-from core.localtime import WEEK_HOURS
-from core.sample import Sample
+from wayfold.core.intents.classifier import HOUR, MONTH_DAY, TYPE, WEEKDAY, Classifier
+from wayfold.core.intents.labelling import features_of
+from wayfold.core.intents.model import MONTH_DAYS, Factors
+from wayfold.core.intents.tensor import label_cells, label_table
+from wayfold.core.jit.kernels import Array
+from wayfold.core.localtime import WEEK_HOURS
+from wayfold.core.training.sample import Sample
 
 _REAL_ROWS = 10_000
 _MOVED_ROWS = 10_000

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
-from core.compiled import Array
-from core.intents.classifier import LEAF, NODE
+from wayfold.core.intents.classifier import LEAF, NODE
+from wayfold.core.jit.kernels import Array
 
 
 def train(method: str, features: Array, labels: Array) -> Any:

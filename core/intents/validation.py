@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from core.compiled import Array
-from core.intents.classifier import FEATURES, LEAF, Classifier
-from core.keys import NO_KEY
-from core.localtime import WEEK_HOURS
-from core.state.rows import NO_INTENT
-from core.visits.usage import USAGE_NAMES
+from wayfold.core.intents.classifier import FEATURES, LEAF, Classifier
+from wayfold.core.jit.kernels import Array
+from wayfold.core.jit.keys import NO_KEY
+from wayfold.core.layout.rows import NO_INTENT
+from wayfold.core.localtime import WEEK_HOURS
+from wayfold.core.visits.usage import USAGE_NAMES
 
 
 def require(condition: object, part: str) -> None:

@@ -6,12 +6,12 @@ from itertools import product
 import numpy as np
 from msgspec import Struct
 
-from core.compiled import Array
-from core.lifestyle.day_model import ERROR_SHARE
-from core.lifestyle.factors import WEEKDAYS
-from core.lifestyle.live import DAY_HOURS
-from core.lifestyle.panel import MIN_USERS, Effect, Panel, Rows, against_the_mean, correct
-from core.localtime import EPOCH_WEEKDAY, WEEK_HOURS
+from wayfold.core.jit.kernels import Array
+from wayfold.core.lifestyle.day_model import ERROR_SHARE
+from wayfold.core.lifestyle.factors import WEEKDAYS
+from wayfold.core.lifestyle.live import DAY_HOURS
+from wayfold.core.lifestyle.panel import MIN_USERS, Effect, Panel, Rows, against_the_mean, correct
+from wayfold.core.localtime import EPOCH_WEEKDAY, WEEK_HOURS
 
 BANDS = {"night": "00–06", "morning": "06–12", "afternoon": "12–18", "evening": "18–24"}
 _BAND_HOURS = DAY_HOURS // len(BANDS)

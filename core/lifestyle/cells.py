@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from core.compiled import Array, lean_kernel
-from core.localtime import HOUR_S
+from wayfold.core.jit.kernels import Array, lean_kernel
+from wayfold.core.localtime import HOUR_S
 
 NO_CELL = 0
 _CELLS_PER_DEGREE = 100

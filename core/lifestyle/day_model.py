@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec import Struct
 
-from core.compiled import Array
-from core.lifestyle.factors import (
+from wayfold.core.jit.kernels import Array
+from wayfold.core.lifestyle.factors import (
     FACTORS,
     HOLIDAY_COLUMN,
     LABELS,
@@ -15,8 +15,8 @@ from core.lifestyle.factors import (
     WEEKEND_COLUMN,
     factors_of,
 )
-from core.lifestyle.panel import MIN_USERS, Effect, Panel, Rows, against_the_mean, correct
-from core.lifestyle.people import Person
+from wayfold.core.lifestyle.panel import MIN_USERS, Effect, Panel, Rows, against_the_mean, correct
+from wayfold.core.lifestyle.people import Person
 
 MIN_DAYS = 3
 ERROR_SHARE = 0.8  # of the 5% chance of any false finding; the bands of the day have the rest

@@ -4,9 +4,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from core.compiled import Array
-from core.lifestyle.live import date_of
-from core.localtime import calendar_of
+from wayfold.core.jit.kernels import Array
+from wayfold.core.lifestyle.live import date_of
+from wayfold.core.localtime import calendar_of
 
 WEEKDAYS = {
     "mon": "Monday",

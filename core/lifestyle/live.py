@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
-from core.compiled import Array, Row, int64, lean_kernel
-from core.lifestyle.cells import (
+from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel
+from wayfold.core.lifestyle.cells import (
     NO_CELL,
     WEIGHTED_CELL,
     add_weight,
@@ -18,7 +18,7 @@ from core.lifestyle.cells import (
     representative,
     weight_of,
 )
-from core.localtime import DAY_S, HOUR_S
+from wayfold.core.localtime import DAY_S, HOUR_S
 
 DAY_HOURS = 24
 KEPT_DAYS = 112

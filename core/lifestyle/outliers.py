@@ -7,8 +7,8 @@ import numpy as np
 from msgspec import Struct
 from statsmodels.stats.stattools import jarque_bera
 
-from core.compiled import Array
-from core.lifestyle.panel import LEVEL
+from wayfold.core.jit.kernels import Array
+from wayfold.core.lifestyle.panel import LEVEL
 
 THRESHOLDS = (3.0, 2.9, 2.8, 2.7, 2.6, 2.5)
 MAX_FITS = 2000

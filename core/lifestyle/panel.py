@@ -11,7 +11,7 @@ import numpy as np
 from msgspec import Struct
 from scipy.special import stdtr, stdtrit
 
-from core.compiled import Array
+from wayfold.core.jit.kernels import Array
 
 LEVEL = 0.05
 MIN_USERS = 5

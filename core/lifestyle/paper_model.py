@@ -9,11 +9,11 @@ from scipy.stats import kurtosis, skew
 from statsmodels.regression.linear_model import OLS
 from statsmodels.stats.stattools import jarque_bera
 
-from core.compiled import Array
-from core.lifestyle.factors import FACTORS, factors_of
-from core.lifestyle.outliers import MIN_FREEDOM, NO_RESIDUAL, OutlierSearch, search_outliers
-from core.lifestyle.panel import LEVEL, MIN_USERS
-from core.lifestyle.people import Person
+from wayfold.core.jit.kernels import Array
+from wayfold.core.lifestyle.factors import FACTORS, factors_of
+from wayfold.core.lifestyle.outliers import MIN_FREEDOM, NO_RESIDUAL, OutlierSearch, search_outliers
+from wayfold.core.lifestyle.panel import LEVEL, MIN_USERS
+from wayfold.core.lifestyle.people import Person
 
 MAX_REFITS = 3
 

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.compiled import Array, Row, lean_kernel
-from core.lifestyle.live import DAY, KEPT_DAYS, LIFESTYLE, closed_days, read_day, score_fix
-from core.lifestyle.paper import PaperScore, paper_score
-from core.localtime import HOUR_S
-from core.visits.batch import track
-from core.visits.steps import PASSED
-from schemas.stay_rules import StayRules
+from wayfold.core.jit.kernels import Array, Row, lean_kernel
+from wayfold.core.lifestyle.live import DAY, KEPT_DAYS, LIFESTYLE, closed_days, read_day, score_fix
+from wayfold.core.lifestyle.paper import PaperScore, paper_score
+from wayfold.core.localtime import HOUR_S
+from wayfold.core.visits.batch import track
+from wayfold.core.visits.steps import PASSED
+from wayfold.schemas.stay_rules import StayRules
 
 SCORED_DAY = np.dtype([("day", "<i8"), ("hours", "<i8"), ("score", "<f8"), ("usual", "<f8")])
 SCORED_HOUR = np.dtype([("hour", "<i8"), ("score", "<f8")])  # local hours since 1970

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from core.lifestyle.band_model import BandModel, fit_bands
-from core.lifestyle.day_model import MIN_DAYS, DayModel, fit_days, with_enough_days
-from core.lifestyle.factors import LABELS, WEEKDAYS, WEEKS
-from core.lifestyle.live import WARM_UP_DAYS
-from core.lifestyle.outliers import OutlierSearch
-from core.lifestyle.panel import LEVEL, MIN_USERS, Effect
-from core.lifestyle.paper_model import PaperModel, Regression, fit_paper
-from core.lifestyle.people import Person
+from wayfold.core.lifestyle.band_model import BandModel, fit_bands
+from wayfold.core.lifestyle.day_model import MIN_DAYS, DayModel, fit_days, with_enough_days
+from wayfold.core.lifestyle.factors import LABELS, WEEKDAYS, WEEKS
+from wayfold.core.lifestyle.live import WARM_UP_DAYS
+from wayfold.core.lifestyle.outliers import OutlierSearch
+from wayfold.core.lifestyle.panel import LEVEL, MIN_USERS, Effect
+from wayfold.core.lifestyle.paper_model import PaperModel, Regression, fit_paper
+from wayfold.core.lifestyle.people import Person
 
 _OCCASIONS = {
     **{factor: (f"on {label}s", "on the average day") for factor, label in WEEKDAYS.items()},

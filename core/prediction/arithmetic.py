@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from core.compiled import vector_kernel
-from core.localtime import DAY_S
+from wayfold.core.jit.kernels import vector_kernel
+from wayfold.core.localtime import DAY_S
 
 F32 = np.float32
 _MANTISSA = 1 << 23

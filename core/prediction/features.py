@@ -4,18 +4,25 @@ from math import cos, radians, sqrt
 
 import numpy as np
 
-from core.compiled import Array, Row, int64, uint64, vector_kernel
-from core.geo import EARTH_RADIUS_M
-from core.keys import ABSENT, NO_KEY
-from core.localtime import DAY_S, HOUR_S, WORKDAY
-from core.prediction import workspace as names
-from core.prediction.arithmetic import F32, bump, clock_distance_s, rough_log2
-from core.prediction.population import Population, category_hour, category_of, list_range, nearby_range
-from core.prediction.questions import NEXT, Question
-from core.prediction.recent import split_time, unpack_recent
-from core.prediction.scan import add_up, weigh_visits
-from core.prediction.timing import gap_quantile_s, share_within, weigh_gaps
-from core.prediction.workspace import (
+from wayfold.core.geo import EARTH_RADIUS_M
+from wayfold.core.jit.kernels import Array, Row, int64, uint64, vector_kernel
+from wayfold.core.jit.keys import ABSENT, NO_KEY
+from wayfold.core.layout.rows import NO_COORDINATE, NO_INTENT, UNITS_PER_DEGREE, local_s
+from wayfold.core.localtime import DAY_S, HOUR_S, WORKDAY
+from wayfold.core.prediction import workspace as names
+from wayfold.core.prediction.arithmetic import F32, bump, clock_distance_s, rough_log2
+from wayfold.core.prediction.population import (
+    Population,
+    category_hour,
+    category_of,
+    list_range,
+    nearby_range,
+)
+from wayfold.core.prediction.questions import NEXT, Question
+from wayfold.core.prediction.recent import split_time, unpack_recent
+from wayfold.core.prediction.scan import add_up, weigh_visits
+from wayfold.core.prediction.timing import gap_quantile_s, share_within, weigh_gaps
+from wayfold.core.prediction.workspace import (
     CONTEXTS,
     ELSEWHERE,
     FEATURES,
@@ -25,8 +32,7 @@ from core.prediction.workspace import (
     WINDOW,
     Workspace,
 )
-from core.state.folds import Folds, weekly_count
-from core.state.rows import NO_COORDINATE, NO_INTENT, UNITS_PER_DEGREE, local_s
+from wayfold.core.state.folds import Folds, weekly_count
 
 _KM_PER_UNIT = radians(EARTH_RADIUS_M / 1000) / UNITS_PER_DEGREE
 _FULL_CIRCLE_UNITS = 360 * UNITS_PER_DEGREE

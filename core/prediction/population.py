@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.compiled import Array, Row, lean_kernel
-from core.intents.validation import is_table, require, within
-from core.keys import ABSENT, KEY_SLOT, find_key, scramble
-from core.localtime import HOUR_S
-from core.prediction.recent import SATURDAY, split_time
-from core.prediction.timing import PRIOR_GAPS
-from core.prediction.workspace import GAP_BINS
-from core.state.rows import NO_COORDINATE, PLACE, UNITS_PER_DEGREE
-from schemas.events import MAX_TEXT_BYTES
+from wayfold.core.intents.validation import is_table, require, within
+from wayfold.core.jit.kernels import Array, Row, lean_kernel
+from wayfold.core.jit.keys import ABSENT, KEY_SLOT, find_key, scramble
+from wayfold.core.layout.rows import NO_COORDINATE, PLACE, UNITS_PER_DEGREE
+from wayfold.core.localtime import HOUR_S
+from wayfold.core.prediction.recent import SATURDAY, split_time
+from wayfold.core.prediction.timing import PRIOR_GAPS
+from wayfold.core.prediction.workspace import GAP_BINS
+from wayfold.schemas.events import MAX_TEXT_BYTES
 
 # Lists of nearby places are kept for cells of about 300 m, 2 km and 50 km.
 CELL_UNITS = tuple(round(degrees * UNITS_PER_DEGREE) for degrees in (0.003, 0.02, 0.5))

@@ -2,11 +2,10 @@
 
 from math import floor
 
-from core.compiled import Array, Row, int64, lean_kernel
-from core.habits.watch import habit_period_at
-from core.keys import ABSENT, scramble, text_key
-from core.model import Served
-from core.packing import (
+from wayfold.core.habits.watch import habit_period_at
+from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel
+from wayfold.core.jit.keys import ABSENT, scramble, text_key
+from wayfold.core.jit.packing import (
     FALSE,
     FIXED_MAP,
     NIL,
@@ -22,16 +21,17 @@ from core.packing import (
     put_text_head,
     put_time,
 )
-from core.prediction.features import describe
-from core.prediction.questions import Question
-from core.prediction.ranker import score
-from core.prediction.timing import gap_quantile_s
-from core.prediction.workspace import ELSEWHERE, Workspace
-from core.state.record import User
-from core.state.rows import NO_INTENT, degrees, id_range
-from schemas.events import MAX_TEXT_BYTES
-from schemas.outputs import SCHEMA_VERSION, ExpectedHabit, LikelyPlace, Prediction, VisitedPlace
-from schemas.rules import MAX_TOP
+from wayfold.core.layout.rows import NO_INTENT, degrees, id_range
+from wayfold.core.model import Served
+from wayfold.core.prediction.features import describe
+from wayfold.core.prediction.questions import Question
+from wayfold.core.prediction.ranker import score
+from wayfold.core.prediction.timing import gap_quantile_s
+from wayfold.core.prediction.workspace import ELSEWHERE, Workspace
+from wayfold.core.state.record import User
+from wayfold.schemas.events import MAX_TEXT_BYTES
+from wayfold.schemas.outputs import SCHEMA_VERSION, ExpectedHabit, LikelyPlace, Prediction, VisitedPlace
+from wayfold.schemas.rules import MAX_TOP
 
 MAX_PREDICTION_BYTES = (MAX_TOP + 4) * (MAX_TEXT_BYTES + 80)
 EARLY, LATE, EXPIRED = 0.1, 0.9, 0.975  # quantiles of the time to the next visit

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.compiled import Array, vector_kernel
-from core.prediction import workspace as names
-from core.prediction.arithmetic import F32, rough_exp
-from core.prediction.simd import product
-from core.prediction.workspace import CONTEXTS, FEATURES, HIDDEN_UNITS, LANES
+from wayfold.core.jit.kernels import Array, vector_kernel
+from wayfold.core.jit.simd import product
+from wayfold.core.prediction import workspace as names
+from wayfold.core.prediction.arithmetic import F32, rough_exp
+from wayfold.core.prediction.workspace import CONTEXTS, FEATURES, HIDDEN_UNITS, LANES
 
 # A ranker is one float32 vector, in these parts.
 FEATURE_WEIGHTS = 0  # [unit, feature]

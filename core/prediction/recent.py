@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from core.compiled import Array, int64, uint64, vector_kernel
-from core.localtime import DAY_S, EPOCH_WEEKDAY, HOUR_S
-from core.prediction.arithmetic import F32, bump, clock_distance_s, rough_log2
-from core.prediction.workspace import (
+from wayfold.core.jit.kernels import Array, int64, uint64, vector_kernel
+from wayfold.core.layout.rows import local_s
+from wayfold.core.localtime import DAY_S, EPOCH_WEEKDAY, HOUR_S
+from wayfold.core.prediction.arithmetic import F32, bump, clock_distance_s, rough_log2
+from wayfold.core.prediction.workspace import (
     AGE_S,
     CLOCK_S,
     DAY,
@@ -18,7 +19,6 @@ from core.prediction.workspace import (
     WEEKDAY,
     WINDOW,
 )
-from core.state.rows import local_s
 
 DAY_STARTS_S = 4 * HOUR_S  # a night out belongs to the day before
 SATURDAY = 5

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from core.compiled import Array, int64, uint64, vector_kernel
-from core.localtime import DAY_S, HOUR_S
-from core.prediction import workspace as names
-from core.prediction.arithmetic import F32, bump, clock_distance_s
-from core.prediction.questions import AT_ANY_TIME, NEXT
-from core.prediction.recent import SATURDAY, log_gap, split_time
-from core.prediction.simd import WIDTH, add_vector, transposition
-from core.prediction.workspace import (
+from wayfold.core.jit.kernels import Array, int64, uint64, vector_kernel
+from wayfold.core.jit.simd import WIDTH, add_vector, transposition
+from wayfold.core.localtime import DAY_S, HOUR_S
+from wayfold.core.prediction import workspace as names
+from wayfold.core.prediction.arithmetic import F32, bump, clock_distance_s
+from wayfold.core.prediction.questions import AT_ANY_TIME, NEXT
+from wayfold.core.prediction.recent import SATURDAY, log_gap, split_time
+from wayfold.core.prediction.workspace import (
     AGE_S,
     CLOCK_S,
     DAY,

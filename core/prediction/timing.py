@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from core.compiled import Array, uint64, vector_kernel
-from core.prediction.arithmetic import F32, rough_exp2
-from core.prediction.recent import log_gap
-from core.prediction.workspace import (
+from wayfold.core.jit.kernels import Array, uint64, vector_kernel
+from wayfold.core.prediction.arithmetic import F32, rough_exp2
+from wayfold.core.prediction.recent import log_gap
+from wayfold.core.prediction.workspace import (
     GAP_BINS,
     GAP_BINS_PER_OCTAVE,
     LIKENESS,

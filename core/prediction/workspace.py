@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.compiled import Array, kernel
-from core.state.rows import NO_INTENT
+from wayfold.core.jit.kernels import Array, kernel
+from wayfold.core.layout.rows import NO_INTENT
 
 WINDOW = 256  # visits that features look back over
 SPAN = WINDOW + 8  # with blanks after the oldest, so that each visit has predecessors

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.compiled import Array
-from core.events import CHECK_IN, FIX, Events
-from core.localtime import DAY_S, HOUR_S
-from core.simulation.population import OFFSET_MIN, SLOT_INTENTS, SLOT_STAYS_S, Population
-from core.simulation.routines import EVERY_DAY, INTENT_NAMES
-from schemas.events import Event
-from schemas.times import format_time
+from wayfold.core.events import CHECK_IN, FIX, Events
+from wayfold.core.jit.kernels import Array
+from wayfold.core.localtime import DAY_S, HOUR_S
+from wayfold.core.simulation.population import OFFSET_MIN, SLOT_INTENTS, SLOT_STAYS_S, Population
+from wayfold.core.simulation.routines import EVERY_DAY, INTENT_NAMES
+from wayfold.schemas.events import Event
+from wayfold.schemas.times import format_time
 
 _NO_PLACE = -1
 _FIX_ERROR_DEGREES = 0.0001

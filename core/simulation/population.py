@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.compiled import Array
-from core.localtime import DAY_S, EPOCH_WEEKDAY, HOUR_S
-from core.simulation.routines import HOME, NOISE, ROUTINES
+from wayfold.core.jit.kernels import Array
+from wayfold.core.localtime import DAY_S, EPOCH_WEEKDAY, HOUR_S
+from wayfold.core.simulation.routines import HOME, NOISE, ROUTINES
 
 CENTRE_LAT, CENTRE_LON, OFFSET_MIN = 33.48, -112.07, -420  # Phoenix, whose clocks never change
 

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.compiled import Array
-from core.engine import Engine
-from core.sample import Sample
-from core.simulation.city import City
-from core.state.sampling import sample_of
-from schemas.rules import Rules
+from wayfold.core.engine.engine import Engine
+from wayfold.core.jit.kernels import Array
+from wayfold.core.simulation.city import City
+from wayfold.core.training.sample import Sample
+from wayfold.core.training.sampling import sample_of
+from wayfold.schemas.rules import Rules
 
 
 class Observed(NamedTuple):

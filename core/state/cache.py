@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numba.typed import List
 
-from core.compiled import Array, kernel
-from core.packing import joined
-from core.state.record import refuse_newer, stored_format
+from wayfold.core.jit.kernels import Array, kernel
+from wayfold.core.jit.packing import joined
+from wayfold.core.state.record import refuse_newer, stored_format
 
 # A slot holds a record, nothing for a user who has none, or one byte for a record that is damaged.
 DAMAGED_BYTES = 1

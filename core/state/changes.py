@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.compiled import Array, Row, kernel, lean_kernel
-from core.packing import MAX_HEAD_BYTES, put_array_head, put_bytes, put_decimal_text, put_text
-from core.state.record import CHECKSUM_WORD, WORD_BYTES, checksum, section_starts, word_weight
+from wayfold.core.jit.kernels import Array, Row, kernel, lean_kernel
+from wayfold.core.jit.packing import MAX_HEAD_BYTES, put_array_head, put_bytes, put_decimal_text, put_text
+from wayfold.core.state.record import CHECKSUM_WORD, WORD_BYTES, checksum, section_starts, word_weight
 
 _BLOCK_WORDS = 32
 # Rewriting a few unchanged words is cheaper than another command.

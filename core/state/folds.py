@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.compiled import Array, int64, lean_kernel
-from core.localtime import WEEK_HOURS
-from core.state.rows import NO_INTENT
-from schemas.errors import WayfoldError
+from wayfold.core.jit.kernels import Array, int64, lean_kernel
+from wayfold.core.layout.rows import NO_INTENT
+from wayfold.core.localtime import WEEK_HOURS
+from wayfold.schemas.errors import WayfoldError
 
 MAX_BASE_PERIODS = 16
 _LABELS = NO_INTENT + 1

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from core.compiled import Array, Row, int64, lean_kernel
-from core.keys import ABSENT, text_key
-from core.localtime import DAY_S, HOUR_S
-from core.packing import put_bytes
-from core.state.folds import Folds, add_to_folds
-from core.state.record import User
-from core.state.rows import NO_COORDINATE, PLACE, UNITS_PER_DEGREE, VISIT, local_s
-from schemas.rules import HistoryRules
+from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel
+from wayfold.core.jit.keys import ABSENT, text_key
+from wayfold.core.jit.packing import put_bytes
+from wayfold.core.layout.rows import NO_COORDINATE, PLACE, UNITS_PER_DEGREE, VISIT, local_s
+from wayfold.core.localtime import DAY_S, HOUR_S
+from wayfold.core.state.folds import Folds, add_to_folds
+from wayfold.core.state.record import User
+from wayfold.schemas.rules import HistoryRules
 
 _NO_VISIT = np.zeros(1, VISIT)
 _NO_PLACE = np.zeros(1, PLACE)

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from core.compiled import Array, Row, kernel, lean_kernel
-from core.habits.watch import HABIT_WATCH
-from core.lifestyle.live import LIFESTYLE
-from core.state.folds import FOLD_BIN, MAX_BASE_PERIODS, Folds
-from core.state.rows import MAX_INTENTS, PLACE, VISIT
-from core.visits.tracker import TRACKER
-from schemas.errors import WayfoldError
+from wayfold.core.habits.watch import HABIT_WATCH
+from wayfold.core.jit.kernels import Array, Row, kernel, lean_kernel
+from wayfold.core.layout.rows import MAX_INTENTS, PLACE, VISIT
+from wayfold.core.lifestyle.live import LIFESTYLE
+from wayfold.core.state.folds import FOLD_BIN, MAX_BASE_PERIODS, Folds
+from wayfold.core.visits.tracker import TRACKER
+from wayfold.schemas.errors import WayfoldError
 
 RECORD_FORMAT = 1
 SCORED_PLACES = 5

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from core.compiled import Array, int64, kernel, lean_kernel
-from core.intents.classifier import Classifier, label_visit
-from core.keys import NO_KEY
-from core.packing import put_bytes
-from core.state.folds import FOLD_BIN, Folds
-from core.state.history import fold_visit
-from core.state.record import HEADER, RECORD_FORMAT, User, header_of, open_user, section_starts
+from wayfold.core.intents.classifier import Classifier, label_visit
+from wayfold.core.jit.kernels import Array, int64, kernel, lean_kernel
+from wayfold.core.jit.keys import NO_KEY
+from wayfold.core.jit.packing import put_bytes
+from wayfold.core.state.folds import FOLD_BIN, Folds
+from wayfold.core.state.history import fold_visit
+from wayfold.core.state.record import HEADER, RECORD_FORMAT, User, header_of, open_user, section_starts
 
 # Growing by a share of the size keeps the bytes rewritten for each visit constant.
 _GROWTH = 1.2

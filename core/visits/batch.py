@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from core.compiled import Array, Row, lean_kernel
-from core.visits.steps import STEP
-from core.visits.tracker import MAX_STEPS, TRACKER, flush_fixes, push_fix
-from schemas.stay_rules import StayRules
+from wayfold.core.jit.kernels import Array, Row, lean_kernel
+from wayfold.core.visits.steps import STEP
+from wayfold.core.visits.tracker import MAX_STEPS, TRACKER, flush_fixes, push_fix
+from wayfold.schemas.stay_rules import StayRules
 
 
 @lean_kernel

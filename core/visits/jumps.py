@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from core.compiled import Row, lean_kernel
-from core.visits.points import POINT_FIELDS, Point, apart_m, move_to
-from schemas.stay_rules import StayRules
+from wayfold.core.jit.kernels import Row, lean_kernel
+from wayfold.core.visits.points import POINT_FIELDS, Point, apart_m, move_to
+from wayfold.schemas.stay_rules import StayRules
 
 INSISTENT_FIXES = 3
 INSISTENT_S = 900

@@ -4,11 +4,11 @@ from math import degrees as to_degrees
 
 import numpy as np
 
-from core.compiled import Array, Row, lean_kernel
-from core.geo import EARTH_RADIUS_M, distance_m
-from core.keys import ABSENT, NO_KEY
-from core.state.rows import NO_COORDINATE, UNITS_PER_DEGREE, degrees
-from schemas.stay_rules import StayRules
+from wayfold.core.geo import EARTH_RADIUS_M, distance_m
+from wayfold.core.jit.kernels import Array, Row, lean_kernel
+from wayfold.core.jit.keys import ABSENT, NO_KEY
+from wayfold.core.layout.rows import NO_COORDINATE, UNITS_PER_DEGREE, degrees
+from wayfold.schemas.stay_rules import StayRules
 
 CELL_PREFIX = "cell-"
 _GEOHASH_LETTERS = 7

@@ -3,8 +3,8 @@
 from math import atan2, cos, degrees, hypot, radians, sin, sqrt
 from typing import TypeAlias
 
-from core.compiled import Row, lean_kernel
-from core.geo import EARTH_RADIUS_M
+from wayfold.core.geo import EARTH_RADIUS_M
+from wayfold.core.jit.kernels import Row, lean_kernel
 
 Point: TypeAlias = tuple[float, float, float]
 

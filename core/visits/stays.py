@@ -6,10 +6,10 @@ where the user seems to have gone since. A return to `here` before the move is c
 
 import numpy as np
 
-from core.compiled import Array, Row, int64, lean_kernel
-from core.visits.points import POINT_FIELDS, Point, apart_m, coordinates_of, move_to, point_of
-from core.visits.steps import ARRIVED, DEPARTED, write_step
-from schemas.stay_rules import StayRules
+from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel
+from wayfold.core.visits.points import POINT_FIELDS, Point, apart_m, coordinates_of, move_to, point_of
+from wayfold.core.visits.steps import ARRIVED, DEPARTED, write_step
+from wayfold.schemas.stay_rules import StayRules
 
 SLOW_WALK_M_S = 1.0
 SILENT_STAY_S = 1800  # silence that travel does not explain, and that makes a stay with no second fix

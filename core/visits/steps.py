@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from core.compiled import Array, Row, lean_kernel
+from wayfold.core.jit.kernels import Array, Row, lean_kernel
 
 PASSED, ARRIVED, DEPARTED, DUPLICATE, LATE, INACCURATE, THINNED, JUMPED, OTHER_DEVICE = range(9)
 

@@ -4,15 +4,15 @@ from math import isnan
 
 import numpy as np
 
-from core.compiled import Array, Row, int64, lean_kernel
-from core.state.rows import UNITS_PER_DEGREE
-from core.visits.devices import DEVICES, follow
-from core.visits.jumps import TRAIL, believe
-from core.visits.points import point_of, to_point
-from core.visits.stays import STAYS, advance, holds, report_departure
-from core.visits.steps import INACCURATE, JUMPED, OTHER_DEVICE, PASSED, write_step
-from core.visits.window import CAPACITY, QUEUED, WINDOW, dequeue, enqueue, is_due, rewind
-from schemas.stay_rules import StayRules
+from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel
+from wayfold.core.layout.rows import UNITS_PER_DEGREE
+from wayfold.core.visits.devices import DEVICES, follow
+from wayfold.core.visits.jumps import TRAIL, believe
+from wayfold.core.visits.points import point_of, to_point
+from wayfold.core.visits.stays import STAYS, advance, holds, report_departure
+from wayfold.core.visits.steps import INACCURATE, JUMPED, OTHER_DEVICE, PASSED, write_step
+from wayfold.core.visits.window import CAPACITY, QUEUED, WINDOW, dequeue, enqueue, is_due, rewind
+from wayfold.schemas.stay_rules import StayRules
 
 _STEPS_PER_FIX = 4  # itself, the arrival and departure of a silent stay, and the next arrival
 MAX_STEPS = _STEPS_PER_FIX * CAPACITY + 1

@@ -7,9 +7,9 @@ from collections import Counter
 
 import numpy as np
 
-from core.compiled import Array, Row, int64, lean_kernel, uint64
-from core.localtime import DAY_S, HOUR_S, WORKDAY
-from core.state.rows import NO_DEPARTURE, local_s
+from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel, uint64
+from wayfold.core.layout.rows import NO_DEPARTURE, local_s
+from wayfold.core.localtime import DAY_S, HOUR_S, WORKDAY
 
 PART_NAMES = (
     "morning",

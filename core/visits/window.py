@@ -6,9 +6,9 @@ at any rate of fixes, and what it keeps does not depend on the order in which th
 
 import numpy as np
 
-from core.compiled import Row, int64, lean_kernel
-from core.visits.steps import DUPLICATE, LATE, THINNED
-from schemas.stay_rules import StayRules
+from wayfold.core.jit.kernels import Row, int64, lean_kernel
+from wayfold.core.visits.steps import DUPLICATE, LATE, THINNED
+from wayfold.schemas.stay_rules import StayRules
 
 SLOTS_PER_WINDOW = 20
 CAPACITY = 46  # two devices in every slot that the window touches, and some to spare

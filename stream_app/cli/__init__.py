@@ -4,22 +4,22 @@ from typing import Any
 
 import click
 
-from schemas.errors import WayfoldError
-from stream_app.cli.erase import erase
-from stream_app.cli.evaluate import evaluate
-from stream_app.cli.habits import habits
-from stream_app.cli.intents import intents
-from stream_app.cli.lifestyle import lifestyle
-from stream_app.cli.maintenance import recover, repartition, status
-from stream_app.cli.models import models
-from stream_app.cli.refresh import refresh
-from stream_app.cli.rejected import rejected
-from stream_app.cli.replay import replay, visits
-from stream_app.cli.send import send
-from stream_app.cli.serve import demo, serve
-from stream_app.cli.tail import tail
-from stream_app.cli.user import export, user
-from stream_app.cli.worker import worker
+from wayfold.schemas.errors import WayfoldError
+from wayfold.stream_app.cli.erase import erase
+from wayfold.stream_app.cli.evaluate import evaluate
+from wayfold.stream_app.cli.habits import habits
+from wayfold.stream_app.cli.intents import intents
+from wayfold.stream_app.cli.lifestyle import lifestyle
+from wayfold.stream_app.cli.maintenance import recover, repartition, status
+from wayfold.stream_app.cli.models import models
+from wayfold.stream_app.cli.refresh import refresh
+from wayfold.stream_app.cli.rejected import rejected
+from wayfold.stream_app.cli.replay import replay, visits
+from wayfold.stream_app.cli.send import send
+from wayfold.stream_app.cli.serve import demo, serve
+from wayfold.stream_app.cli.tail import tail
+from wayfold.stream_app.cli.user import export, user
+from wayfold.stream_app.cli.worker import worker
 
 
 class _Commands(click.Group):

@@ -2,11 +2,11 @@
 
 import click
 
-from schemas.errors import WayfoldError
-from schemas.events import MAX_TEXT_LENGTH, Control
-from stream_app.cli.options import settings
-from stream_app.cli.output import printable
-from stream_app.settings import Connection
+from wayfold.schemas.errors import WayfoldError
+from wayfold.schemas.events import MAX_TEXT_LENGTH, Control
+from wayfold.stream_app.cli.options import settings
+from wayfold.stream_app.cli.output import printable
+from wayfold.stream_app.settings import Connection
 
 
 @click.command()
@@ -23,7 +23,7 @@ def erase(user_ids: tuple[str, ...], timeout_s: float, connection: Connection) -
     """Forget users for good, and wait until a worker has done so."""
     import asyncio
 
-    from stream_app.stream.client import connect
+    from wayfold.stream_app.client import connect
 
     for user_id in user_ids:
         if not 0 < len(user_id) <= MAX_TEXT_LENGTH or user_id.encode(errors="replace").decode() != user_id:

@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING, BinaryIO
 import click
 import msgspec
 
-from schemas.errors import RejectionError
-from schemas.refresh_options import RefreshOptions
-from schemas.rules import Rules
-from schemas.times import parse_time
-from stream_app.cli.file_input import Files, file_arguments
-from stream_app.cli.options import json_option, settings
-from stream_app.cli.output import note, print_json_lines, print_table
+from wayfold.schemas.errors import RejectionError
+from wayfold.schemas.refresh_options import RefreshOptions
+from wayfold.schemas.rules import Rules
+from wayfold.schemas.times import parse_time
+from wayfold.stream_app.cli.file_input import Files, file_arguments
+from wayfold.stream_app.cli.options import json_option, settings
+from wayfold.stream_app.cli.output import note, print_json_lines, print_table
 
 if TYPE_CHECKING:
-    from core.evaluation.metrics import Metrics
+    from wayfold.core.evaluation.metrics import Metrics
 
 
 def _instant(_context: click.Context, _parameter: click.Parameter, text: str) -> int:
@@ -48,8 +48,8 @@ def evaluate(
     refresh_options: RefreshOptions,
 ) -> None:
     """Measure predictions against baselines: each test visit is predicted first, and learned afterwards."""
-    from core.evaluation.trials import AT_TIME, NEXT
-    from stream_app.evaluation import measure_all, run_trials
+    from wayfold.core.evaluation.trials import AT_TIME, NEXT
+    from wayfold.stream_app.offline.evaluation import measure_all, run_trials
 
     trials = run_trials(files.read(rules.timezone), test_from, rules, refresh_options, note)
     if details:

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
-from schemas.errors import WayfoldError
-from stream_app.cli.options import Command, settings
-from stream_app.cli.output import note, printable
-from stream_app.files.options import FileOptions
+from wayfold.schemas.errors import WayfoldError
+from wayfold.stream_app.cli.options import Command, settings
+from wayfold.stream_app.cli.output import note, printable
+from wayfold.stream_app.files.options import FileOptions
 
 if TYPE_CHECKING:
-    from stream_app.files.table import EventTable
+    from wayfold.stream_app.files.table import EventTable
 
 
 class Files(NamedTuple):
@@ -24,7 +24,7 @@ class Files(NamedTuple):
 
     def read(self, default_zone: str = "UTC") -> "EventTable":
         """Read the files, and say on standard error what was left out or assumed."""
-        from stream_app.files.reading import read_events
+        from wayfold.stream_app.files.reading import read_events
 
         try:
             table = read_events(self.paths, self.options, default_zone)

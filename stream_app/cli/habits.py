@@ -3,13 +3,13 @@
 import click
 import msgspec
 
-from schemas.habits import Habit
-from schemas.intent_options import IntentOptions
-from schemas.rules import Rules
-from stream_app.cli.file_input import Files, file_arguments
-from stream_app.cli.options import json_option, settings
-from stream_app.cli.output import note, print_json_lines, print_table
-from stream_app.cli.replay import note_tally
+from wayfold.schemas.habits import Habit
+from wayfold.schemas.intent_options import IntentOptions
+from wayfold.schemas.rules import Rules
+from wayfold.stream_app.cli.file_input import Files, file_arguments
+from wayfold.stream_app.cli.options import json_option, settings
+from wayfold.stream_app.cli.output import note, print_json_lines, print_table
+from wayfold.stream_app.cli.replay import note_tally
 
 
 @click.command()
@@ -26,7 +26,7 @@ from stream_app.cli.replay import note_tally
 @settings("intent_options", IntentOptions)
 def habits(files: Files, by: str, as_json: bool, rules: Rules, intent_options: IntentOptions) -> None:
     """Find when each user does what, in every series of more than ten visits."""
-    from stream_app.file_habits import intent_habits, intents_of, place_habits, replayed
+    from wayfold.stream_app.offline.habits import intent_habits, intents_of, place_habits, replayed
 
     run = replayed(files.read(rules.timezone), rules)
     note_tally(run)

@@ -5,18 +5,18 @@ from typing import TYPE_CHECKING
 
 import click
 
-from schemas.errors import WayfoldError
-from schemas.intent_options import IntentOptions
-from schemas.rules import Rules
-from stream_app.cli.file_input import Files, optional_file_arguments
-from stream_app.cli.options import json_option, settings
-from stream_app.cli.output import note, print_json_lines, print_table, printable
-from stream_app.cli.replay import note_tally
-from stream_app.settings import Connection
+from wayfold.schemas.errors import WayfoldError
+from wayfold.schemas.intent_options import IntentOptions
+from wayfold.schemas.rules import Rules
+from wayfold.stream_app.cli.file_input import Files, optional_file_arguments
+from wayfold.stream_app.cli.options import json_option, settings
+from wayfold.stream_app.cli.output import note, print_json_lines, print_table, printable
+from wayfold.stream_app.cli.replay import note_tally
+from wayfold.stream_app.settings import Connection
 
 if TYPE_CHECKING:
-    from core.intents.model import IntentProfile, Intents
-    from stream_app.stores.models import Models
+    from wayfold.core.intents.model import IntentProfile, Intents
+    from wayfold.stream_app.stores.models import Models
 
 _BARS = " ▁▂▃▄▅▆▇█"
 _HOURS_HEADING = "0h    6h    12h   18h   "
@@ -62,7 +62,7 @@ def intents(
 
 
 def _of_files(files: Files, rules: Rules, options: IntentOptions) -> "Intents":
-    from stream_app.file_habits import intents_of, replayed
+    from wayfold.stream_app.offline.habits import intents_of, replayed
 
     run = replayed(files.read(rules.timezone), rules)
     note_tally(run)
@@ -72,8 +72,8 @@ def _of_files(files: Files, rules: Rules, options: IntentOptions) -> "Intents":
 def _of_store(connection: Connection, rename: tuple[str, str] | None) -> "Intents":
     import asyncio
 
-    from stream_app.stores import open_store
-    from stream_app.stores.models import Models
+    from wayfold.stream_app.stores import open_store
+    from wayfold.stream_app.stores.models import Models
 
     async def run() -> "Intents":
         async with open_store(connection) as store:

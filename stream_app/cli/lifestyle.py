@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING
 
 import click
 
-from schemas.errors import WayfoldError
-from schemas.stay_rules import StayRules
-from stream_app.cli.file_input import Files, optional_file_arguments
-from stream_app.cli.options import json_option, settings
-from stream_app.cli.output import note, print_json_lines, print_table, printable
-from stream_app.settings import Connection
+from wayfold.schemas.errors import WayfoldError
+from wayfold.schemas.stay_rules import StayRules
+from wayfold.stream_app.cli.file_input import Files, optional_file_arguments
+from wayfold.stream_app.cli.options import json_option, settings
+from wayfold.stream_app.cli.output import note, print_json_lines, print_table, printable
+from wayfold.stream_app.settings import Connection
 
 if TYPE_CHECKING:
-    from core.lifestyle.people import Person
-    from core.lifestyle.study import Study
-    from stream_app.lifestyle.tables import Table
+    from wayfold.core.lifestyle.people import Person
+    from wayfold.core.lifestyle.study import Study
+    from wayfold.stream_app.offline.lifestyle.tables import Table
 
 
 def _country(_context: click.Context, _parameter: click.Parameter, code: str | None) -> str | None:
@@ -64,8 +64,8 @@ def lifestyle(
     if country:
         people = [person._replace(country=country) for person in people]
 
-    from core.lifestyle.study import run_study
-    from stream_app.lifestyle.tables import scores_of
+    from wayfold.core.lifestyle.study import run_study
+    from wayfold.stream_app.offline.lifestyle.tables import scores_of
 
     study = run_study(people)
     if as_json:
@@ -77,7 +77,7 @@ def lifestyle(
 
 
 def _people_of_files(files: Files, stays: StayRules) -> list["Person"]:
-    from stream_app.lifestyle.file_people import people_of_files
+    from wayfold.stream_app.offline.lifestyle.file_people import people_of_files
 
     table = files.read()
     if without_coordinates := table.frame["lat"].is_nan().sum():
@@ -90,7 +90,7 @@ def _people_of_files(files: Files, stays: StayRules) -> list["Person"]:
 def _people_of_store(connection: Connection) -> list["Person"]:
     import asyncio
 
-    from stream_app.lifestyle.stored_people import people_of_store
+    from wayfold.stream_app.offline.lifestyle.stored_people import people_of_store
 
     people, damaged = asyncio.run(people_of_store(connection))
     if damaged:
@@ -101,7 +101,7 @@ def _people_of_store(connection: Connection) -> list["Person"]:
 
 
 def _print_study(study: "Study", people: Sequence["Person"]) -> None:
-    from stream_app.lifestyle.tables import effect_tables, paper_tables, user_table
+    from wayfold.stream_app.offline.lifestyle.tables import effect_tables, paper_tables, user_table
 
     _print_section("Findings", study.findings, effect_tables(study))
     if study.paper:
@@ -121,7 +121,7 @@ def _print_section(title: str, sentences: list[str], tables: Iterable["Table"]) 
 
 
 def _write_report(path: Path, study: "Study", people: Sequence["Person"]) -> None:
-    from stream_app.lifestyle.report import render_report
+    from wayfold.stream_app.offline.lifestyle.report import render_report
 
     try:
         path.write_text(render_report(study, people), encoding="utf-8")

@@ -4,9 +4,9 @@ import time
 
 import click
 
-from stream_app.cli.options import json_option, settings
-from stream_app.cli.output import print_json_lines, print_table
-from stream_app.settings import MAX_PARTITIONS, Connection, Servers
+from wayfold.stream_app.cli.options import json_option, settings
+from wayfold.stream_app.cli.output import print_json_lines, print_table
+from wayfold.stream_app.settings import MAX_PARTITIONS, Connection, Servers
 
 
 @click.command()
@@ -16,7 +16,7 @@ def status(as_json: bool, connection: Connection) -> None:
     """Show each partition's owner, offset, lag and users."""
     import asyncio
 
-    from stream_app.stream.client import PartitionStatus, connect
+    from wayfold.stream_app.client import PartitionStatus, connect
 
     async def run() -> list[PartitionStatus]:
         async with connect(connection) as client:
@@ -39,8 +39,8 @@ def recover(servers: Servers) -> None:
     """Go on from what Kafka still holds, accepting the loss of what it does not. Stop the workers first."""
     import asyncio
 
-    from stream_app.stream import maintenance
-    from stream_app.stream.client import connect
+    from wayfold.stream_app.client import connect
+    from wayfold.stream_app.worker import maintenance
 
     async def run() -> list[str]:
         async with connect(Connection(servers=servers)) as client:
@@ -56,8 +56,8 @@ def repartition(count: int, servers: Servers) -> None:
     """Grow the topics to COUNT partitions, and move the users to match. Stop the workers first."""
     import asyncio
 
-    from stream_app.stream import maintenance
-    from stream_app.stream.client import connect
+    from wayfold.stream_app.client import connect
+    from wayfold.stream_app.worker import maintenance
 
     async def run() -> int:
         async with connect(Connection(servers=servers)) as client:

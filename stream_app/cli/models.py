@@ -2,10 +2,10 @@
 
 import click
 
-from schemas.times import format_time
-from stream_app.cli.options import json_option, settings
-from stream_app.cli.output import note, print_json_lines, print_table
-from stream_app.settings import Connection
+from wayfold.schemas.times import format_time
+from wayfold.stream_app.cli.options import json_option, settings
+from wayfold.stream_app.cli.output import note, print_json_lines, print_table
+from wayfold.stream_app.settings import Connection
 
 
 @click.command()
@@ -23,8 +23,8 @@ def models(version: str | None, as_json: bool, connection: Connection) -> None:
     """List the published models, or roll back to an earlier one."""
     import asyncio
 
-    from stream_app.stores import open_store
-    from stream_app.stores.models import Catalogue, Models
+    from wayfold.stream_app.stores import open_store
+    from wayfold.stream_app.stores.models import Catalogue, Models
 
     async def run() -> Catalogue:
         async with open_store(connection) as store:

@@ -5,12 +5,12 @@ from collections import Counter
 
 import click
 
-from schemas.errors import Reason
-from schemas.outputs import Rejected
-from stream_app.cli.options import json_option, settings
-from stream_app.cli.output import note, print_json_lines, print_table
-from stream_app.cli.refresh import duration_s
-from stream_app.settings import Connection
+from wayfold.schemas.errors import Reason
+from wayfold.schemas.outputs import Rejected
+from wayfold.stream_app.cli.options import json_option, settings
+from wayfold.stream_app.cli.output import note, print_json_lines, print_table
+from wayfold.stream_app.cli.refresh import duration_s
+from wayfold.stream_app.settings import Connection
 
 _LISTED = 50
 _SHOWN_LETTERS = 100
@@ -44,8 +44,8 @@ def rejected(
     """Count the rejected records by reason, list them, or resend them."""
     import asyncio
 
-    from stream_app.stream import rejections
-    from stream_app.stream.client import open_log
+    from wayfold.stream_app.client import open_log
+    from wayfold.stream_app.log import rejections
 
     counts: Counter[str] = Counter()
     examples: dict[str, str] = {}

@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING
 import click
 import msgspec
 
-from schemas.outputs import Prediction
-from schemas.refresh_options import RefreshOptions
-from schemas.rules import Rules
-from stream_app.cli.file_input import Files, file_arguments
-from stream_app.cli.options import json_option, settings
-from stream_app.cli.output import note, print_json_lines, print_table
+from wayfold.schemas.outputs import Prediction
+from wayfold.schemas.refresh_options import RefreshOptions
+from wayfold.schemas.rules import Rules
+from wayfold.stream_app.cli.file_input import Files, file_arguments
+from wayfold.stream_app.cli.options import json_option, settings
+from wayfold.stream_app.cli.output import note, print_json_lines, print_table
 
 if TYPE_CHECKING:
-    from stream_app.replay import Replay
+    from wayfold.stream_app.offline.replay import Replay
 
 
 @click.command()
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 @settings("refresh_options", RefreshOptions)
 def replay(files: Files, as_json: bool, rules: Rules, refresh_options: RefreshOptions) -> None:
     """Predict where each user goes after each visit in some files."""
-    from stream_app.replay import Replay
+    from wayfold.stream_app.offline.replay import Replay
 
     table = files.read(rules.timezone)
     run = Replay(rules, refresh_options, note)
@@ -55,7 +55,7 @@ def _prediction_row(prediction: Prediction) -> tuple[str | None, ...]:
 @settings("rules", Rules)
 def visits(files: Files, as_json: bool, rules: Rules) -> None:
     """List the visits in some files: check-ins, and the stays among GPS fixes."""
-    from stream_app.replay import Replay, Visit
+    from wayfold.stream_app.offline.replay import Replay, Visit
 
     run = Replay(rules._replace(top=1), None)
     found = run.visits(files.read(rules.timezone))

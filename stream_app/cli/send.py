@@ -5,11 +5,11 @@ from itertools import chain, islice
 
 import click
 
-from schemas.events import Control, Event
-from stream_app.cli.file_input import Files, file_arguments
-from stream_app.cli.options import settings
-from stream_app.cli.output import note
-from stream_app.settings import Connection
+from wayfold.schemas.events import Control, Event
+from wayfold.stream_app.cli.file_input import Files, file_arguments
+from wayfold.stream_app.cli.options import settings
+from wayfold.stream_app.cli.output import note
+from wayfold.stream_app.settings import Connection
 
 _CHUNK_RECORDS = 10_000
 
@@ -30,7 +30,7 @@ def send(files: Files, backfill: bool, wait: bool, timezone: str, connection: Co
     import asyncio
     from math import inf
 
-    from stream_app.stream.client import connect, open_log, submit
+    from wayfold.stream_app.client import connect, open_log, submit
 
     async def run() -> None:
         async with open_log(connection) as log:  # a producer need not be able to reach the store

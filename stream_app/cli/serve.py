@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING
 
 import click
 
-from schemas.refresh_options import RefreshOptions
-from schemas.rules import Rules
-from stream_app.cli.options import settings
-from stream_app.cli.output import note, printable
-from stream_app.cli.refresh import duration_s
-from stream_app.logs import LogSettings, start_logging
-from stream_app.settings import Connection, NodeSettings
-from stream_app.web.settings import HttpSettings, listen, url_of
+from wayfold.schemas.refresh_options import RefreshOptions
+from wayfold.schemas.rules import Rules
+from wayfold.stream_app.cli.options import settings
+from wayfold.stream_app.cli.output import note, printable
+from wayfold.stream_app.cli.refresh import duration_s
+from wayfold.stream_app.logger import LogSettings, start_logging
+from wayfold.stream_app.settings import Connection, NodeSettings
+from wayfold.stream_app.web.settings import HttpSettings, listen, url_of
 
 if TYPE_CHECKING:
-    from stream_app.web.site import Site
+    from wayfold.stream_app.web.site import Site
 
 _DEMO_REFRESH_S = 300
 
@@ -62,9 +62,9 @@ def serve(
     listener = listen(http)
     start_logging(logs)
 
-    from stream_app.stream.app import run_node
-    from stream_app.web.refreshing import keep_model_fresh
-    from stream_app.web.server import serve_site
+    from wayfold.stream_app.web.refreshing import keep_model_fresh
+    from wayfold.stream_app.web.server import serve_site
+    from wayfold.stream_app.worker.app import run_node
 
     connection = Connection(data_dir=os.path.abspath(data_dir))  # noqa: PTH100
     tasks = [partial(keep_model_fresh, connection, options, every_s)]
@@ -92,10 +92,10 @@ def demo(for_s: float | None, users: int, seed: int, browser: bool, http: HttpSe
     import asyncio
     from tempfile import TemporaryDirectory
 
-    from stream_app.stream.app import run_node
-    from stream_app.web.demo import Demo
-    from stream_app.web.refreshing import keep_model_fresh
-    from stream_app.web.server import SiteTask, serve_site
+    from wayfold.stream_app.web.demo import Demo
+    from wayfold.stream_app.web.refreshing import keep_model_fresh
+    from wayfold.stream_app.web.server import SiteTask, serve_site
+    from wayfold.stream_app.worker.app import run_node
 
     async def open_dashboard(_: "Site") -> None:
         has_desktop = (

@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
-from stream_app.cli.options import settings
-from stream_app.cli.output import print_json_lines, printable
-from stream_app.settings import Servers
+from wayfold.stream_app.cli.options import settings
+from wayfold.stream_app.cli.output import print_json_lines, printable
+from wayfold.stream_app.settings import Servers
 
 
 def _line(topic: str, record: dict[str, Any]) -> str:
@@ -24,8 +24,8 @@ def _line(topic: str, record: dict[str, Any]) -> str:
 def _records(servers: Servers, topic: str, from_start: bool, follow: bool) -> Iterator[Any]:
     from kafka import KafkaConsumer, TopicPartition
 
-    from stream_app.stream.kafka_admin import KafkaAdmin
-    from stream_app.stream.kafka_options import client_options, reaching
+    from wayfold.stream_app.log.kafka_admin import KafkaAdmin
+    from wayfold.stream_app.log.kafka_options import client_options, reaching
 
     name = f"{servers.prefix}.{topic}"
     admin = KafkaAdmin(servers)
@@ -67,8 +67,8 @@ def tail(
     """Follow an output topic: the predictions, unless you name another."""
     from contextlib import suppress
 
-    from stream_app.cli.output import note
-    from stream_app.stream.log import decode_output
+    from wayfold.stream_app.cli.output import note
+    from wayfold.stream_app.log.base import decode_output
 
     records = _records(servers, topic, from_start or no_follow, not no_follow)
     wanted = (record for record in records if user_id is None or record.key == user_id.encode())

@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Any
 import click
 import msgspec
 
-from schemas.errors import WayfoldError
-from schemas.habits import Habit
-from schemas.outputs import Prediction
-from schemas.rules import MAX_TOP, Rules
-from stream_app.cli.options import settings
-from stream_app.cli.output import print_json_lines, print_table, printable
-from stream_app.settings import Connection
+from wayfold.schemas.errors import WayfoldError
+from wayfold.schemas.habits import Habit
+from wayfold.schemas.outputs import Prediction
+from wayfold.schemas.rules import MAX_TOP, Rules
+from wayfold.stream_app.cli.options import settings
+from wayfold.stream_app.cli.output import print_json_lines, print_table, printable
+from wayfold.stream_app.settings import Connection
 
 if TYPE_CHECKING:
-    from stream_app.answers import Subject
+    from wayfold.stream_app.answers import Subject
 
 _SHOWN_DAYS = 14
 
@@ -24,10 +24,10 @@ _SHOWN_DAYS = 14
 def _read(connection: Connection, user_id: str) -> "Subject":
     import asyncio
 
-    from stream_app.answers import Subject
-    from stream_app.stores import open_store
-    from stream_app.stores.models import Models
-    from stream_app.stores.users import read_user
+    from wayfold.stream_app.answers import Subject
+    from wayfold.stream_app.stores import open_store
+    from wayfold.stream_app.stores.models import Models
+    from wayfold.stream_app.stores.users import read_user
 
     async def read() -> Subject:
         async with open_store(connection) as store:
@@ -50,8 +50,8 @@ def _read(connection: Connection, user_id: str) -> "Subject":
 @settings("connection", Connection)
 def user(user_id: str, at: str | None, by: Any, top: int, as_json: bool, connection: Connection) -> None:
     """Show where a user goes next, their habits, and their recent lifestyle scores."""
-    from core.queries import predict
-    from stream_app.answers import habits_of, lifestyle_of
+    from wayfold.core.queries import predict
+    from wayfold.stream_app.answers import habits_of, lifestyle_of
 
     subject = _read(connection, user_id)
     prediction, habits = predict(user_id, subject.record, subject.model, top, at), habits_of(subject, by)
@@ -108,7 +108,7 @@ def _print_habits(habits: list[Habit], by: str) -> None:
 @settings("connection", Connection)
 def export(user_id: str, form: str, connection: Connection) -> None:
     """Print all that is stored of a user."""
-    from stream_app.export import export_of, visits_csv
+    from wayfold.stream_app.export import export_of, visits_csv
 
     subject = _read(connection, user_id)
     if form == "csv":

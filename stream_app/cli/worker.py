@@ -2,11 +2,11 @@
 
 import click
 
-from schemas.rules import Rules
-from stream_app.cli.options import settings
-from stream_app.logs import LogSettings, start_logging
-from stream_app.settings import Connection, NodeSettings, Servers, WorkerSettings
-from stream_app.web.settings import HttpSettings, listen
+from wayfold.schemas.rules import Rules
+from wayfold.stream_app.cli.options import settings
+from wayfold.stream_app.logger import LogSettings, start_logging
+from wayfold.stream_app.settings import Connection, NodeSettings, Servers, WorkerSettings
+from wayfold.stream_app.web.settings import HttpSettings, listen
 
 
 @click.command()
@@ -28,7 +28,7 @@ def worker(
     listener = listen(http, or_any_port=True)
     start_logging(logs)
 
-    from stream_app.stream.app import run_node
-    from stream_app.web.server import serve_site
+    from wayfold.stream_app.web.server import serve_site
+    from wayfold.stream_app.worker.app import run_node
 
     run_node(serve_site(listener, http, Connection(servers=servers), rules, node_settings, worker_settings))

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 
-from schemas.errors import WayfoldError
-from stream_app.files.problems import FileError, NotEventsError, quoted
+from wayfold.schemas.errors import WayfoldError
+from wayfold.stream_app.files.problems import FileError, NotEventsError, quoted
 
 # The usual names of each field, best first, without case, spaces or punctuation.
 _NAMES = {

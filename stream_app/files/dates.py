@@ -6,7 +6,7 @@ from datetime import date
 from functools import lru_cache
 from typing import NamedTuple
 
-from schemas.times import NO_OFFSET, WALL_CLOCK
+from wayfold.schemas.times import NO_OFFSET, WALL_CLOCK
 
 ORDERS = ("dmy", "mdy", "ymd")
 

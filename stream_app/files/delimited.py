@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from schemas.errors import Reason
-from stream_app.files.layouts import Layout, find_layout
-from stream_app.files.source import Source
+from wayfold.schemas.errors import Reason
+from wayfold.stream_app.files.layouts import Layout, find_layout
+from wayfold.stream_app.files.source import Source
 
 MAX_ROW_LINES = 50
 _CELL_END = "\x1f"  # ASCII's unit separator: it joins the cells of a row once their quotes are gone

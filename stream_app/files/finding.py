@@ -14,9 +14,9 @@ from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
 from typing import IO, NamedTuple
 
-from schemas.errors import WayfoldError
-from stream_app.files.opening import COMPRESSED_SUFFIXES, DAMAGE, check_expansion
-from stream_app.files.problems import FileError
+from wayfold.schemas.errors import WayfoldError
+from wayfold.stream_app.files.opening import COMPRESSED_SUFFIXES, DAMAGE, check_expansion
+from wayfold.stream_app.files.problems import FileError
 
 SUFFIXES = ("csv", "tsv", "tab", "txt", "json", "jsonl", "ndjson", "geojson", "parquet", "gpx", "plt", "rec")
 _STANDARD_INPUT = Path("-")

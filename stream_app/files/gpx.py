@@ -5,12 +5,12 @@ from xml.parsers import expat
 
 import polars as pl
 
-from schemas.errors import Reason
-from schemas.nesting import MAX_NESTING
-from stream_app.files.opening import MAX_LINE_LENGTH
-from stream_app.files.problems import FileError, NotEventsError
-from stream_app.files.source import Source
-from stream_app.files.times import MAX_TIME_LENGTH
+from wayfold.schemas.errors import Reason
+from wayfold.schemas.nesting import MAX_NESTING
+from wayfold.stream_app.files.opening import MAX_LINE_LENGTH
+from wayfold.stream_app.files.problems import FileError, NotEventsError
+from wayfold.stream_app.files.source import Source
+from wayfold.stream_app.files.times import MAX_TIME_LENGTH
 
 _POINTS = ("trkpt", "wpt")
 _SCHEMA = {"line": pl.Int64, "lat": pl.String, "lon": pl.String, "utc_time": pl.String}

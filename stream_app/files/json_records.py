@@ -8,13 +8,20 @@ from itertools import islice
 import msgspec
 import polars as pl
 
-from schemas.errors import Reason, RejectionError
-from schemas.nesting import check_nesting
-from stream_app.files.columns import FIELDS, ID_FIELDS, lacking, match_columns, missing_columns, parse_mapping
-from stream_app.files.messages import MESSAGE_KEYS, Record, list_keys, translate
-from stream_app.files.opening import MAX_LINE_LENGTH, UNDECODABLE
-from stream_app.files.problems import FileError
-from stream_app.files.source import Source
+from wayfold.schemas.errors import Reason, RejectionError
+from wayfold.schemas.nesting import check_nesting
+from wayfold.stream_app.files.columns import (
+    FIELDS,
+    ID_FIELDS,
+    lacking,
+    match_columns,
+    missing_columns,
+    parse_mapping,
+)
+from wayfold.stream_app.files.messages import MESSAGE_KEYS, Record, list_keys, translate
+from wayfold.stream_app.files.opening import MAX_LINE_LENGTH, UNDECODABLE
+from wayfold.stream_app.files.problems import FileError
+from wayfold.stream_app.files.source import Source
 
 MAX_DOCUMENT_LENGTH = 128 << 20
 CHUNK_ROWS = 50_000

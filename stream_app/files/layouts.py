@@ -6,9 +6,15 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from stream_app.files.columns import lacking, match_columns, missing_columns, parse_mapping, require_columns
-from stream_app.files.options import FileOptions
-from stream_app.files.problems import NotEventsError
+from wayfold.stream_app.files.columns import (
+    lacking,
+    match_columns,
+    missing_columns,
+    parse_mapping,
+    require_columns,
+)
+from wayfold.stream_app.files.options import FileOptions
+from wayfold.stream_app.files.problems import NotEventsError
 
 MAX_TITLE_LINES = 100
 MAX_COLUMNS = 2000

@@ -6,10 +6,10 @@ from typing import Any
 
 import msgspec
 
-from schemas.errors import Reason, RejectionError
-from schemas.sources import from_overland_location, from_owntracks, from_traccar
-from stream_app.files.columns import match_columns
-from stream_app.files.source import Source
+from wayfold.schemas.errors import Reason, RejectionError
+from wayfold.schemas.sources import from_overland_location, from_owntracks, from_traccar
+from wayfold.stream_app.files.columns import match_columns
+from wayfold.stream_app.files.source import Source
 
 Record = dict[str, Any]
 

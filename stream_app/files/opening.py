@@ -18,7 +18,7 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-from stream_app.files.problems import FileError
+from wayfold.stream_app.files.problems import FileError
 
 MAX_EXPANSION = 300
 FREE_EXPANSION_BYTES = 16 << 20

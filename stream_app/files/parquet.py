@@ -6,10 +6,10 @@ from tempfile import NamedTemporaryFile
 
 import polars as pl
 
-from schemas.events import MAX_TEXT_LENGTH
-from stream_app.files.columns import parse_mapping, require_columns
-from stream_app.files.problems import FileError, quoted
-from stream_app.files.source import Source
+from wayfold.schemas.events import MAX_TEXT_LENGTH
+from wayfold.stream_app.files.columns import parse_mapping, require_columns
+from wayfold.stream_app.files.problems import FileError, quoted
+from wayfold.stream_app.files.source import Source
 
 MAX_ROWS_PER_BYTE = 20
 FREE_ROWS = 1_000_000

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from schemas.errors import Reason, WayfoldError
+from wayfold.schemas.errors import Reason, WayfoldError
 
 PLACES_SHOWN = 5
 _QUOTED_LENGTH = 60

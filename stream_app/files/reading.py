@@ -9,27 +9,27 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from core.localtime import check_zone, localise
-from schemas.errors import WayfoldError
-from schemas.times import WALL_CLOCK
-from stream_app.files.delimited import read_delimited
-from stream_app.files.finding import find_files, name_users
-from stream_app.files.gpx import read_gpx
-from stream_app.files.json_records import (
+from wayfold.core.localtime import check_zone, localise
+from wayfold.schemas.errors import WayfoldError
+from wayfold.schemas.times import WALL_CLOCK
+from wayfold.stream_app.files.delimited import read_delimited
+from wayfold.stream_app.files.finding import find_files, name_users
+from wayfold.stream_app.files.gpx import read_gpx
+from wayfold.stream_app.files.json_records import (
     DOCUMENT_START,
     JSON_LINE,
     REC_LINE,
     read_json_document,
     read_json_lines,
 )
-from stream_app.files.opening import DAMAGE, MAX_LINE_LENGTH
-from stream_app.files.options import FileOptions
-from stream_app.files.parquet import read_parquet
-from stream_app.files.problems import FileError, NotEventsError, Problems, quoted
-from stream_app.files.rows import screen_rows
-from stream_app.files.source import Source
-from stream_app.files.table import COLUMNS, EventTable
-from stream_app.files.times import DateOrderNeededError, find_date_order
+from wayfold.stream_app.files.opening import DAMAGE, MAX_LINE_LENGTH
+from wayfold.stream_app.files.options import FileOptions
+from wayfold.stream_app.files.parquet import read_parquet
+from wayfold.stream_app.files.problems import FileError, NotEventsError, Problems, quoted
+from wayfold.stream_app.files.rows import screen_rows
+from wayfold.stream_app.files.source import Source
+from wayfold.stream_app.files.table import COLUMNS, EventTable
+from wayfold.stream_app.files.times import DateOrderNeededError, find_date_order
 
 _TAR_MAGIC = slice(257, 262)
 _NOT_READ = {

@@ -4,15 +4,15 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from core.screening import FAULTS, screen
-from schemas.errors import Reason
-from schemas.events import MAX_TEXT_LENGTH
-from stream_app.files.cells import has_decimal_comma, read_ids, read_numbers
-from stream_app.files.columns import ID_FIELDS
-from stream_app.files.opening import UNDECODABLE
-from stream_app.files.problems import FileError, quoted
-from stream_app.files.source import Source
-from stream_app.files.times import read_times, spelled_times
+from wayfold.core.screening import FAULTS, screen
+from wayfold.schemas.errors import Reason
+from wayfold.schemas.events import MAX_TEXT_LENGTH
+from wayfold.stream_app.files.cells import has_decimal_comma, read_ids, read_numbers
+from wayfold.stream_app.files.columns import ID_FIELDS
+from wayfold.stream_app.files.opening import UNDECODABLE
+from wayfold.stream_app.files.problems import FileError, quoted
+from wayfold.stream_app.files.source import Source
+from wayfold.stream_app.files.times import read_times, spelled_times
 
 _BAD_TIME = "`time` is neither a date with a time of day nor a whole epoch"
 # Seconds since the start of a recording look the same, so these are not taken for dates.

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import IO, NamedTuple
 
-from schemas.errors import Reason
-from stream_app.files.finding import Found
-from stream_app.files.opening import MAX_LINE_LENGTH, as_text, line_blocks, unpack
-from stream_app.files.options import FileOptions
-from stream_app.files.problems import Problems
+from wayfold.schemas.errors import Reason
+from wayfold.stream_app.files.finding import Found
+from wayfold.stream_app.files.opening import MAX_LINE_LENGTH, as_text, line_blocks, unpack
+from wayfold.stream_app.files.options import FileOptions
+from wayfold.stream_app.files.problems import Problems
 
 
 class Source(NamedTuple):

@@ -8,10 +8,10 @@ from math import isnan
 import numpy as np
 import polars as pl
 
-from core.events import CHECK_IN, FIX, Events
-from schemas.events import Event
-from schemas.times import format_time
-from stream_app.files.problems import Problems
+from wayfold.core.events import CHECK_IN, FIX, Events
+from wayfold.schemas.events import Event
+from wayfold.schemas.times import format_time
+from wayfold.stream_app.files.problems import Problems
 
 COLUMNS = ("user_id", "time_s", "offset_min", "lat", "lon", "accuracy_m", "place_id", "category", "device_id")
 

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from core.localtime import DAY_S, HOUR_S
-from schemas.times import FIRST_EPOCH_MS, NO_OFFSET, WALL_CLOCK
-from stream_app.files.dates import ORDERS, Day, read_day
-from stream_app.files.problems import FileError, quoted
+from wayfold.core.localtime import DAY_S, HOUR_S
+from wayfold.schemas.times import FIRST_EPOCH_MS, NO_OFFSET, WALL_CLOCK
+from wayfold.stream_app.files.dates import ORDERS, Day, read_day
+from wayfold.stream_app.files.problems import FileError, quoted
 
 MAX_TIME_LENGTH = 80
 MAX_OFFSET_MIN = 14 * 60

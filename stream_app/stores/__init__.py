@@ -4,8 +4,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from stream_app.settings import Connection
-from stream_app.stores.base import Store
+from wayfold.stream_app.settings import Connection
+from wayfold.stream_app.stores.base import Store
 
 
 @asynccontextmanager
@@ -13,12 +13,12 @@ async def open_store(connection: Connection, create: bool = False) -> AsyncItera
     """Without `create`, a data folder must hold a store already."""
     store: Store
     if connection.data_dir:
-        from stream_app.stores.database import Database
-        from stream_app.stores.sqlite import SqliteStore
+        from wayfold.stream_app.stores.database import Database
+        from wayfold.stream_app.stores.sqlite import SqliteStore
 
         store = SqliteStore(Database(Path(connection.data_dir), create))
     else:
-        from stream_app.stores.redis import RedisStore
+        from wayfold.stream_app.stores.redis import RedisStore
 
         store = await RedisStore.connect(connection.servers.store, connection.servers.prefix)
     try:

@@ -7,7 +7,7 @@ from typing import Protocol, TypeVar
 
 import msgspec
 
-from schemas.errors import WayfoldError
+from wayfold.schemas.errors import WayfoldError
 
 STORE_FORMAT = 1
 NO_CHANGES = b"\x90"

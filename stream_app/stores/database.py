@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from schemas.errors import WayfoldError
-from stream_app.stores.base import STORE_FORMAT, UnavailableError, refuse_newer
+from wayfold.schemas.errors import WayfoldError
+from wayfold.stream_app.stores.base import STORE_FORMAT, UnavailableError, refuse_newer
 
 FILE_NAME = "wayfold.sqlite"
 _SCHEMA = f"""

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from msgspec.structs import replace
 
-from stream_app.stores.base import NO_CHANGES, Store, UnavailableError, Versioned, decode_stored
+from wayfold.stream_app.stores.base import NO_CHANGES, Store, UnavailableError, Versioned, decode_stored
 
 
 class FencedError(UnavailableError):

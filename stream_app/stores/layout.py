@@ -1,7 +1,7 @@
 """Which log a store's offsets count, and how its users are spread over partitions."""
 
-from schemas.errors import WayfoldError
-from stream_app.stores.base import Store, Versioned, decode_stored
+from wayfold.schemas.errors import WayfoldError
+from wayfold.stream_app.stores.base import Store, Versioned, decode_stored
 
 _NAME = "layout"
 

@@ -5,9 +5,9 @@ import time
 
 from msgspec import Struct
 
-from core.model import PRIOR, Model
-from schemas.errors import WayfoldError
-from stream_app.stores.base import Store, Versioned, decode_stored
+from wayfold.core.model import PRIOR, Model
+from wayfold.schemas.errors import WayfoldError
+from wayfold.stream_app.stores.base import Store, Versioned, decode_stored
 
 KEPT_MODELS = 10
 _NAME = "models"

@@ -11,9 +11,9 @@ from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 from redis.exceptions import RedisClusterException, RedisError
 
-from schemas.errors import WayfoldError
-from stream_app.settings import RedisSettings
-from stream_app.stores.base import UnavailableError, honouring_cancellation
+from wayfold.schemas.errors import WayfoldError
+from wayfold.stream_app.settings import RedisSettings
+from wayfold.stream_app.stores.base import UnavailableError, honouring_cancellation
 
 _SCANNED_IDS = 500
 

@@ -6,7 +6,7 @@ from zlib import crc32
 
 import msgpack
 
-from stream_app.stores.database import Database
+from wayfold.stream_app.stores.database import Database
 
 _PAGE_USERS = 500
 _THE_USER = "partition = ? AND hash = ? AND id = ?"

@@ -3,9 +3,9 @@
 from collections import deque
 from collections.abc import AsyncIterator
 
-from core.state.record import INGESTED_RANGE
-from stream_app.stores.base import PAGE_USERS, Store
-from stream_app.stores.layout import partition_of, read_layout
+from wayfold.core.state.record import INGESTED_RANGE
+from wayfold.stream_app.stores.base import PAGE_USERS, Store
+from wayfold.stream_app.stores.layout import partition_of, read_layout
 
 
 async def read_user(store: Store, user_id: str) -> bytes | None:

@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 
 from aiohttp import web
 
-from stream_app.web.replies import HttpError
-from stream_app.web.settings import HttpSettings, is_loopback
+from wayfold.stream_app.web.replies import HttpError
+from wayfold.stream_app.web.settings import HttpSettings, is_loopback
 
 
 class Scope(Enum):

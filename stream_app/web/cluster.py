@@ -8,16 +8,16 @@ from aiohttp import web
 from msgspec import Meta, Struct
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
-from core.intents.model import IntentProfile
-from schemas.api import Health
-from schemas.events import Id
-from schemas.outputs import Alert, Prediction
-from stream_app.stores.models import Published
-from stream_app.stream.log import Topic
-from stream_app.web.access import Scope, authorise
-from stream_app.web.pulse import Beat, counts_under, summed
-from stream_app.web.replies import HttpError, json_reply
-from stream_app.web.site import Site
+from wayfold.core.intents.model import IntentProfile
+from wayfold.schemas.api import Health
+from wayfold.schemas.events import Id
+from wayfold.schemas.outputs import Alert, Prediction
+from wayfold.stream_app.log.base import Topic
+from wayfold.stream_app.stores.models import Published
+from wayfold.stream_app.web.access import Scope, authorise
+from wayfold.stream_app.web.pulse import Beat, counts_under, summed
+from wayfold.stream_app.web.replies import HttpError, json_reply
+from wayfold.stream_app.web.site import Site
 
 _OWNER_SILENT_S = 15  # an idle owner writes every second
 

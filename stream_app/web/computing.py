@@ -15,8 +15,8 @@ from typing import TypeVar
 
 from numba.core import event
 
-from schemas.errors import WayfoldError
-from stream_app.children import run_in_child
+from wayfold.schemas.errors import WayfoldError
+from wayfold.stream_app.children import run_in_child
 
 Result = TypeVar("Result")
 

@@ -8,14 +8,14 @@ from itertools import cycle
 
 import click
 
-from core.localtime import DAY_S, HOUR_S
-from core.simulation.city import City
-from schemas.habits import Habit
-from schemas.outputs import Prediction
-from stream_app.answers import NotFoundError, habits_of
-from stream_app.stream.log import Topic, decode_output
-from stream_app.web.replies import HttpError
-from stream_app.web.site import Site
+from wayfold.core.localtime import DAY_S, HOUR_S
+from wayfold.core.simulation.city import City
+from wayfold.schemas.habits import Habit
+from wayfold.schemas.outputs import Prediction
+from wayfold.stream_app.answers import NotFoundError, habits_of
+from wayfold.stream_app.log.base import Topic, decode_output
+from wayfold.stream_app.web.replies import HttpError
+from wayfold.stream_app.web.site import Site
 
 START_S = 1_704_092_400  # a Monday's midnight in the city
 HISTORY_DAYS = 42

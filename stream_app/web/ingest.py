@@ -13,15 +13,15 @@ import msgspec
 from aiohttp import web
 from msgspec import Meta, Raw, Struct
 
-from core.events import to_events
-from schemas.api import OverlandPosted, Posted, Refused
-from schemas.errors import Reason, RejectionError
-from schemas.events import Event, Id, Text, decode_record
-from schemas.sources import MAX_BATCH_BYTES, MAX_MESSAGE_BYTES, from_overland, from_owntracks
-from stream_app.stream.client import Receipt
-from stream_app.web.access import credentials
-from stream_app.web.replies import HttpError, json_reply
-from stream_app.web.site import Site
+from wayfold.core.events import to_events
+from wayfold.schemas.api import OverlandPosted, Posted, Refused
+from wayfold.schemas.errors import Reason, RejectionError
+from wayfold.schemas.events import Event, Id, Text, decode_record
+from wayfold.schemas.sources import MAX_BATCH_BYTES, MAX_MESSAGE_BYTES, from_overland, from_owntracks
+from wayfold.stream_app.client import Receipt
+from wayfold.stream_app.web.access import credentials
+from wayfold.stream_app.web.replies import HttpError, json_reply
+from wayfold.stream_app.web.site import Site
 
 MAX_POST_BYTES = 32 << 20
 MAX_POST_EVENTS = 100_000

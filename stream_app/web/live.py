@@ -8,10 +8,10 @@ from contextlib import aclosing, suppress
 import msgspec
 from aiohttp import web
 
-from schemas.errors import WayfoldError
-from stream_app.stream.log import Record, Topic, decode_output
-from stream_app.stream.node import RETRY_S, Node
-from stream_app.web.replies import HttpError
+from wayfold.schemas.errors import WayfoldError
+from wayfold.stream_app.log.base import Record, Topic, decode_output
+from wayfold.stream_app.web.replies import HttpError
+from wayfold.stream_app.worker.node import RETRY_S, Node
 
 MAX_SUBSCRIBERS = 64
 QUEUE_RECORDS = 2000

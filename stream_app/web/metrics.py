@@ -7,11 +7,11 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, Metric, Pro
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from core.visits.steps import DROP_REASONS
-from schemas.errors import Reason
-from schemas.outputs import Alert
-from stream_app.stream.node import BatchReport, Node
-from stream_app.web.pulse import Pulse, counts_under
+from wayfold.core.visits.steps import DROP_REASONS
+from wayfold.schemas.errors import Reason
+from wayfold.schemas.outputs import Alert
+from wayfold.stream_app.web.pulse import Pulse, counts_under
+from wayfold.stream_app.worker.node import BatchReport, Node
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800)
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import msgspec
 
-from schemas.api import Problem
-from schemas.events import Event
-from schemas.outputs import Alert, Prediction, Rejected
-from stream_app.web.access import Scope
-from stream_app.web.routes import ROUTES, Route
+from wayfold.schemas.api import Problem
+from wayfold.schemas.events import Event
+from wayfold.schemas.outputs import Alert, Prediction, Rejected
+from wayfold.stream_app.web.access import Scope
+from wayfold.stream_app.web.routes import ROUTES, Route
 
 RECORDS = {"event": Event, "prediction": Prediction, "alert": Alert, "rejected": Rejected}
 

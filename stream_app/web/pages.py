@@ -5,8 +5,8 @@ from pathlib import Path
 
 from aiohttp import web
 
-from stream_app.web.openapi import RECORDS, openapi, record_schema
-from stream_app.web.replies import json_reply
+from wayfold.stream_app.web.openapi import RECORDS, openapi, record_schema
+from wayfold.stream_app.web.replies import json_reply
 
 _STATIC = Path(__file__).with_name("static")
 

@@ -9,10 +9,10 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
-from stream_app.stores.base import Versioned, decode_stored
-from stream_app.stores.models import Catalogue
-from stream_app.stream.client import PartitionStatus
-from stream_app.stream.node import BatchReport, Node
+from wayfold.stream_app.client import PartitionStatus
+from wayfold.stream_app.stores.base import Versioned, decode_stored
+from wayfold.stream_app.stores.models import Catalogue
+from wayfold.stream_app.worker.node import BatchReport, Node
 
 HISTORY_S = 300
 _WATCHED_EVERY_S = 1

@@ -7,8 +7,8 @@ from typing import Any
 
 import msgspec
 
-from stream_app.stream.client import Client
-from stream_app.stream.log import Topic, decode_output
+from wayfold.stream_app.client import Client
+from wayfold.stream_app.log.base import Topic, decode_output
 
 SHOWN_RECORDS = 12
 _KEPT_S = 0.9

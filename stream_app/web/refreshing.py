@@ -4,11 +4,11 @@ import asyncio
 import logging
 import time
 
-from schemas.refresh_options import RefreshOptions
-from stream_app.settings import Connection
-from stream_app.stream.refresh import refresh_in_child
-from stream_app.web.pulse import summed
-from stream_app.web.site import Site
+from wayfold.schemas.refresh_options import RefreshOptions
+from wayfold.stream_app.settings import Connection
+from wayfold.stream_app.web.pulse import summed
+from wayfold.stream_app.web.site import Site
+from wayfold.stream_app.worker.refresh import refresh_in_child
 
 FIRST_VISITS = 40
 _CHECK_EVERY_S = 0.5

@@ -2,12 +2,12 @@
 
 from contextlib import suppress
 
-from core.engine import Engine
-from core.localtime import DAY_S
-from core.model import Model
-from core.simulation.city import City
-from schemas.rules import Rules
-from stream_app.answers import NotFoundError, Subject, fold_of, habits_of, prediction_of, profile_of
+from wayfold.core.engine.engine import Engine
+from wayfold.core.localtime import DAY_S
+from wayfold.core.model import Model
+from wayfold.core.simulation.city import City
+from wayfold.schemas.rules import Rules
+from wayfold.stream_app.answers import NotFoundError, Subject, fold_of, habits_of, prediction_of, profile_of
 
 _START_S = 1_704_092_400
 _END_S = _START_S + 30 * DAY_S

@@ -3,8 +3,8 @@
 import msgspec
 from aiohttp import web
 
-from schemas.api import Problem
-from schemas.errors import WayfoldError
+from wayfold.schemas.api import Problem
+from wayfold.schemas.errors import WayfoldError
 
 
 class HttpError(WayfoldError):

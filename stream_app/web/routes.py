@@ -3,10 +3,10 @@
 from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple, get_type_hints
 
-from schemas.api import Erased, Export, Health, Posted
-from schemas.events import Event
-from stream_app.web import cluster, ingest, users
-from stream_app.web.access import Scope
+from wayfold.schemas.api import Erased, Export, Health, Posted
+from wayfold.schemas.events import Event
+from wayfold.stream_app.web import cluster, ingest, users
+from wayfold.stream_app.web.access import Scope
 
 
 class Route(NamedTuple):

@@ -11,20 +11,20 @@ import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from core.state.record import DamagedRecordError
-from schemas.errors import WayfoldError
-from schemas.rules import Rules
-from stream_app.answers import NotFoundError
-from stream_app.settings import Connection, NodeSettings, WorkerSettings
-from stream_app.stores.base import UnavailableError
-from stream_app.stream.app import Http, Task, serve_node
-from stream_app.stream.node import Node
-from stream_app.web.access import authorise
-from stream_app.web.pages import add_pages
-from stream_app.web.replies import HttpError, json_reply, problem
-from stream_app.web.routes import ROUTES, Route
-from stream_app.web.settings import HttpSettings, url_of
-from stream_app.web.site import Site
+from wayfold.core.state.record import DamagedRecordError
+from wayfold.schemas.errors import WayfoldError
+from wayfold.schemas.rules import Rules
+from wayfold.stream_app.answers import NotFoundError
+from wayfold.stream_app.settings import Connection, NodeSettings, WorkerSettings
+from wayfold.stream_app.stores.base import UnavailableError
+from wayfold.stream_app.web.access import authorise
+from wayfold.stream_app.web.pages import add_pages
+from wayfold.stream_app.web.replies import HttpError, json_reply, problem
+from wayfold.stream_app.web.routes import ROUTES, Route
+from wayfold.stream_app.web.settings import HttpSettings, url_of
+from wayfold.stream_app.web.site import Site
+from wayfold.stream_app.worker.app import Http, Task, serve_node
+from wayfold.stream_app.worker.node import Node
 
 SiteTask = Callable[[Site], Awaitable[object]]
 

@@ -8,7 +8,7 @@ from typing import Annotated, NamedTuple
 
 from msgspec import Meta
 
-from schemas.errors import WayfoldError
+from wayfold.schemas.errors import WayfoldError
 
 DEFAULT_PORT = 6066
 MIN_TOKEN_LENGTH = 16

@@ -6,17 +6,17 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
-from stream_app.answers import NotFoundError, Subject
-from stream_app.stream.client import Receipt
-from stream_app.stream.node import Node
-from stream_app.web.computing import Computer
-from stream_app.web.live import Live
-from stream_app.web.metrics import Metrics
-from stream_app.web.pulse import Pulse
-from stream_app.web.recent import Recent
-from stream_app.web.rehearsal import rehearse_habits, rehearse_predictions
-from stream_app.web.replies import HttpError
-from stream_app.web.settings import HttpSettings
+from wayfold.stream_app.answers import NotFoundError, Subject
+from wayfold.stream_app.client import Receipt
+from wayfold.stream_app.web.computing import Computer
+from wayfold.stream_app.web.live import Live
+from wayfold.stream_app.web.metrics import Metrics
+from wayfold.stream_app.web.pulse import Pulse
+from wayfold.stream_app.web.recent import Recent
+from wayfold.stream_app.web.rehearsal import rehearse_habits, rehearse_predictions
+from wayfold.stream_app.web.replies import HttpError
+from wayfold.stream_app.web.settings import HttpSettings
+from wayfold.stream_app.worker.node import Node
 
 COMPILING = "compiling kernels, which only the first run does; events are accepted meanwhile"
 _PATIENCE_S = 4

@@ -7,17 +7,17 @@ import msgspec
 from aiohttp import web
 from msgspec import Meta, Struct
 
-from schemas.api import Erased, Habits, KnownUser
-from schemas.events import MAX_TEXT_LENGTH, Id, Text
-from schemas.habits import FoldDetail
-from schemas.outputs import Prediction
-from schemas.rules import MAX_TOP, PeriodHours
-from schemas.times import format_time
-from stream_app.answers import Profile, Subject, fold_of, habits_of, prediction_of, profile_of
-from stream_app.export import export_of, visits_csv
-from stream_app.stores.users import ingestion_times
-from stream_app.web.replies import HttpError, json_reply
-from stream_app.web.site import Site
+from wayfold.schemas.api import Erased, Habits, KnownUser
+from wayfold.schemas.events import MAX_TEXT_LENGTH, Id, Text
+from wayfold.schemas.habits import FoldDetail
+from wayfold.schemas.outputs import Prediction
+from wayfold.schemas.rules import MAX_TOP, PeriodHours
+from wayfold.schemas.times import format_time
+from wayfold.stream_app.answers import Profile, Subject, fold_of, habits_of, prediction_of, profile_of
+from wayfold.stream_app.export import export_of, visits_csv
+from wayfold.stream_app.stores.users import ingestion_times
+from wayfold.stream_app.web.replies import HttpError, json_reply
+from wayfold.stream_app.web.site import Site
 
 LISTED_USERS = 200
 _ID_SEGMENT = 3  # of /v1/users/{id}, split at its slashes

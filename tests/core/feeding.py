@@ -2,14 +2,14 @@
 
 import msgspec
 
-from core.engine import Engine
-from core.events import to_events
-from core.model import PRIOR
-from core.state.record import read_user
-from schemas.events import Event
-from schemas.outputs import Prediction
-from schemas.rules import Rules
-from schemas.times import format_time
+from wayfold.core.engine.engine import Engine
+from wayfold.core.events import to_events
+from wayfold.core.model import PRIOR
+from wayfold.core.state.record import read_user
+from wayfold.schemas.events import Event
+from wayfold.schemas.outputs import Prediction
+from wayfold.schemas.rules import Rules
+from wayfold.schemas.times import format_time
 
 MONDAY_S = 1_704_092_400  # midnight at UTC-7
 OFFSET_MIN = -420

@@ -6,17 +6,6 @@ import numpy as np
 import pytest
 
 from benchmarks.chaos.checker import apply_changes
-from core.engine import Engine
-from core.model import PRIOR
-from core.queries import current_user, predict
-from core.simulation.city import City
-from core.state.folds import read_fold
-from core.state.record import CHECKSUM_WORD, DamagedRecordError, checksum, read_user
-from core.state.rows import NO_INTENT
-from schemas.errors import Reason, WayfoldError
-from schemas.events import MAX_TEXT_LENGTH, Control, Event
-from schemas.rules import MAX_TOP, HistoryRules, Rules
-from schemas.times import format_time
 from tests.core.feeding import (
     DAY_S,
     MONDAY_S,
@@ -28,6 +17,17 @@ from tests.core.feeding import (
     process,
     user_in,
 )
+from wayfold.core.engine.engine import Engine
+from wayfold.core.layout.rows import NO_INTENT
+from wayfold.core.model import PRIOR
+from wayfold.core.queries import current_user, predict
+from wayfold.core.simulation.city import City
+from wayfold.core.state.folds import read_fold
+from wayfold.core.state.record import CHECKSUM_WORD, DamagedRecordError, checksum, read_user
+from wayfold.schemas.errors import Reason, WayfoldError
+from wayfold.schemas.events import MAX_TEXT_LENGTH, Control, Event
+from wayfold.schemas.rules import MAX_TOP, HistoryRules, Rules
+from wayfold.schemas.times import format_time
 
 
 def unruly_events(seed):

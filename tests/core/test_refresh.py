@@ -6,15 +6,15 @@ import numba
 import numpy as np
 import pytest
 
-import core.refresh
-from core.engine import Engine
-from core.model import PRIOR, Model
-from core.refresh import refresh
-from core.simulation.city import City
-from schemas.errors import WayfoldError
-from schemas.refresh_options import RefreshOptions
-from schemas.rules import Rules
 from tests.core.feeding import DAY_S, MONDAY_S, check_in, engine_after, predictions, process
+from wayfold.core.engine.engine import Engine
+from wayfold.core.model import PRIOR, Model
+from wayfold.core.simulation.city import City
+from wayfold.core.training import refresh as refreshing
+from wayfold.core.training.refresh import refresh
+from wayfold.schemas.errors import WayfoldError
+from wayfold.schemas.refresh_options import RefreshOptions
+from wayfold.schemas.rules import Rules
 
 
 def records_of(engine, without=()):
@@ -56,7 +56,7 @@ def test_a_refresh_is_deterministic_and_skips_damaged_records(town):
 
 def test_a_worse_model_is_not_published_unless_an_erasure_must_leave(town, monkeypatch):
     current = refresh(records_of(town), PRIOR, RefreshOptions()).model
-    monkeypatch.setattr(core.refresh, "train", lambda start, examples: -start)
+    monkeypatch.setattr(refreshing, "train", lambda start, examples: -start)
     refused = refresh(records_of(town), current, RefreshOptions())
     assert refused.model is None
     assert current.version in refused.summary
@@ -74,7 +74,7 @@ def test_a_category_leaves_with_its_fifth_user_even_if_no_place_does(monkeypatch
     patients = engine_after(events)
     current = refresh(records_of(patients), PRIOR, RefreshOptions()).model
     assert b"Oncology" in current.to_bytes() and len(current.population.categories) == 3
-    monkeypatch.setattr(core.refresh, "train", lambda start, examples: -start)
+    monkeypatch.setattr(refreshing, "train", lambda start, examples: -start)
     cleaned = refresh(records_of(patients, without={"u4"}), current, RefreshOptions()).model
     assert b"Oncology" not in cleaned.to_bytes() and len(cleaned.population.categories) == 1
 

@@ -1,9 +1,9 @@
 import pytest
 
-from core.events import to_events
-from schemas.errors import Reason
-from schemas.events import Event
-from schemas.times import NO_OFFSET, WALL_CLOCK, format_time
+from wayfold.core.events import to_events
+from wayfold.schemas.errors import Reason
+from wayfold.schemas.events import Event
+from wayfold.schemas.times import NO_OFFSET, WALL_CLOCK, format_time
 
 NOW_S = 1_800_000_000
 

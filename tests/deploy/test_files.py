@@ -6,10 +6,10 @@ from pathlib import Path
 
 import yaml
 
-from stream_app.cli import main
-from stream_app.settings import Connection
 from tests.live import check_ins, until
 from tests.served import served
+from wayfold.stream_app.cli import main
+from wayfold.stream_app.settings import Connection
 
 ROOT = Path(__file__).parents[2]
 DEPLOY = ROOT / "deploy"

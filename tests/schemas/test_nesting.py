@@ -1,9 +1,9 @@
 import msgspec
 import pytest
 
-from schemas.errors import Reason, RejectionError
-from schemas.events import Event, decode_record
-from schemas.nesting import MAX_NESTING
+from wayfold.schemas.errors import Reason, RejectionError
+from wayfold.schemas.events import Event, decode_record
+from wayfold.schemas.nesting import MAX_NESTING
 
 
 def nested(levels):

@@ -3,9 +3,15 @@ import json
 import msgspec
 import pytest
 
-from schemas.errors import Reason, RejectionError
-from schemas.events import Event
-from schemas.sources import MAX_BATCH_BYTES, MAX_MESSAGE_BYTES, from_overland, from_owntracks, from_traccar
+from wayfold.schemas.errors import Reason, RejectionError
+from wayfold.schemas.events import Event
+from wayfold.schemas.sources import (
+    MAX_BATCH_BYTES,
+    MAX_MESSAGE_BYTES,
+    from_overland,
+    from_owntracks,
+    from_traccar,
+)
 
 DEVICE = {"id": 3, "uniqueId": "007", "name": "Van", "phone": "555", "contact": "Ann"}
 POSITION = {"fixTime": "2024-03-15T17:45:10.000+0000", "latitude": 48.8, "longitude": 2.3, "accuracy": 0}

@@ -3,9 +3,9 @@ from functools import partial
 
 import pytest
 
-from schemas.errors import WayfoldError
-from schemas.times import parse_time
-from stream_app.children import run_in_child
+from wayfold.schemas.errors import WayfoldError
+from wayfold.schemas.times import parse_time
+from wayfold.stream_app.children import run_in_child
 
 
 async def test_a_child_yields_to_its_parent_within_the_same_session():

@@ -1,9 +1,9 @@
 import pytest
 
-from core.evaluation.baselines import Past, markov, most_frequent, most_frequent_at_hour, paper_rule
-from core.evaluation.metrics import measure
-from core.evaluation.trials import NEXT, Guess, Trial
-from schemas.habits import Habit, HabitWindow, UsualPlace
+from wayfold.core.evaluation.baselines import Past, markov, most_frequent, most_frequent_at_hour, paper_rule
+from wayfold.core.evaluation.metrics import measure
+from wayfold.core.evaluation.trials import NEXT, Guess, Trial
+from wayfold.schemas.habits import Habit, HabitWindow, UsualPlace
 
 HOUR_S = 3600
 SATURDAY_HOUR = 48  # 1970 began on a Thursday

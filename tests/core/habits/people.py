@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from core.habits.report import habits_by_intent, habits_by_place
-from core.habits.watch import HABIT_CHANGE, HABIT_WATCH, SCRATCH_SIZE, describe_change, watch_habits
-from core.intents.classifier import NO_CLASSIFIER
-from core.intents.model import NO_INTENTS
-from core.keys import index_keys
-from core.state.folds import FOLD_BIN, Folds, add_to_folds, base_periods_of
-from core.state.rows import MAX_INTENTS, NO_COORDINATE, PLACE, VISIT
-from schemas.rules import Rules
+from wayfold.core.habits.report import habits_by_intent, habits_by_place
+from wayfold.core.habits.watch import HABIT_CHANGE, HABIT_WATCH, SCRATCH_SIZE, describe_change, watch_habits
+from wayfold.core.intents.classifier import NO_CLASSIFIER
+from wayfold.core.intents.model import NO_INTENTS
+from wayfold.core.jit.keys import index_keys
+from wayfold.core.layout.rows import MAX_INTENTS, NO_COORDINATE, PLACE, VISIT
+from wayfold.core.state.folds import FOLD_BIN, Folds, add_to_folds, base_periods_of
+from wayfold.schemas.rules import Rules
 
 OFFSET_MIN = -300
 MONDAY_S = 1_704_085_200  # 2024-01-01T00:00-05:00

@@ -3,7 +3,7 @@ from math import exp, log
 import numpy as np
 import pytest
 
-from core.habits.measures import best_interval, relative_entropy
+from wayfold.core.habits.measures import best_interval, relative_entropy
 
 
 def fold(period, counts_by_hour):

@@ -3,11 +3,11 @@ from math import log
 import numpy as np
 import pytest
 
-from core.habits.report import fold_detail
-from core.state.folds import add_to_folds
-from core.state.rows import NO_INTENT
-from schemas.times import parse_time
 from tests.core.habits.people import MONDAY_S, Person, at_random, on_days
+from wayfold.core.habits.report import fold_detail
+from wayfold.core.layout.rows import NO_INTENT
+from wayfold.core.state.folds import add_to_folds
+from wayfold.schemas.times import parse_time
 
 WEEKDAYS, SATURDAY, ALL_DAYS = range(5), [5], range(7)
 

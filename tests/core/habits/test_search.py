@@ -9,8 +9,8 @@ from benchmarks.period_series import (
     periodic_series,
     wayfold_period,
 )
-from core.habits.bursts import weigh_bursts, weights_start
-from core.habits.series import series_of_hours
+from wayfold.core.habits.bursts import weigh_bursts, weights_start
+from wayfold.core.habits.series import series_of_hours
 
 
 @pytest.mark.parametrize("jitter", JITTERS)

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from core.habits.watch import HABIT_WATCH, habit_period_at
-from core.localtime import LONG_HOLIDAY
 from tests.core.habits.people import MONDAY_S, OFFSET_MIN, Person, at_random, on_days
 from tests.core.habits.test_report import ALL_DAYS, SATURDAY, WEEKDAYS, labelled_by_hour
+from wayfold.core.habits.watch import HABIT_WATCH, habit_period_at
+from wayfold.core.localtime import LONG_HOLIDAY
 
 
 def messages(person):

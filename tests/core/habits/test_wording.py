@@ -1,8 +1,8 @@
 import pytest
 
-from core.habits.window import EVERY_DAY, WEEKDAYS, WEEKENDS, Window
-from core.habits.wording import describe, spell_window
-from schemas.habits import HabitWindow
+from wayfold.core.habits.window import EVERY_DAY, WEEKDAYS, WEEKENDS, Window
+from wayfold.core.habits.wording import describe, spell_window
+from wayfold.schemas.habits import HabitWindow
 
 FRIDAY_MIN = 1440  # cycles start on a Thursday
 

@@ -1,11 +1,11 @@
 import pytest
 
-from core.intents.fitting import fit_intents
-from core.intents.model import NO_INTENTS
-from core.localtime import DAY_S
-from core.simulation.city import City
-from core.simulation.truth import observe
-from schemas.intent_options import IntentOptions
+from wayfold.core.intents.fitting import fit_intents
+from wayfold.core.intents.model import NO_INTENTS
+from wayfold.core.localtime import DAY_S
+from wayfold.core.simulation.city import City
+from wayfold.core.simulation.truth import observe
+from wayfold.schemas.intent_options import IntentOptions
 
 START_S = 1_704_092_400
 

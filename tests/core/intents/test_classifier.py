@@ -4,19 +4,26 @@ from math import log
 import numpy as np
 import pytest
 
-from core.engine import Engine
-from core.events import to_events
-from core.intents import classifier as names
-from core.intents.classifier import FEATURES, NO_CLASSIFIER, SCRATCH_SIZE, UNKNOWN, classify, month_day
-from core.intents.kinds import find_kinds
-from core.intents.labelling import features_of, labels_of
-from core.intents.model import NO_INTENTS
-from core.intents.trees import as_arrays, train
-from core.localtime import LONG_HOLIDAY
-from core.state.rows import NO_INTENT
-from core.state.sampling import sample_of
-from schemas.events import Event
-from schemas.rules import Rules
+from wayfold.core.engine.engine import Engine
+from wayfold.core.events import to_events
+from wayfold.core.intents import classifier as names
+from wayfold.core.intents.classifier import (
+    FEATURES,
+    NO_CLASSIFIER,
+    SCRATCH_SIZE,
+    UNKNOWN,
+    classify,
+    month_day,
+)
+from wayfold.core.intents.kinds import find_kinds
+from wayfold.core.intents.labelling import features_of, labels_of
+from wayfold.core.intents.model import NO_INTENTS
+from wayfold.core.intents.trees import as_arrays, train
+from wayfold.core.layout.rows import NO_INTENT
+from wayfold.core.localtime import LONG_HOLIDAY
+from wayfold.core.training.sampling import sample_of
+from wayfold.schemas.events import Event
+from wayfold.schemas.rules import Rules
 
 
 @pytest.mark.parametrize("classes", [[3], [2, 9], [0, 4, 5, 14]])

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from sklearn.metrics import normalized_mutual_info_score
 
-from core.intents.fitting import MIN_VISITS, fit_intents
-from core.intents.kinds import FIXED_KINDS
-from core.intents.labelling import cells_of, labels_of
-from core.intents.model import NO_INTENTS, Intents
-from core.intents.tensor import label_cells, paper_tensor
-from core.localtime import HOUR_S
-from core.simulation.routines import INTENT_NAMES, NOISE
-from schemas.intent_options import IntentOptions
+from wayfold.core.intents.fitting import MIN_VISITS, fit_intents
+from wayfold.core.intents.kinds import FIXED_KINDS
+from wayfold.core.intents.labelling import cells_of, labels_of
+from wayfold.core.intents.model import NO_INTENTS, Intents
+from wayfold.core.intents.tensor import label_cells, paper_tensor
+from wayfold.core.localtime import HOUR_S
+from wayfold.core.simulation.routines import INTENT_NAMES, NOISE
+from wayfold.schemas.intent_options import IntentOptions
 
 DEFAULTS = IntentOptions()
 
@@ -145,7 +145,7 @@ def test_the_papers_tensor_holds_shares_of_users(sample):
 
 
 def test_the_papers_tensor_and_classifier_can_be_selected(sample, intents, monkeypatch):
-    monkeypatch.setattr("core.intents.training._MOVED_ROWS", 300)
+    monkeypatch.setattr("wayfold.core.intents.training._MOVED_ROWS", 300)
     sample = first_users(sample, 10)
     paper = fit_intents(sample, intents, IntentOptions(8, "paper", "adaboost"))
     assert paper.generation != intents.generation and paper.factors.days.shape == (31, 8)

@@ -4,11 +4,11 @@ import numba
 import numpy as np
 import pytest
 
-from core.intents.classifier import NO_CLASSIFIER
-from core.intents.labelling import labels_of
-from core.intents.model import NO_INTENTS, Intents
-from core.model import PRIOR, Model
-from schemas.errors import WayfoldError
+from wayfold.core.intents.classifier import NO_CLASSIFIER
+from wayfold.core.intents.labelling import labels_of
+from wayfold.core.intents.model import NO_INTENTS, Intents
+from wayfold.core.model import PRIOR, Model
+from wayfold.schemas.errors import WayfoldError
 
 
 def test_intents_survive_a_file_without_pickle_and_keep_their_numba_type(intents, sample):

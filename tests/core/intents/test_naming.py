@@ -1,9 +1,9 @@
 import numpy as np
 
-from core.intents.factorisation import normalised
-from core.intents.kinds import FIXED_KINDS
-from core.intents.model import MAX_NAME_LENGTH
-from core.intents.naming import name_intents
+from wayfold.core.intents.factorisation import normalised
+from wayfold.core.intents.kinds import FIXED_KINDS
+from wayfold.core.intents.model import MAX_NAME_LENGTH
+from wayfold.core.intents.naming import name_intents
 
 
 def names_of(categories, *intents, chosen=None, earlier=None):

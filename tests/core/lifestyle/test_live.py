@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from benchmarks.planted_people import planted_fixes
-from core.lifestyle.live import KEPT_DAYS, LIFESTYLE, daily_scores, describe_unusual_day, observe_fix
-from core.lifestyle.people import person_from_events, person_from_state
-from schemas.stay_rules import StayRules
+from wayfold.core.lifestyle.live import KEPT_DAYS, LIFESTYLE, daily_scores, describe_unusual_day, observe_fix
+from wayfold.core.lifestyle.people import person_from_events, person_from_state
+from wayfold.schemas.stay_rules import StayRules
 
 MONDAY = date(2024, 3, 18)
 MONDAY_S = 19_800 * 86_400

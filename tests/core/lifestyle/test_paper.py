@@ -3,7 +3,7 @@ from collections import Counter, defaultdict
 import numpy as np
 import pytest
 
-from core.lifestyle.paper import paper_score
+from wayfold.core.lifestyle.paper import paper_score
 
 DAY_0 = 19_800
 HOME, WORK, PARK = (35.681, 139.767), (35.712, 139.762), (35.652, 139.701)

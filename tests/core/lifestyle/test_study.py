@@ -10,16 +10,16 @@ from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.stattools import jarque_bera
 
 from benchmarks.planted_people import FIRST_DAY, planted_people
-from core.lifestyle.day_model import ERROR_SHARE, day_rows, fit_days
-from core.lifestyle.factors import FACTORS, factors_of
-from core.lifestyle.outliers import MAX_FITS, search_outliers
-from core.lifestyle.panel import Panel, Rows
-from core.lifestyle.paper import PaperScore
-from core.lifestyle.paper_model import fit_paper
-from core.lifestyle.people import SCORED_DAY, Person, person_from_events
-from core.lifestyle.study import run_study
-from core.visits.tracker import FIX
-from schemas.stay_rules import StayRules
+from wayfold.core.lifestyle.day_model import ERROR_SHARE, day_rows, fit_days
+from wayfold.core.lifestyle.factors import FACTORS, factors_of
+from wayfold.core.lifestyle.outliers import MAX_FITS, search_outliers
+from wayfold.core.lifestyle.panel import Panel, Rows
+from wayfold.core.lifestyle.paper import PaperScore
+from wayfold.core.lifestyle.paper_model import fit_paper
+from wayfold.core.lifestyle.people import SCORED_DAY, Person, person_from_events
+from wayfold.core.lifestyle.study import run_study
+from wayfold.core.visits.tracker import FIX
+from wayfold.schemas.stay_rules import StayRules
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

@@ -1,22 +1,29 @@
 import numpy as np
 import pytest
 
-from core.engine import Engine
-from core.model import PRIOR
-from core.prediction.examples import EXAMPLE
-from core.prediction.ranker import BIASES, CONTEXT_WEIGHTS, DIRECT_WEIGHTS, OUTPUT_WEIGHTS, WEIGHTS, score
-from core.prediction.training import _add_gradient, log_losses
-from core.prediction.workspace import CONTEXTS, FEATURES, HIDDEN_UNITS, LANES
-from core.queries import predict
-from core.refresh import refresh
-from core.simulation.city import City
-from core.state.record import CHECKSUM_WORD, checked_record, checksum, open_user
-from schemas.errors import WayfoldError
-from schemas.events import Event
-from schemas.refresh_options import RefreshOptions
-from schemas.rules import Rules
-from schemas.times import format_time
 from tests.core.feeding import DAY_S, MONDAY_S, check_in, engine_after, predictions, process, user_in
+from wayfold.core.engine.engine import Engine
+from wayfold.core.model import PRIOR
+from wayfold.core.prediction.ranker import (
+    BIASES,
+    CONTEXT_WEIGHTS,
+    DIRECT_WEIGHTS,
+    OUTPUT_WEIGHTS,
+    WEIGHTS,
+    score,
+)
+from wayfold.core.prediction.workspace import CONTEXTS, FEATURES, HIDDEN_UNITS, LANES
+from wayfold.core.queries import predict
+from wayfold.core.simulation.city import City
+from wayfold.core.state.record import CHECKSUM_WORD, checked_record, checksum, open_user
+from wayfold.core.training.examples import EXAMPLE
+from wayfold.core.training.rankers import _add_gradient, log_losses
+from wayfold.core.training.refresh import refresh
+from wayfold.schemas.errors import WayfoldError
+from wayfold.schemas.events import Event
+from wayfold.schemas.refresh_options import RefreshOptions
+from wayfold.schemas.rules import Rules
+from wayfold.schemas.times import format_time
 
 ROUTINE = ((8, "cafe"), (9, "office"), (18, "gym"), (20, "home"))
 

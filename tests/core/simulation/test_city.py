@@ -3,11 +3,11 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from core.events import CHECK_IN, to_events
-from core.geo import distance_m
-from core.localtime import DAY_S, HOUR_S
-from core.simulation.city import City
-from core.simulation.routines import INTENT_NAMES
+from wayfold.core.events import CHECK_IN, to_events
+from wayfold.core.geo import distance_m
+from wayfold.core.localtime import DAY_S, HOUR_S
+from wayfold.core.simulation.city import City
+from wayfold.core.simulation.routines import INTENT_NAMES
 
 START_S = 1_704_092_400  # a Monday's midnight in the city
 

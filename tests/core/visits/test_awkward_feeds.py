@@ -12,13 +12,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from core.engine import Engine
-from core.events import to_events
-from core.geo import distance_m
-from core.state.record import read_user
-from schemas.errors import Reason
-from schemas.events import Control, Event
-from schemas.rules import Rules
+from wayfold.core.engine.engine import Engine
+from wayfold.core.events import to_events
+from wayfold.core.geo import distance_m
+from wayfold.core.state.record import read_user
+from wayfold.schemas.errors import Reason
+from wayfold.schemas.events import Control, Event
+from wayfold.schemas.rules import Rules
 
 START_S = 1_709_535_600  # Monday 2024-03-04, 08:00 in Paris
 NOW_S = 1_750_000_000

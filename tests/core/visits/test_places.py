@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from core.keys import ABSENT, NO_KEY
-from core.state.rows import PLACE, UNITS_PER_DEGREE
-from core.visits.places import find_stay_place, write_cell_id
-from schemas.stay_rules import StayRules
+from wayfold.core.jit.keys import ABSENT, NO_KEY
+from wayfold.core.layout.rows import PLACE, UNITS_PER_DEGREE
+from wayfold.core.visits.places import find_stay_place, write_cell_id
+from wayfold.schemas.stay_rules import StayRules
 
 
 def find(places, lat, lon):

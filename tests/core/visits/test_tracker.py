@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from core.visits.batch import track
-from core.visits.steps import ARRIVED, DEPARTED, DUPLICATE, LATE, PASSED, STEP, THINNED
-from core.visits.tracker import FIX, MAX_STEPS, TRACKER, flush_fixes, push_fix
-from schemas.stay_rules import StayRules
+from wayfold.core.visits.batch import track
+from wayfold.core.visits.steps import ARRIVED, DEPARTED, DUPLICATE, LATE, PASSED, STEP, THINNED
+from wayfold.core.visits.tracker import FIX, MAX_STEPS, TRACKER, flush_fixes, push_fix
+from wayfold.schemas.stay_rules import StayRules
 
 START_S = 1_700_000_000
 RULES = StayRules()

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from core.localtime import DAY_S, HOUR_S, SHORT_BREAK
-from core.state.rows import VISIT
-from core.visits.usage import RECENT_VISITS, USAGE_NAMES, home_and_work, usage_of
+from wayfold.core.layout.rows import VISIT
+from wayfold.core.localtime import DAY_S, HOUR_S, SHORT_BREAK
+from wayfold.core.visits.usage import RECENT_VISITS, USAGE_NAMES, home_and_work, usage_of
 
 MONDAY_S = 1_704_067_200
 FLAT, OFFICE, GYM, MARKET, CAFE = range(5)

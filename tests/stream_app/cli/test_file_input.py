@@ -4,7 +4,7 @@ import sys
 import click
 from click.testing import CliRunner
 
-from stream_app.cli.file_input import file_arguments, optional_file_arguments
+from wayfold.stream_app.cli.file_input import file_arguments, optional_file_arguments
 
 
 @click.command()
@@ -41,5 +41,5 @@ def test_files_are_required_unless_optional():
 
 
 def test_the_flags_cost_no_heavy_import():
-    code = "import sys, stream_app.cli.file_input; sys.exit(bool({'polars', 'numpy'} & sys.modules.keys()))"
+    code = "import sys, wayfold.stream_app.cli; sys.exit(bool({'polars', 'numpy'} & sys.modules.keys()))"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from schemas.times import format_time
-from stream_app.cli import main
 from tests.core.habits.people import MONDAY_S, OFFSET_MIN, at_random, on_days
+from wayfold.schemas.times import format_time
+from wayfold.stream_app.cli import main
 
 
 def write(path, header, rows):

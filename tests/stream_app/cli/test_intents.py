@@ -5,15 +5,15 @@ import msgspec
 import pytest
 from click.testing import CliRunner
 
-from core.engine import Engine
-from core.localtime import DAY_S
-from core.simulation.city import City
-from schemas.rules import Rules
-from stream_app.cli import main
-from stream_app.settings import Connection
-from stream_app.stores import open_store
-from stream_app.stores.heads import Lease
-from stream_app.stores.layout import Layout, write_layout
+from wayfold.core.engine.engine import Engine
+from wayfold.core.localtime import DAY_S
+from wayfold.core.simulation.city import City
+from wayfold.schemas.rules import Rules
+from wayfold.stream_app.cli import main
+from wayfold.stream_app.settings import Connection
+from wayfold.stream_app.stores import open_store
+from wayfold.stream_app.stores.heads import Lease
+from wayfold.stream_app.stores.layout import Layout, write_layout
 
 START_S = 1_704_092_400
 SPAN = START_S, START_S + 28 * DAY_S

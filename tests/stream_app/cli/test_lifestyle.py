@@ -10,15 +10,15 @@ import pytest
 from click.testing import CliRunner
 
 from benchmarks.planted_people import PLANTED, planted_fixes
-from core.engine import Engine
-from core.events import to_events
-from schemas.events import Control, Event
-from schemas.rules import Rules
-from schemas.times import format_time
-from stream_app.cli import main
-from stream_app.settings import Connection
-from stream_app.stores import open_store
-from stream_app.stores.layout import Layout, write_layout
+from wayfold.core.engine.engine import Engine
+from wayfold.core.events import to_events
+from wayfold.schemas.events import Control, Event
+from wayfold.schemas.rules import Rules
+from wayfold.schemas.times import format_time
+from wayfold.stream_app.cli import main
+from wayfold.stream_app.settings import Connection
+from wayfold.stream_app.stores import open_store
+from wayfold.stream_app.stores.layout import Layout, write_layout
 
 HOSTILE = "<script>alert(1)</script>\x1b[2J"
 
@@ -84,7 +84,7 @@ def test_row_order_and_repeated_rows_change_nothing(events, tmp_path):
 def test_the_size_of_a_page_of_users_changes_nothing(events, tmp_path, monkeypatch):
     path = as_file(tmp_path, events[:6000])
     whole = as_json(path)
-    monkeypatch.setattr("stream_app.lifestyle.file_people._PAGE_EVENTS", 1500)
+    monkeypatch.setattr("wayfold.stream_app.offline.lifestyle.file_people._PAGE_EVENTS", 1500)
     assert len(whole[0]) > 4 and as_json(path) == whole
 
 

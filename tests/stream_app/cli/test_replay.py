@@ -4,15 +4,15 @@ import msgspec
 import pytest
 from click.testing import CliRunner
 
-from core.simulation.city import City
-from schemas.refresh_options import RefreshOptions
-from schemas.rules import Rules
-from schemas.times import format_time
-from stream_app.cli import main
-from stream_app.files.options import FileOptions
-from stream_app.files.reading import read_events
-from stream_app.replay import Replay
 from tests.core.feeding import DAY_S, MONDAY_S
+from wayfold.core.simulation.city import City
+from wayfold.schemas.refresh_options import RefreshOptions
+from wayfold.schemas.rules import Rules
+from wayfold.schemas.times import format_time
+from wayfold.stream_app.cli import main
+from wayfold.stream_app.files.options import FileOptions
+from wayfold.stream_app.files.reading import read_events
+from wayfold.stream_app.offline.replay import Replay
 
 SPLIT_S = MONDAY_S + 16 * DAY_S + 12 * 3600
 END_S = MONDAY_S + 24 * DAY_S

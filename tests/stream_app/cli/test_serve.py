@@ -14,10 +14,10 @@ import msgspec
 import pytest
 from click.testing import CliRunner
 
-from stream_app.cli import main
 from tests.live import city_events
+from wayfold.stream_app.cli import main
 
-WAYFOLD = [sys.executable, "-m", "stream_app"]
+WAYFOLD = [sys.executable, "-m", "wayfold"]
 
 
 @contextmanager

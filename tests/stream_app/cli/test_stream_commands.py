@@ -9,20 +9,20 @@ import pytest
 from click.testing import CliRunner
 
 from benchmarks.chaos.worker import POISON, poisoned
-from core.engine import Engine
 from deploy.services import free_port
-from schemas.events import Event
-from schemas.refresh_options import RefreshOptions
-from schemas.rules import Rules
-from schemas.stay_rules import StayRules
-from stream_app.cli import main
-from stream_app.files.options import FileOptions
-from stream_app.files.reading import read_events
-from stream_app.replay import Replay
-from stream_app.settings import Connection
-from stream_app.stream.log import Topic
-from stream_app.stream.refresh import refresh_in_child
 from tests.live import check_ins, city_events, feed, outputs, running, total, until
+from wayfold.core.engine.engine import Engine
+from wayfold.schemas.events import Event
+from wayfold.schemas.refresh_options import RefreshOptions
+from wayfold.schemas.rules import Rules
+from wayfold.schemas.stay_rules import StayRules
+from wayfold.stream_app.cli import main
+from wayfold.stream_app.files.options import FileOptions
+from wayfold.stream_app.files.reading import read_events
+from wayfold.stream_app.log.base import Topic
+from wayfold.stream_app.offline.replay import Replay
+from wayfold.stream_app.settings import Connection
+from wayfold.stream_app.worker.refresh import refresh_in_child
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import pytest
 
-from stream_app.files.options import FileOptions
-from stream_app.files.reading import read_events
+from wayfold.stream_app.files.options import FileOptions
+from wayfold.stream_app.files.reading import read_events
 
 
 @pytest.fixture

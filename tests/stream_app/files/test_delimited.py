@@ -1,8 +1,8 @@
 import pytest
 
-from schemas.errors import Reason, WayfoldError
-from schemas.events import Event
-from stream_app.files import opening
+from wayfold.schemas.errors import Reason, WayfoldError
+from wayfold.schemas.events import Event
+from wayfold.stream_app.files import opening
 
 CLEAN = """user_id,time,lat,lon,place_id,category,accuracy_m
 007,2024-03-04T09:15:00+01:00,48.85,2.35,0012,Café,1250.5

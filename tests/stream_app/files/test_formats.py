@@ -6,8 +6,8 @@ from zoneinfo import ZoneInfo
 import polars as pl
 import pytest
 
-from schemas.errors import Reason, WayfoldError
-from schemas.events import Event
+from wayfold.schemas.errors import Reason, WayfoldError
+from wayfold.schemas.events import Event
 
 TIME = "2023-11-14T22:13:20Z"
 RECORDS = [

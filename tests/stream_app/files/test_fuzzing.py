@@ -16,10 +16,10 @@ import msgspec
 import polars as pl
 import pytest
 
-from core.events import to_events
-from schemas.errors import RejectionError, WayfoldError
-from schemas.events import Event, decode_record
-from schemas.sources import from_overland, from_owntracks, from_traccar
+from wayfold.core.events import to_events
+from wayfold.schemas.errors import RejectionError, WayfoldError
+from wayfold.schemas.events import Event, decode_record
+from wayfold.schemas.sources import from_overland, from_owntracks, from_traccar
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "40"))
 DECODER_ROUNDS = 100 * ROUNDS

@@ -9,12 +9,12 @@ import msgspec
 import numpy as np
 import pytest
 
-from core.events import to_events
-from schemas.errors import WayfoldError
-from schemas.events import Event, decode_record
-from stream_app.files.opening import zstd
-from stream_app.files.options import FileOptions
-from stream_app.files.reading import read_events
+from wayfold.core.events import to_events
+from wayfold.schemas.errors import WayfoldError
+from wayfold.schemas.events import Event, decode_record
+from wayfold.stream_app.files.opening import zstd
+from wayfold.stream_app.files.options import FileOptions
+from wayfold.stream_app.files.reading import read_events
 
 TRACK = "time,lat,lon\n1700000000,1.5,2.5\n"
 PLT = (

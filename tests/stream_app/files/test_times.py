@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from schemas.errors import WayfoldError
-from schemas.times import NO_OFFSET, WALL_CLOCK, format_time, parse_time
-from stream_app.files import opening
-from stream_app.files.times import read_times
+from wayfold.schemas.errors import WayfoldError
+from wayfold.schemas.times import NO_OFFSET, WALL_CLOCK, format_time, parse_time
+from wayfold.stream_app.files import opening
+from wayfold.stream_app.files.times import read_times
 
 LOCAL, UTC = "2024-03-15T17:45:10", "2024-03-15T17:45:10Z"
 SPELLINGS = {

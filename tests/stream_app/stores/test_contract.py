@@ -6,12 +6,12 @@ from contextlib import AsyncExitStack
 import msgpack
 import pytest
 
-from schemas.errors import WayfoldError
-from stream_app.settings import Connection, RedisSettings, Servers
-from stream_app.stores import open_store
-from stream_app.stores.base import STORE_FORMAT
-from stream_app.stores.heads import FencedError, Head, Lease, read_head
-from stream_app.stores.layout import Layout, read_layout, require_layout
+from wayfold.schemas.errors import WayfoldError
+from wayfold.stream_app.settings import Connection, RedisSettings, Servers
+from wayfold.stream_app.stores import open_store
+from wayfold.stream_app.stores.base import STORE_FORMAT
+from wayfold.stream_app.stores.heads import FencedError, Head, Lease, read_head
+from wayfold.stream_app.stores.layout import Layout, read_layout, require_layout
 
 
 @pytest.fixture

@@ -17,18 +17,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.chaos.checker import train_models
-from core.state.record import read_user
-from schemas.errors import WayfoldError
-from stream_app.settings import Connection, NodeSettings, RedisSettings, Servers
-from stream_app.stores import open_store
-from stream_app.stores.base import decode_stored
-from stream_app.stores.database import FILE_NAME
-from stream_app.stores.heads import Head, read_head
-from stream_app.stores.layout import Layout
-from stream_app.stores.models import Catalogue, Models, Published
-from stream_app.stores.users import all_records
-from stream_app.stream.client import connect
 from tests.live import WAIT_S, city_events, feed, running
+from wayfold.core.state.record import read_user
+from wayfold.schemas.errors import WayfoldError
+from wayfold.stream_app.client import connect
+from wayfold.stream_app.settings import Connection, NodeSettings, RedisSettings, Servers
+from wayfold.stream_app.stores import open_store
+from wayfold.stream_app.stores.base import decode_stored
+from wayfold.stream_app.stores.database import FILE_NAME
+from wayfold.stream_app.stores.heads import Head, read_head
+from wayfold.stream_app.stores.layout import Layout
+from wayfold.stream_app.stores.models import Catalogue, Models, Published
+from wayfold.stream_app.stores.users import all_records
 
 FOLDER = Path(__file__).with_name("fixtures")
 NAMES = sorted(path.stem for path in FOLDER.glob("*.json"))

@@ -3,10 +3,10 @@ from dataclasses import replace
 
 import pytest
 
-from core.model import PRIOR
-from schemas.errors import WayfoldError
-from stream_app.stores import open_store
-from stream_app.stores.models import KEPT_MODELS, Models
+from wayfold.core.model import PRIOR
+from wayfold.schemas.errors import WayfoldError
+from wayfold.stream_app.stores import open_store
+from wayfold.stream_app.stores.models import KEPT_MODELS, Models
 
 MODELS = [replace(PRIOR, visits=visits) for visits in range(1, KEPT_MODELS + 3)]
 

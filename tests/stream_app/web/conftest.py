@@ -1,7 +1,7 @@
 import pytest
 
-from stream_app.settings import Connection
 from tests.served import served
+from wayfold.stream_app.settings import Connection
 
 
 @pytest.fixture

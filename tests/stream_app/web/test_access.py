@@ -1,13 +1,13 @@
 import aiohttp
 import pytest
 
-from schemas.errors import WayfoldError
-from stream_app.web import settings
-from stream_app.web.access import Scope
-from stream_app.web.routes import ROUTES
-from stream_app.web.settings import HttpSettings, listen
 from tests.live import check_ins
 from tests.served import TOKENS, bearer, served
+from wayfold.schemas.errors import WayfoldError
+from wayfold.stream_app.web import settings
+from wayfold.stream_app.web.access import Scope
+from wayfold.stream_app.web.routes import ROUTES
+from wayfold.stream_app.web.settings import HttpSettings, listen
 
 GUARDED = [route for route in ROUTES if route.scope is not Scope.OPEN]
 POSTS = {"POST /v1/events", "POST /v1/owntracks", "POST /v1/overland"}

@@ -10,9 +10,9 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer as OtherSite
 from playwright.async_api import async_playwright, expect
 
-from schemas.events import Event
 from tests.live import START_S, check_ins, city_events, stored_users, until
 from tests.served import TOKENS, served
+from wayfold.schemas.events import Event
 
 MARKUP = '<img src=x onerror="window.ran=1">/..'
 

@@ -7,11 +7,11 @@ import aiohttp
 import msgspec
 import pytest
 
-from stream_app.stores.base import UnavailableError
-from stream_app.stream.log import Topic
-from stream_app.web import ingest
 from tests.live import START_S, check_ins, outputs, stored_users, total, until
 from tests.served import served
+from wayfold.stream_app.log.base import Topic
+from wayfold.stream_app.stores.base import UnavailableError
+from wayfold.stream_app.web import ingest
 
 GOOD = {"user_id": "ann", "time": START_S, "place_id": "cafe"}
 FIX = {"_type": "location", "tst": START_S, "lat": 33.4, "lon": -112.0, "acc": 10}

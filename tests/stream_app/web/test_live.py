@@ -2,9 +2,9 @@ import asyncio
 import json
 import socket
 
-from stream_app.web import live
 from tests.live import check_ins, total, until
 from tests.served import served
+from wayfold.stream_app.web import live
 
 
 async def next_data(reply):

@@ -5,8 +5,8 @@ import msgspec
 import pytest
 from openapi_spec_validator import validate
 
-from stream_app.web.routes import ROUTES
 from tests.live import check_ins, city_events
+from wayfold.stream_app.web.routes import ROUTES
 
 
 async def test_replies_match_the_published_document(server, trained_models):

@@ -9,17 +9,17 @@ from functools import partial
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from schemas.events import Event
-from schemas.refresh_options import RefreshOptions
-from stream_app import logs
-from stream_app.settings import NodeSettings
-from stream_app.stream import app
-from stream_app.stream.owner import Owner
-from stream_app.stream.refresh import RefreshResult
-from stream_app.web import refreshing, site, users
-from stream_app.web.computing import Computer
 from tests.live import START_S, check_ins, total, until
 from tests.served import TOKENS, bearer, served
+from wayfold.schemas.events import Event
+from wayfold.schemas.refresh_options import RefreshOptions
+from wayfold.stream_app import logger
+from wayfold.stream_app.settings import NodeSettings
+from wayfold.stream_app.web import refreshing, site, users
+from wayfold.stream_app.web.computing import Computer
+from wayfold.stream_app.worker import app
+from wayfold.stream_app.worker.owner import Owner
+from wayfold.stream_app.worker.refresh import RefreshResult
 
 
 async def test_events_are_accepted_while_kernels_compile(folder, monkeypatch):
@@ -104,8 +104,8 @@ async def test_metrics_count_and_neither_they_nor_logs_hold_users_data(folder, m
     def fail(subject, *_):
         raise ValueError(subject.user_id)
 
-    caplog.set_level(logging.INFO, "stream_app")
-    caplog.handler.setFormatter(logs._Formatter(as_json=True))
+    caplog.set_level(logging.INFO, "wayfold")
+    caplog.handler.setFormatter(logger._Formatter(as_json=True))
     monkeypatch.setattr(users, "prediction_of", fail)
     events = [Event("secret-user", START_S + n, 33.98765, -112.0, "secret-place") for n in range(3)]
     async with served(folder, **TOKENS) as server:

@@ -5,14 +5,14 @@ from urllib.parse import quote
 
 import msgspec
 
-from core.localtime import DAY_S
-from schemas.events import Event
-from schemas.refresh_options import RefreshOptions
-from stream_app.settings import Connection
-from stream_app.stream.log import Topic
-from stream_app.stream.refresh import refresh_once
 from tests.live import START_S, check_ins, city_events, outputs, until
 from tests.served import served, user_path
+from wayfold.core.localtime import DAY_S
+from wayfold.schemas.events import Event
+from wayfold.schemas.refresh_options import RefreshOptions
+from wayfold.stream_app.log.base import Topic
+from wayfold.stream_app.settings import Connection
+from wayfold.stream_app.worker.refresh import refresh_once
 
 ODD_IDS = [
     "a/b",

@@ -1,0 +1,132 @@
+"""What happens to one visit: it is labelled, folded, scored and followed by a prediction."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from wayfold.core.engine import outbox as notices
+from wayfold.core.engine.outbox import Outbox, post, post_bytes
+from wayfold.core.engine.scores import remember, settle
+from wayfold.core.engine.setup import Scratch, Setup
+from wayfold.core.habits.watch import watch_habits
+from wayfold.core.intents.classifier import label_visit
+from wayfold.core.jit.kernels import Array, Row, lean_kernel
+from wayfold.core.jit.keys import text_key
+from wayfold.core.model import Served
+from wayfold.core.prediction.predicting import put_prediction, rank
+from wayfold.core.prediction.questions import NEXT, NEXT_AT_TIME, Question
+from wayfold.core.prediction.workspace import Workspace
+from wayfold.core.state.history import (
+    find_place,
+    fold_visit,
+    is_known,
+    is_too_old,
+    note_place,
+    open_gap,
+    position_for,
+    trim,
+)
+from wayfold.core.state.record import SCORED_PLACES, User
+from wayfold.core.visits.usage import usage_of
+from wayfold.schemas.rules import HistoryRules
+
+
+class Arrival(NamedTuple):
+    row: int
+    is_stay: bool
+    user_id: Array
+    place_id: Array
+    category: Array
+
+
+@lean_kernel
+def is_news(user: User, arrival: Arrival, step: Row, rules: HistoryRules, outbox: Outbox) -> bool:
+    """False for a duplicate, and for a visit that is too old to keep."""
+    arrival_s = step["time_s"]
+    position = position_for(user, arrival_s)
+    if is_known(user, position, arrival_s, text_key(arrival.place_id)):
+        outbox.counts[notices.DUPLICATES] += 1
+        return False
+    if is_too_old(user, arrival_s, rules):
+        post(outbox, notices.TOO_OLD, arrival.row, arrival_s, 0)
+        return False
+    return True
+
+
+@lean_kernel
+def take_visit(
+    user: User, arrival: Arrival, step: Row, model: Served, setup: Setup, scratch: Scratch, outbox: Outbox
+) -> None:
+    """The user must have room for it."""
+    header, work = user.header[0], scratch.work
+    position = position_for(user, step["time_s"])
+    on_time = position == header["end_visit"]
+    if on_time and position > header["first_visit"]:
+        post(outbox, notices.SCORE, arrival.row, settle(header, text_key(arrival.place_id)), 0)
+        if setup.hindsight:
+            _predict(
+                user,
+                position - 1,
+                Question(NEXT_AT_TIME, step["time_s"]),
+                arrival,
+                model,
+                setup.top,
+                work,
+                outbox,
+            )
+
+    place = find_place(user, text_key(arrival.place_id))
+    place = note_place(user, place, arrival.place_id, arrival.category, step["lat"], step["lon"])
+    open_gap(user, position)
+    visit = user.visits[position]
+    visit["arrival_s"], visit["offset_min"], visit["day_type"] = (
+        step["time_s"],
+        step["offset_min"],
+        step["day_type"],
+    )
+    visit["place"], visit["is_stay"] = place, arrival.is_stay
+    history = user.visits[header["first_visit"] : position + 1]
+    visit["usage"] = usage_of(history, len(history) - 1)
+    visit["intent"] = label_visit(model.classifier, history, len(history) - 1, user.places, scratch.intents)
+    header["used_bins"] += fold_visit(user.folds, visit, 1)
+    trim(user, setup.history)
+    outbox.counts[notices.VISITS] += 1
+    outbox.counts[notices.LATE_VISITS] += not on_time
+
+    if on_time:
+        history = user.visits[header["first_visit"] : position + 1]
+        changes = watch_habits(
+            user.watches,
+            history,
+            user.places,
+            user.folds,
+            model.classifier,
+            scratch.habits,
+            scratch.habit_changes,
+        )
+        for index in range(changes):
+            change = scratch.habit_changes[index : index + 1].view(np.uint8)
+            post_bytes(outbox, notices.HABIT_CHANGED, arrival.row, step["time_s"], change)
+    ranked = _predict(user, position, Question(NEXT, 0), arrival, model, setup.top, work, outbox)
+    if on_time:
+        remember(header, model.tag, ranked, work)
+
+
+@lean_kernel
+def _predict(
+    user: User,
+    position: int,
+    question: Question,
+    arrival: Arrival,
+    model: Served,
+    top: int,
+    work: Workspace,
+    outbox: Outbox,
+) -> int:
+    ranked = rank(user, position, question, model, max(top, SCORED_PLACES), work)
+    start = outbox.fill[0]["bytes"]
+    end = put_prediction(
+        outbox.payload, start, arrival.user_id, user, position, model, min(ranked, top), work
+    )
+    post(outbox, notices.PREDICTION if question.kind == NEXT else notices.HINDSIGHT, arrival.row, 0, end)
+    return ranked

@@ -1,0 +1,51 @@
+"""A batch as kernels take it: one row for each event, and all its text in one array."""
+
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from wayfold.core.events import Events
+from wayfold.core.jit.kernels import Array, lean_kernel
+from wayfold.core.jit.packing import joined
+from wayfold.core.localtime import localise
+
+USER_ID, PLACE_ID, CATEGORY, DEVICE_ID = range(4)
+
+EVENT = np.dtype(
+    [
+        ("slot", "<i8"),  # of the user's record in the cache
+        ("time_s", "<i8"),
+        ("ingested_s", "<i8"),
+        ("lat", "<f8"),
+        ("lon", "<f8"),
+        ("accuracy_m", "<f8"),
+        ("offset_min", "<i2"),
+        ("day_type", "u1"),
+        ("kind", "u1"),
+    ],
+    align=True,
+)
+
+
+class Inbox(NamedTuple):
+    events: Array
+    order: Array  # each user's rows together, in log order
+    text: Array
+    text_starts: Array
+
+
+def to_inbox(events: Events, slots: Array, default_zone: str) -> Inbox:
+    rows = np.empty(len(slots), EVENT)
+    local = localise(events.time_s, events.offset_min, events.lat, events.lon, default_zone)
+    rows["time_s"], rows["offset_min"], rows["day_type"] = local.time_s, local.offset_min, local.day_type
+    rows["slot"], rows["kind"], rows["ingested_s"] = slots, events.kind, events.ingested_s
+    rows["lat"], rows["lon"], rows["accuracy_m"] = events.lat, events.lon, events.accuracy_m
+    texts = list(map(str.encode, chain(events.user_id, events.place_id, events.category, events.device_id)))
+    return Inbox(rows, np.argsort(slots, kind="stable"), *joined(texts))
+
+
+@lean_kernel
+def text_range(inbox: Inbox, column: int, row: int) -> tuple[int, int]:
+    index = column * len(inbox.events) + row
+    return inbox.text_starts[index], inbox.text_starts[index + 1]

@@ -1,0 +1,96 @@
+"""What kernels hand back: notices about events, some with bytes attached, and counts of their fates."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from wayfold.core.habits.watch import HABIT_CHANGE
+from wayfold.core.jit.kernels import Array, kernel, lean_kernel
+from wayfold.core.jit.packing import put_bytes
+from wayfold.core.layout.rows import MAX_INTENTS
+from wayfold.core.lifestyle.live import LIFESTYLE
+from wayfold.core.prediction.predicting import MAX_PREDICTION_BYTES
+from wayfold.core.visits.steps import DROP_REASONS
+
+# Kinds of notice, with what their `value` and bytes hold.
+(
+    PREDICTION,  # bytes: its msgpack
+    HINDSIGHT,  # bytes: a prediction given the time of the visit that is about to be learned
+    SCORE,  # value: see `core.engine.scores`
+    HABIT_CHANGED,  # value: the time; bytes: a `HABIT_CHANGE`
+    UNUSUAL_DAY,  # value: the time; bytes: the user's `LIFESTYLE`
+    DEPARTURE,  # value: the arrival and the departure, 32 bits each; bytes: the place id
+    LATE_FIX,
+    TOO_OLD,
+    DAMAGED,
+) = range(9)
+
+FATES = ("check_ins", "fixes", "visits", "late_visits", "duplicates", "erased", "expired")
+CHECK_INS, FIXES, VISITS, LATE_VISITS, DUPLICATES, ERASED, EXPIRED = range(len(FATES))
+FIRST_DROP = len(FATES)  # then one count for each kind of step that drops a fix
+_COUNTS = FIRST_DROP + max(DROP_REASONS) + 1
+
+NOTICE = np.dtype([("kind", "<i8"), ("row", "<i8"), ("value", "<i8"), ("start", "<i8"), ("end", "<i8")])
+_FILL = np.dtype([("notices", "<i8"), ("bytes", "<i8")])
+
+# The most that one step of an event can add.
+_STEP_NOTICES = MAX_INTENTS + 4
+_STEP_BYTES = 2 * MAX_PREDICTION_BYTES + LIFESTYLE.itemsize + MAX_INTENTS * HABIT_CHANGE.itemsize
+
+
+class Outbox(NamedTuple):
+    notices: Array
+    payload: Array
+    fill: Array
+    counts: Array
+
+
+@kernel
+def new_outbox(events: int) -> Outbox:
+    return Outbox(
+        np.empty(2 * events + _STEP_NOTICES, NOTICE),
+        np.empty(1000 * events + _STEP_BYTES, np.uint8),
+        np.zeros(1, _FILL),
+        np.zeros(_COUNTS, np.int64),
+    )
+
+
+@lean_kernel
+def is_full(outbox: Outbox) -> bool:
+    fill = outbox.fill[0]
+    return bool(
+        fill["notices"] + _STEP_NOTICES > len(outbox.notices)
+        or fill["bytes"] + _STEP_BYTES > len(outbox.payload)
+    )
+
+
+@kernel
+def grown(buffer: Array, used: int, extra: int) -> Array:
+    larger = np.empty(2 * len(buffer) + extra, np.uint8)
+    put_bytes(larger, 0, buffer[:used])
+    return larger
+
+
+@kernel
+def grown_outbox(outbox: Outbox) -> Outbox:
+    notices = outbox.notices.view(np.uint8)
+    more_notices = grown(notices, len(notices), len(notices)).view(NOTICE)
+    return Outbox(
+        more_notices, grown(outbox.payload, outbox.fill[0]["bytes"], _STEP_BYTES), outbox.fill, outbox.counts
+    )
+
+
+@lean_kernel
+def post(outbox: Outbox, kind: int, row: int, value: int, end: int) -> None:
+    """Add a notice, whose bytes are those written to `payload` since the last one, up to `end`."""
+    fill = outbox.fill[0]
+    notice = outbox.notices[fill["notices"]]
+    notice["kind"], notice["row"], notice["value"] = kind, row, value
+    notice["start"], notice["end"] = fill["bytes"], max(end, fill["bytes"])
+    fill["notices"] += 1
+    fill["bytes"] = notice["end"]
+
+
+@lean_kernel
+def post_bytes(outbox: Outbox, kind: int, row: int, value: int, attached: Array) -> None:
+    post(outbox, kind, row, value, put_bytes(outbox.payload, outbox.fill[0]["bytes"], attached))

@@ -1,0 +1,55 @@
+"""What stays the same for every event of a batch: the rules, and scratch space."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from wayfold.core.habits.watch import HABIT_CHANGE
+from wayfold.core.habits.watch import SCRATCH_SIZE as HABIT_SCRATCH_SIZE
+from wayfold.core.intents.classifier import SCRATCH_SIZE as INTENT_SCRATCH_SIZE
+from wayfold.core.jit.kernels import Array, kernel
+from wayfold.core.layout.rows import MAX_INTENTS
+from wayfold.core.prediction.workspace import Workspace, new_workspace
+from wayfold.core.state.folds import base_periods_of
+from wayfold.core.visits.places import CELL_ID_BYTES
+from wayfold.core.visits.steps import STEP
+from wayfold.core.visits.tracker import FIX, MAX_STEPS
+from wayfold.schemas.rules import HistoryRules, Rules
+from wayfold.schemas.stay_rules import StayRules
+
+
+class Setup(NamedTuple):
+    """The rules as kernels take them."""
+
+    top: int
+    hindsight: bool
+    base_periods: Array
+    history: HistoryRules
+    stays: StayRules
+
+
+def setup_of(rules: Rules, hindsight: bool = False) -> Setup:
+    return Setup(rules.top, hindsight, base_periods_of(rules.periods), rules.history, rules.stays)
+
+
+class Scratch(NamedTuple):
+    work: Workspace
+    fix: Array
+    steps: Array
+    stay_id: Array
+    intents: Array
+    habits: Array
+    habit_changes: Array
+
+
+@kernel
+def new_scratch() -> Scratch:
+    return Scratch(
+        new_workspace(),
+        np.empty(1, FIX),
+        np.empty(MAX_STEPS, STEP),
+        np.empty(CELL_ID_BYTES, np.uint8),
+        np.empty(INTENT_SCRATCH_SIZE, np.float32),
+        np.empty(HABIT_SCRATCH_SIZE, np.float64),
+        np.empty(MAX_INTENTS, HABIT_CHANGE),
+    )

@@ -1,0 +1,36 @@
+"""Where compiled kernels are kept, and when they are out of date."""
+
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+
+from numba.core import caching
+
+_PACKAGE = Path(__file__).parents[2]
+
+
+@cache
+def source_digest() -> bytes:
+    """Of everything that a kernel can read. By itself, numba notices a change only in the caller's file."""
+    digest = sha256()
+    for folder in ("core", "schemas"):
+        for path in sorted((_PACKAGE / folder).rglob("*.py")):
+            digest.update(path.read_bytes())
+    return digest.digest()
+
+
+def _stamped(locator: type) -> type:
+    return type(locator.__name__, (locator,), {"get_source_stamp": lambda _: source_digest()})
+
+
+class _Folders(caching.CompileResultCacheImpl):  # type: ignore[misc]
+    _locator_classes = tuple(
+        map(
+            _stamped,
+            (caching.UserProvidedCacheLocator, caching.InTreeCacheLocator, caching.UserWideCacheLocator),
+        )
+    )
+
+
+class KernelCache(caching.FunctionCache):  # type: ignore[misc]
+    _impl_class = _Folders

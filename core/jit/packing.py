@@ -1,0 +1,136 @@
+"""msgpack written from kernels. Each `put_` writes at a position and returns the next; callers leave room."""
+
+from itertools import chain
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from wayfold.core.jit.kernels import Array, int64, lean_kernel
+from wayfold.core.localtime import DAY_S, HOUR_S
+
+MAX_HEAD_BYTES = 5
+NIL, FALSE, TRUE = 0xC0, 0xC2, 0xC3
+FIXED_MAP = 0x80
+_FIXED_TEXT, _TEXT_8, _TEXT_32 = 0xA0, 0xD9, 0xDB
+_ARRAY_32 = 0xDD
+_FLOAT_64, _UINT_32 = 0xCB, 0xCE
+_ZERO, _DASH, _COLON, _T, _Z = b"0-:TZ"
+_HEX_DIGITS = np.frombuffer(b"0123456789abcdef", np.uint8)
+
+
+def packed(*values: Any) -> Array:
+    """Values that are known before compilation, ready for `put_bytes`."""
+    return np.frombuffer(b"".join(map(msgspec.msgpack.encode, values)), np.uint8).copy()
+
+
+def joined(parts: list[bytes]) -> tuple[Array, Array]:
+    """The parts end to end, and where each starts; the last start is the end."""
+    starts = np.fromiter(chain([0], map(len, parts)), np.int64, len(parts) + 1).cumsum()
+    return np.frombuffer(bytearray().join(parts), np.uint8), starts
+
+
+@lean_kernel
+def put_byte(out: Array, at: int, byte: int) -> int:
+    out[at] = byte
+    return at + 1
+
+
+@lean_kernel
+def put_bytes(out: Array, at: int, source: Array) -> int:
+    target = out[at:]
+    for index in range(len(source)):
+        target[index] = source[index]
+    return at + len(source)
+
+
+@lean_kernel
+def _put_big_endian(out: Array, at: int, marker: int, value: int, size: int) -> int:
+    out[at] = marker
+    for index in range(size):
+        out[at + size - index] = (value >> (8 * index)) & 0xFF
+    return at + 1 + size
+
+
+@lean_kernel
+def put_text_head(out: Array, at: int, length: int) -> int:
+    if length < 32:
+        return put_byte(out, at, _FIXED_TEXT | length)
+    short = length < 256
+    return _put_big_endian(out, at, _TEXT_8 if short else _TEXT_32, length, 1 if short else 4)
+
+
+@lean_kernel
+def put_text(out: Array, at: int, text: Array) -> int:
+    return put_bytes(out, put_text_head(out, at, len(text)), text)
+
+
+@lean_kernel
+def put_array_head(out: Array, at: int, length: int) -> int:
+    """Always `MAX_HEAD_BYTES` long, so that it can be rewritten once the length is known."""
+    return _put_big_endian(out, at, _ARRAY_32, length, 4)
+
+
+@lean_kernel
+def put_count(out: Array, at: int, count: int) -> int:
+    return _put_big_endian(out, at, _UINT_32, count, 4)
+
+
+@lean_kernel
+def put_float(out: Array, at: int, value: float) -> int:
+    """NaN becomes nil."""
+    if value != value:
+        return put_byte(out, at, NIL)
+    return _put_big_endian(out, at, _FLOAT_64, int64(np.float64(value).view(np.int64)), 8)
+
+
+@lean_kernel
+def _put_digits(out: Array, at: int, value: int, width: int) -> int:
+    for index in range(width - 1, -1, -1):
+        value, digit = divmod(value, 10)
+        out[at + index] = _ZERO + digit
+    return at + width
+
+
+@lean_kernel
+def put_decimal_text(out: Array, at: int, value: int) -> int:
+    width = 1
+    while value >= 10**width:
+        width += 1
+    return _put_digits(out, put_text_head(out, at, width), value, width)
+
+
+@lean_kernel
+def put_hex_digits(out: Array, at: int, value: int) -> int:
+    """Sixteen digits, with no head."""
+    for index in range(16):
+        out[at + index] = _HEX_DIGITS[(value >> (60 - 4 * index)) & 0xF]
+    return at + 16
+
+
+@lean_kernel
+def _calendar_date(day: int) -> tuple[int, int, int]:
+    # Years that start in March put the leap day last; the calendar repeats every 400 of them.
+    era, day_of_era = divmod(day + 719_468, 146_097)
+    year = (day_of_era - day_of_era // 1460 + day_of_era // 36_524 - day_of_era // 146_096) // 365
+    day_of_year = day_of_era - (365 * year + year // 4 - year // 100)
+    months = (5 * day_of_year + 2) // 153
+    return 400 * era + year + (months >= 10), (months + 2) % 12 + 1, day_of_year - (153 * months + 2) // 5 + 1
+
+
+@lean_kernel
+def put_time(out: Array, at: int, time_s: int) -> int:
+    """As `2012-04-03T18:00:09Z`."""
+    day, second = divmod(time_s, DAY_S)
+    year, month, day_of_month = _calendar_date(day)
+    at = _put_digits(out, put_text_head(out, at, 20), year // 100, 2)
+    for value, separator in (
+        (year % 100, _DASH),
+        (month, _DASH),
+        (day_of_month, _T),
+        (second // HOUR_S, _COLON),
+        (second // 60 % 60, _COLON),
+        (second % 60, _Z),
+    ):
+        at = put_byte(out, _put_digits(out, at, value, 2), separator)
+    return at

@@ -1,0 +1,1 @@
+"""The dtypes of a user's record. They are the stored format, and import no topic."""

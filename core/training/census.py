@@ -1,0 +1,142 @@
+"""Counting a sample into a `Population`."""
+
+from itertools import product
+
+import numpy as np
+
+from wayfold.core.jit.kernels import Array, kernel
+from wayfold.core.jit.keys import ABSENT, NO_KEY, index_keys
+from wayfold.core.layout.rows import MIN_USERS, NO_COORDINATE, PLACE, UNITS_PER_DEGREE
+from wayfold.core.prediction.population import (
+    CELL_UNITS,
+    EVERYWHERE_KEY,
+    NO_POPULATION,
+    SUGGESTION,
+    Population,
+    cell_key,
+)
+from wayfold.core.prediction.recent import log_gap
+from wayfold.core.prediction.timing import PRIOR_GAPS, gap_bin
+from wayfold.core.prediction.workspace import GAP_BINS
+from wayfold.core.training.categories import count_categories
+from wayfold.core.training.sample import Sample
+
+FOLLOWERS = 12
+NEIGHBOURS = 16
+_TRIP_S = 12 * 3600  # after a longer gap, one place says little about the next
+_Lists = tuple[Array, Array, Array]  # for each suggestion: its list's key, its place and its weight
+
+
+def count_population(sample: Sample) -> Population:
+    """Only places with `MIN_USERS` users enter, at the median of their users' coordinates."""
+    if len(sample.visits) == 0:
+        return NO_POPULATION
+    visit_places, visit_users = sample.visit_places(), sample.visit_users()
+    places, text, user_counts, public_of = _public_places(sample, visit_places)
+    steps = np.flatnonzero(visit_users[1:] == visit_users[:-1])
+    arrivals = sample.visits["arrival_s"].astype(np.int64)
+    gaps_s = arrivals[steps + 1] - arrivals[steps]
+    trips = steps[gaps_s <= _TRIP_S]
+    lists = [
+        _followers(
+            places, public_of[visit_places[trips]], public_of[visit_places[trips + 1]], visit_users[trips]
+        ),
+        *(_neighbours(places, user_counts, cell_units) for cell_units in CELL_UNITS),
+        _best((np.full(len(places), EVERYWHERE_KEY), np.arange(len(places)), user_counts), NEIGHBOURS),
+    ]
+    keys, suggested, weights = map(np.concatenate, zip(*lists, strict=True))
+    suggestions = np.empty(len(keys), SUGGESTION)
+    suggestions["place"], suggestions["weight"] = suggested, weights
+    starts = _run_starts(keys)
+    gap_counts = _count_gaps(gaps_s) + PRIOR_GAPS
+    return Population(
+        places,
+        text,
+        user_counts,
+        index_keys(keys[starts]),
+        np.append(starts, len(keys)),
+        suggestions,
+        (gap_counts / gap_counts.sum()).astype(np.float32),
+        *count_categories(sample, visit_places),
+    )
+
+
+def _run_starts(keys: Array) -> Array:
+    return np.flatnonzero(np.diff(keys, prepend=NO_KEY - 1))
+
+
+def _public_places(sample: Sample, visit_places: Array) -> tuple[Array, Array, Array, Array]:
+    """The places, their ids, their numbers of users, and which of them each of the sample's places is."""
+    visited = np.flatnonzero(np.bincount(visit_places, minlength=len(sample.places)))
+    keys, first, group, users = np.unique(
+        sample.places["key"][visited], return_index=True, return_inverse=True, return_counts=True
+    )
+    is_public = users >= MIN_USERS
+    public_of = np.full(len(sample.places), ABSENT)
+    public_of[visited] = np.where(is_public, np.cumsum(is_public) - 1, ABSENT)[group]
+
+    examples = sample.places[visited[first[is_public]]]
+    places = np.zeros(len(examples), PLACE)
+    places["key"], places["id_bytes"] = keys[is_public], examples["id_bytes"]
+    lengths = examples["id_bytes"].astype(np.int64)
+    starts = np.cumsum(lengths) - lengths
+    places["text_start"] = starts
+    text = sample.text[np.repeat(examples["text_start"] - starts, lengths) + np.arange(lengths.sum())]
+
+    located = np.flatnonzero((public_of != ABSENT) & (sample.places["lat_units"] != NO_COORDINATE))
+    counts = np.bincount(public_of[located], minlength=len(places))
+    # Coordinates that fewer users gave would be theirs, not the population's.
+    agreed = counts >= MIN_USERS
+    middles = (np.cumsum(counts) - counts + counts // 2)[agreed]
+    for axis in ("lat_units", "lon_units"):
+        values = sample.places[axis][located]
+        places[axis] = NO_COORDINATE
+        places[axis][agreed] = values[np.lexsort((values, public_of[located]))][middles]
+    return places, text, users[is_public].astype(np.float32), public_of
+
+
+def _followers(places: Array, origins: Array, destinations: Array, users: Array) -> _Lists:
+    """Each user votes once for each trip that they have made between two public places."""
+    public = (origins != ABSENT) & (destinations != ABSENT) & (origins != destinations)
+    pairs, pair_of = np.unique(origins[public] * len(places) + destinations[public], return_inverse=True)
+    votes = np.bincount(np.unique(users[public] * len(pairs) + pair_of) % max(len(pairs), 1))
+    origin, destination = np.divmod(pairs, max(len(places), 1))
+    return _best((places["key"][origin], destination, votes.astype(np.float32)), FOLLOWERS)
+
+
+def _neighbours(places: Array, user_counts: Array, cell_units: int) -> _Lists:
+    """A place is suggested in its cell and the eight around, the more the nearer it is to their centres."""
+    located = np.flatnonzero(places["lat_units"] != NO_COORDINATE)
+    lat, lon = (places[axis][located].astype(np.int64) for axis in ("lat_units", "lon_units"))
+    squeeze = np.cos(np.radians(lat / UNITS_PER_DEGREE))
+    keys, weights = [], []
+    for north, east in product((-1, 0, 1), repeat=2):
+        keys.append(_cell_keys(cell_units, lat + north * cell_units, lon + east * cell_units))
+        apart = np.hypot(north + 0.5 - lat / cell_units % 1, (east + 0.5 - lon / cell_units % 1) * squeeze)
+        weights.append((user_counts[located] / (1 + 4 * apart**2)).astype(np.float32))
+    return _best((np.concatenate(keys), np.tile(located, 9), np.concatenate(weights)), NEIGHBOURS)
+
+
+def _best(lists: _Lists, limit: int) -> _Lists:
+    keys, places, weights = lists
+    order = np.lexsort((-weights, keys))
+    starts = _run_starts(keys[order])
+    ranks = np.arange(len(keys)) - np.repeat(starts, np.diff(starts, append=len(keys)))
+    kept = order[ranks < limit]
+    return keys[kept], places[kept], weights[kept]
+
+
+@kernel
+def _cell_keys(cell_units: int, lat_units: Array, lon_units: Array) -> Array:
+    keys = np.empty(len(lat_units), np.int64)
+    for index in range(len(keys)):
+        keys[index] = cell_key(cell_units, lat_units[index], lon_units[index])
+    return keys
+
+
+@kernel
+def _count_gaps(gaps_s: Array) -> Array:
+    counts = np.zeros(GAP_BINS, np.float64)
+    for gap_s in gaps_s:
+        counts[gap_bin(log_gap(gap_s))] += 1
+    return counts

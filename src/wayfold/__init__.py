@@ -1,0 +1,1 @@
+"""wayfold learns people's mobility habits and predicts where they go next."""

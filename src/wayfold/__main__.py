@@ -1,0 +1,4 @@
+from wayfold.stream_app.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="wayfold")

@@ -1,4 +1,0 @@
-from stream_app.cli import main
-
-if __name__ == "__main__":
-    main(prog_name="wayfold")

@@ -1,0 +1,1 @@
+"""The log: Kafka's topics, or the tables that stand in for them on one machine."""

@@ -1,0 +1,95 @@
+"""A worker's place in the consumer group. The group only says who works on what: offsets are the store's."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import Any
+
+from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
+from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
+from aiokafka.errors import CommitFailedError, IllegalStateError
+
+from wayfold.stream_app.log.base import Record, Topic
+from wayfold.stream_app.log.kafka_log import KafkaLog, stop_client
+from wayfold.stream_app.log.kafka_options import reaching
+from wayfold.stream_app.stores.base import UnavailableError
+
+_NO_PARTITION = -1
+_BUSY_RECORDS = 16
+
+
+def group_consumer(log: KafkaLog, group: str, session_timeout_s: float, **options: Any) -> Any:
+    return AIOKafkaConsumer(
+        **log.options,
+        group_id=f"{log.servers.prefix}.{group}",
+        enable_auto_commit=False,
+        isolation_level="read_committed",
+        partition_assignment_strategy=[RoundRobinPartitionAssignor],
+        session_timeout_ms=int(1000 * session_timeout_s),
+        heartbeat_interval_ms=int(1000 * session_timeout_s / 8),
+        request_timeout_ms=int(1000 * (session_timeout_s + 20)),
+        max_poll_interval_ms=2**31 - 1,  # waiting for a slow store is no reason to leave the group
+        **options,
+    )
+
+
+class KafkaFeed(ConsumerRebalanceListener):  # type: ignore[misc]
+    def __init__(self, log: KafkaLog, session_timeout_s: float) -> None:
+        self._settings = log.servers.broker
+        self._positions: dict[int, int] = {}
+        self._turns: dict[int, object] = {}
+        self._topic = log.name(Topic.EVENTS)
+        # A partition that empties its buffer waits out the others' fetch, so keep that short.
+        self._consumer = group_consumer(
+            log, "workers", session_timeout_s, auto_offset_reset="none", fetch_max_wait_ms=50
+        )
+
+    async def join(self, assign: Callable[[set[int]], Awaitable[None]]) -> None:
+        self._assign = assign
+        self._consumer.subscribe([self._topic], listener=self)
+        with reaching(self._settings):
+            await self._consumer.start()
+
+    async def on_partitions_revoked(self, revoked: set[Any]) -> None:
+        await self._assign(set())
+
+    async def on_partitions_assigned(self, assigned: set[Any]) -> None:
+        self._positions.clear()
+        self._turns.clear()
+        for key in assigned:  # until the store has said where to start
+            self._consumer.seek(key, 0)
+            self._consumer.pause(key)
+        await self._assign({key.partition for key in assigned})
+
+    async def fetch(self, partition: int, offset: int, limit: int) -> tuple[Sequence[Record], int]:
+        key = TopicPartition(self._topic, partition)
+        # Only a fetch that ended well leaves its position behind, so after any other the next one seeks.
+        with reaching(self._settings):
+            if self._positions.pop(partition, None) != offset:
+                self._consumer.seek(key, offset)
+            self._consumer.resume(key)
+            turn = self._turns[partition] = object()
+            fetched = await self._consumer.getmany(key, timeout_ms=1000, max_records=limit)
+            records, end = fetched.get(key, ()), await self._consumer.position(key)
+            if _BUSY_RECORDS <= len(records) < limit // 4:
+                # Busy but caught up: records fetched ahead would be a batch old when their turn came.
+                self._consumer.pause(key)
+        if self._turns.get(partition) is not turn:  # the position has been moved, so records may be missing
+            self._positions.pop(partition, None)
+            self._turns.pop(partition, None)
+            raise UnavailableError(f"partition {partition} was reassigned during a fetch")
+        self._positions[partition] = end
+        return records, end
+
+    async def acknowledge(self, offsets: Mapping[int, int]) -> None:
+        with reaching(self._settings):
+            # The group's errors surface only in a poll, and a worker without partitions makes no other.
+            await self._consumer.getmany(TopicPartition(self._topic, _NO_PARTITION))
+            try:
+                if offsets:
+                    await self._consumer.commit(
+                        {TopicPartition(self._topic, number): offset for number, offset in offsets.items()}
+                    )
+            except (CommitFailedError, IllegalStateError):
+                return  # the group is rebalancing
+
+    async def leave(self) -> None:
+        await stop_client(self._consumer)

@@ -1,0 +1,150 @@
+"""The log in Kafka."""
+
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+from itertools import repeat
+from typing import Any, TypeVar
+
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+from aiokafka.errors import KafkaError
+
+from wayfold.stream_app.log.base import Messages, Record, Topic
+from wayfold.stream_app.log.kafka_admin import KafkaAdmin
+from wayfold.stream_app.log.kafka_options import client_options, reaching
+from wayfold.stream_app.settings import Servers
+from wayfold.stream_app.stores.layout import Layout
+
+_BATCH_BYTES = 900_000  # under the megabyte that brokers take by default
+_READ_RECORDS = 1000
+_FOLLOWER_MAX_LAG = 2000
+
+Result = TypeVar("Result")
+
+
+async def stop_client(client: Any) -> None:
+    """aiokafka waits for the broker before it stops, for ever if the broker is down."""
+    stopping = asyncio.create_task(client.stop())  # it also both raises and swallows cancellations
+    stopping.add_done_callback(lambda task: task.cancelled() or task.exception())
+    await asyncio.wait([stopping], timeout=2)
+    stopping.cancel()
+
+
+def _record_batches(producer: Any, messages: Messages) -> Iterator[Any]:
+    batch = producer.create_batch()
+    for key, value, headers in zip(
+        messages.keys, messages.values, messages.headers or repeat([]), strict=False
+    ):
+        if batch.append(timestamp=None, key=key, value=value, headers=headers or []) is None:
+            yield batch
+            batch = producer.create_batch()
+            batch.append(timestamp=None, key=key, value=value, headers=headers or [])
+    batch.close()
+    yield batch
+
+
+class KafkaLog:
+    def __init__(self, servers: Servers) -> None:
+        """Blocks while it connects and prepares the topics."""
+        self.servers = servers
+        self.options = client_options(servers.broker)
+        self.admin = KafkaAdmin(servers)
+        try:
+            self.admin.prepare_topics()
+            self._counts = {topic: self.admin.partition_count(self.name(topic)) for topic in Topic}
+        except BaseException:
+            self.admin.close()
+            raise
+        self._admin_thread = ThreadPoolExecutor(1, "kafka-admin")
+        self._producer: Any = None
+        self._starting = asyncio.Lock()
+
+    def name(self, topic: Topic) -> str:
+        return self.admin.names[topic]
+
+    async def ask(self, call: Callable[..., Result], *arguments: object) -> Result:
+        """Make a call of `admin`. One at a time: while one of them connects, the others would fail."""
+        return await asyncio.get_running_loop().run_in_executor(self._admin_thread, call, *arguments)
+
+    async def layout(self) -> Layout:
+        return await self.ask(self.admin.layout)
+
+    async def bounds(self, partitions: int) -> list[range]:
+        return await self.ask(self.admin.bounds, self.name(Topic.EVENTS), partitions)
+
+    async def _started_producer(self) -> Any:
+        async with self._starting:
+            if self._producer is None:
+                producer = AIOKafkaProducer(
+                    **self.options, acks="all", enable_idempotence=True, max_batch_size=_BATCH_BYTES
+                )
+                try:
+                    await producer.start()
+                except BaseException:
+                    await stop_client(producer)
+                    raise
+                self._producer = producer
+            return self._producer
+
+    async def append(self, messages: Messages) -> int:
+        name, partition = self.name(messages.topic), messages.partition % self._counts[messages.topic]
+        with reaching(self.servers.broker):
+            producer = self._producer or await self._started_producer()
+            try:
+                for batch in _record_batches(producer, messages):
+                    receipt = await (await producer.send_batch(batch, name, partition=partition))
+            except KafkaError:
+                # A failed batch leaves a gap in the producer's sequence numbers, which fails all after it.
+                if self._producer is producer:
+                    self._producer = None
+                    await stop_client(producer)
+                raise
+        return int(receipt.offset + batch.record_count())
+
+    @asynccontextmanager
+    async def _reader(self, topic: Topic, last: int | None) -> AsyncIterator[tuple[Any, dict[Any, int]]]:
+        """A consumer at the topic's start or its `last` few records, and the end of each partition."""
+        name = self.name(topic)
+        bounds = await self.ask(self.admin.bounds, name, self._counts[topic])
+        consumer = AIOKafkaConsumer(**self.options, auto_offset_reset="earliest", enable_auto_commit=False)
+        keys = [TopicPartition(name, partition) for partition in range(len(bounds))]
+        try:
+            with reaching(self.servers.broker):
+                await consumer.start()
+                consumer.assign(keys)
+                for key, held in zip(keys, bounds, strict=True):
+                    consumer.seek(key, held.start if last is None else max(held.start, held.stop - last))
+            yield consumer, {key: held.stop for key, held in zip(keys, bounds, strict=True)}
+        finally:
+            await stop_client(consumer)
+
+    async def _poll(self, consumer: Any) -> Any:
+        with reaching(self.servers.broker):
+            return await consumer.getmany(timeout_ms=2000, max_records=_READ_RECORDS)
+
+    async def read(self, topic: Topic, last: int | None = None) -> AsyncGenerator[Sequence[Record]]:
+        async with self._reader(topic, last) as (consumer, ends):
+            while unread := [key for key, end in ends.items() if await consumer.position(key) < end]:
+                consumer.pause(*ends.keys() - unread)
+                fetched = await self._poll(consumer)
+                if not fetched:
+                    await self.layout()  # raises if the broker has gone
+                for key, records in fetched.items():
+                    yield [record for record in records if record.offset < ends[key]]
+
+    async def follow(self, topic: Topic, from_start: bool = False) -> AsyncGenerator[Sequence[Record]]:
+        async with self._reader(topic, None if from_start else 0) as (consumer, _):
+            while True:
+                fetched = await self._poll(consumer)
+                for key, records in fetched.items():
+                    if not from_start and consumer.highwater(key) - records[-1].offset > _FOLLOWER_MAX_LAG:
+                        consumer.seek(key, consumer.highwater(key))
+                    yield records
+                await asyncio.sleep(0)
+
+    async def close(self) -> None:
+        if self._producer:
+            await stop_client(self._producer)
+        self._admin_thread.shutdown(wait=False, cancel_futures=True)
+        await asyncio.to_thread(self.admin.close)

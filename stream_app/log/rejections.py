@@ -1,0 +1,42 @@
+"""Reading the rejected records back, and sending them again."""
+
+from collections.abc import AsyncIterator, Iterable
+from contextlib import suppress
+
+import msgspec
+
+from wayfold.schemas.errors import RejectionError
+from wayfold.schemas.events import Event, decode_record
+from wayfold.schemas.outputs import Rejected
+from wayfold.stream_app.client import append_events
+from wayfold.stream_app.log.base import Log, Topic, decode_output
+from wayfold.stream_app.log.erasures import Erasures
+
+
+async def read_rejected(log: Log, since_s: float = 0) -> AsyncIterator[list[Rejected]]:
+    """Pages of what the log still holds, each rejection once, and none of users who were erased since."""
+    erasures = Erasures()
+    async for records in log.read(Topic.ERASURES):
+        erasures.note_records(records)
+    seen = set()
+    async for records in log.read(Topic.REJECTED):
+        page = []
+        for record in records:
+            if record.timestamp >= 1000 * since_s and not erasures.hides(record):
+                with suppress(msgspec.DecodeError):  # someone else's record
+                    each: Rejected = decode_output(record.value, Rejected)
+                    if (identity := hash((each.topic, each.partition, each.offset, each.value))) not in seen:
+                        seen.add(identity)
+                        page.append(each)
+        yield page
+
+
+async def resend(log: Log, rejections: Iterable[Rejected]) -> int:
+    """Append those that are whole events, as they were, and return how many. The others would fail again."""
+    events = []
+    for each in rejections:
+        with suppress(RejectionError):
+            if not each.truncated and isinstance(event := decode_record(each.value), Event):
+                events.append((str(event.user_id), each.value, ()))
+    await append_events(log, (await log.layout()).partitions, events)
+    return len(events)

@@ -1,0 +1,1 @@
+"""The engine over files and frames, with its state in memory."""

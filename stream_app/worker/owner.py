@@ -1,0 +1,154 @@
+"""The owner of one partition, and the commit sequence that makes state exactly-once."""
+
+import asyncio
+import logging
+import time
+import traceback
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+
+from wayfold.core.engine.engine import Engine, Outcome
+from wayfold.core.events import to_events
+from wayfold.core.model import Model
+from wayfold.schemas.rules import Rules
+from wayfold.stream_app.log.base import Log, Record, is_backfill
+from wayfold.stream_app.log.erasures import Erasures
+from wayfold.stream_app.stores.base import NO_CHANGES, PAGE_USERS
+from wayfold.stream_app.stores.heads import Lease
+from wayfold.stream_app.stores.layout import partition_of
+from wayfold.stream_app.worker.batch import Batch
+from wayfold.stream_app.worker.scheduler import Turns
+
+KEPT_MODEL_CHANGES = 64
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Shared:
+    """What the owners on one node have in common."""
+
+    log: Log
+    erasures: Erasures
+    rules: Rules
+    partitions: int
+    as_json: bool
+    model: Model  # the current one, which each owner takes up between batches
+    cache_bytes: int  # for each owner
+    turns: Turns = field(default_factory=Turns)
+
+
+class Owner:
+    """If any call raises, the cache may be ahead of the store: drop the owner and claim again."""
+
+    def __init__(self, shared: Shared, lease: Lease, model: Model, keep_model_until: int = 0) -> None:
+        self.lease = lease
+        self.engine = Engine(shared.rules, model)
+        self._shared = shared
+        self._keep_model_until = keep_model_until
+
+    async def process(self, records: Sequence[Record], end: int) -> None:
+        """Take the partition to offset `end`, through these records."""
+        await self._take_up_model()
+        if any(record.headers for record in records):
+            *runs, records = (list(run) for _, run in groupby(records, is_backfill))
+            for run in runs:
+                await self._commit(run, run[-1].offset + 1)
+        if records:
+            await self._commit(records, end)
+        else:
+            await self.lease.commit(offset=end, seen_s=time.time())
+
+    async def _commit(self, records: Sequence[Record], end: int) -> None:
+        batch = await self._prepare(records)
+        outcome = await self._run_engine(batch)
+        if outcome is None and len(records) > 1:  # halve the batch until the record at fault is alone
+            half = len(records) // 2
+            await self._commit(records[:half], records[half].offset)
+            await self._commit(records[half:], end)
+            return
+        await self._publish(batch, outcome)
+        await self._write(batch, outcome, end)
+        self.engine.evict(self._shared.cache_bytes)
+
+    async def _prepare(self, records: Sequence[Record]) -> Batch:
+        shared = self._shared
+        async with shared.turns:
+            batch = Batch(records, self.lease.partition)
+            missing = self.engine.missing(batch.user_ids)
+        foreign: dict[str, int] = {}
+        for start in range(0, len(missing), PAGE_USERS):
+            foreign |= await self._load(missing[start : start + PAGE_USERS])
+        if foreign:
+            batch.forward(foreign, shared.erasures)
+        batch.drop_erased(shared.erasures)
+        return batch
+
+    async def _load(self, user_ids: list[str]) -> dict[str, int]:
+        """Cache those who belong to this partition, and return the others with their partitions."""
+        stored = dict(zip(user_ids, await self.lease.load(user_ids), strict=True))
+        # Only users who belong here are ever stored or cached here, so only new ones need hashing.
+        owners = ((user, partition_of(user, self._shared.partitions)) for user in stored if not stored[user])
+        foreign = {user: owner for user, owner in owners if owner != self.lease.partition}
+        ours = [user for user in stored if user not in foreign]
+        self.engine.load(ours, [stored[user] for user in ours])
+        return foreign
+
+    async def _run_engine(self, batch: Batch) -> Outcome | None:
+        """None if the engine raised, which also empties the cache."""
+        turns = self._shared.turns
+        try:
+            async with turns:
+                offsets = [record.offset for record in batch.sources]
+                ingested_s = [record.timestamp // 1000 for record in batch.sources]
+                events, screened_out = to_events(batch.decoded, offsets, ingested_s)
+                work = self.engine.prepare(events)
+            outcome = work.finish(*await turns.beside(work.run, len(offsets)))
+        except MemoryError:
+            raise
+        except Exception as error:
+            self.engine = Engine(self._shared.rules, self.engine.model)
+            batch.blame_engine(error)
+            if len(batch.records) == 1:
+                place = batch.records[0].offset, batch.partition, type(error).__name__
+                frames = "".join(traceback.format_tb(error.__traceback__))
+                logger.error("Offset %d of partition %d made the engine raise %s\n%s", *place, frames)
+            return None
+        batch.rejections += screened_out
+        return outcome
+
+    async def _publish(self, batch: Batch, outcome: Outcome | None) -> None:
+        log, erasures = self._shared.log, self._shared.erasures
+        outputs = [messages for messages in batch.outputs(outcome, self._shared.as_json) if messages.keys]
+        if len(outputs) == 1:  # the usual case needs no task
+            await log.append(outputs[0])
+        else:
+            await asyncio.gather(*map(log.append, outputs))
+        if batch.erased_ms and (news := erasures.news(batch.erased_ms)).keys:
+            await log.append(news)
+            for key, value in zip(news.keys, news.values, strict=True):
+                erasures.note(key or b"", int(value))
+
+    async def _write(self, batch: Batch, outcome: Outcome | None, end: int) -> None:
+        counters = Counter(self.lease.head.counters)
+        counters.update(batch.count(outcome))
+        now_s = time.time()
+        changes = outcome.changes if outcome else NO_CHANGES
+        await self.lease.commit(changes, offset=end, counters=dict(counters), progress_s=now_s, seen_s=now_s)
+
+    async def _take_up_model(self) -> None:
+        """Commit a model's first offset before using it, so that a retry gives the same outputs."""
+        head = self.lease.head
+        model = self._shared.model if head.offset >= self._keep_model_until else self.engine.model
+        if not head.models or head.models[-1][1] != model.version:
+            models = (*head.models, (head.offset, model.version))
+            kept = models[-KEPT_MODEL_CHANGES:]
+            forgotten = {version for _, version in models} - {version for _, version in kept}
+            counters = {
+                name: n for name, n in head.counters.items() if name.rpartition(":")[2] not in forgotten
+            }
+            await self.lease.commit(models=kept, counters=counters)
+        if self.engine.model is not model:
+            self.engine.model = model
