@@ -1,16 +1,17 @@
 """A batch of events as columns: what the engine takes in."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from math import inf, nan
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wayfold.core.screening import FAULTS, screen
+from wayfold.core.screening import FAULTS, UNREADABLE, screen, with_reports
 from wayfold.schemas.errors import Reason, RejectionError
 from wayfold.schemas.events import Control, Event
-from wayfold.schemas.times import NO_OFFSET, parse_time
+from wayfold.schemas.times import NO_OFFSET, WALL_CLOCK, parse_time
 
 FIX, CHECK_IN, ERASE, EXPIRE, FLUSH = range(5)
 _CONTROL_KINDS = {"erase": ERASE, "expire": EXPIRE, "flush": FLUSH}
@@ -37,6 +38,9 @@ class Events(NamedTuple):
     category: list[str]
     device_id: list[str]
     ingested_s: NDArray[np.int64]
+    end_s: NDArray[np.int64]  # a stay's end, or 0; a local reading if `time_s` is one
+    reported_s: NDArray[np.int64]  # later than `time_s`, or 0
+    stale: NDArray[np.bool_]
 
     def take(self, rows: NDArray[np.intp]) -> "Events":
         listed = rows.tolist()
@@ -64,21 +68,44 @@ def to_events(
         except RejectionError as error:
             times.append((0, NO_OFFSET))
             rejections.append(Rejection(position, error.reason, error.detail))
+    ingested = np.array(ingested_s, np.int64)
+    time_s = np.array([time_s for time_s, _ in times], np.int64)
+    offset_min = np.array([offset_min for _, offset_min in times], np.int16)
+    reported_s = _later_times([event.reported_time for event in events], offset_min)
+    if reported_s.any():
+        time_s, reported_s = with_reports(time_s, reported_s * (offset_min != WALL_CLOCK), ingested)
     columns = Events(
         position=np.array(positions, np.int64),
         kind=np.array(kinds, np.uint8),
         user_id=[str(event.user_id) for event in events],
-        time_s=np.array([time_s for time_s, _ in times], np.int64),
-        offset_min=np.array([offset_min for _, offset_min in times], np.int16),
+        time_s=time_s,
+        offset_min=offset_min,
         lat=_numbers([event.lat for event in events]),
         lon=_numbers([event.lon for event in events]),
         accuracy_m=_numbers([event.accuracy_m for event in events]),
         place_id=_texts([event.place_id for event in events]),
         category=[event.category or "" for event in events],
         device_id=_texts([event.device_id for event in events]),
-        ingested_s=np.array(ingested_s, np.int64),
+        ingested_s=ingested,
+        end_s=_later_times([event.end_time for event in events], offset_min),
+        reported_s=reported_s,
+        stale=np.array([event.stale for event in events], np.bool_),
     )
     return _without_faults(columns, rejections)
+
+
+def _later_times(values: list[object], offset_min: NDArray[np.int16]) -> NDArray[np.int64]:
+    """0 where there is none. One that has a zone where `time` has none, or the reverse, is `UNREADABLE`."""
+    times_s = np.zeros(len(values), np.int64)
+    if values.count(None) < len(values):
+        for row, value in enumerate(values):
+            if value not in (None, ""):
+                times_s[row] = UNREADABLE
+                with suppress(RejectionError):
+                    time_s, offset = parse_time(value)
+                    if time_s > 0 and (offset == WALL_CLOCK) == (offset_min[row] == WALL_CLOCK):
+                        times_s[row] = time_s
+    return times_s
 
 
 def _numbers(values: list[float | None]) -> NDArray[np.float64]:
@@ -100,6 +127,7 @@ def _without_faults(events: Events, unreadable: list[Rejection]) -> tuple[Events
         events.accuracy_m,
         events.kind == CHECK_IN,
         events.ingested_s,
+        events.end_s,
     )
     faults[events.kind > CHECK_IN] = 0
     if not faults.any():

@@ -11,6 +11,10 @@ LATEST_TIME_S = 4_102_444_800  # 2100: stored times are 32 bits
 MAX_CLOCK_LEAD_S = 3600  # a fix from further ahead would make that much of the true feed late
 MAX_ZONE_LEAD_S = 14 * 3600  # a reading with no zone may be this far ahead of UTC
 
+MAX_STAY_S = 366 * 86_400
+ROLLOVER_S = 1024 * 7 * 86_400  # GPS counts weeks in ten bits, so an old receiver's dates fall this far back
+UNREADABLE = -1  # in place of an end time
+
 PASSED = 0
 FAULTS = (
     None,
@@ -20,6 +24,9 @@ FAULTS = (
     (Reason.BAD_COORDINATES, "`lat` is outside ±90 or `lon` is outside ±180"),
     (Reason.BAD_COORDINATES, "0, 0 is what a device reports when it has no position"),
     (Reason.BAD_ACCURACY, "`accuracy_m` is negative or not a number"),
+    (Reason.BAD_TIME, "`end_time` is not a time, or only one of it and `time` has a zone"),
+    (Reason.BAD_TIME, "`end_time` is before `time`, or over a year after it"),
+    (Reason.FUTURE_TIME, "`end_time` is more than an hour in the future"),
 )
 
 
@@ -31,6 +38,7 @@ def screen(
     accuracy_m: NDArray[np.float64],
     is_check_in: NDArray[np.bool_],
     ingested_s: NDArray[np.int64] | int,
+    end_s: NDArray[np.int64],
 ) -> NDArray[np.uint8]:
     """For each event, `PASSED` or the index in `FAULTS` of its first fault.
 
@@ -47,7 +55,21 @@ def screen(
             (np.abs(lat) > 90) | (np.abs(lon) > 180),
             (lat == 0) & (lon == 0),
             (accuracy_m < 0) | np.isinf(accuracy_m),
+            end_s == UNREADABLE,
+            (end_s != 0) & ((end_s < time_s) | (end_s > time_s + MAX_STAY_S)),
+            end_s > np.minimum(ingested_s + lead_s, LATEST_TIME_S),
         ]
     )
     first: NDArray[np.uint8] = faults.argmax(axis=0).astype(np.uint8)
     return first
+
+
+def with_reports(
+    time_s: NDArray[np.int64], reported_s: NDArray[np.int64], ingested_s: NDArray[np.int64] | int
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The times, with any rollover undone that a report shows, and the reports that add something, else 0."""
+    is_believed = reported_s <= ingested_s + MAX_CLOCK_LEAD_S
+    is_rolled_over = is_believed & (reported_s > 0) & (np.abs(reported_s - time_s - ROLLOVER_S) < 7 * 86_400)
+    time_s = time_s + ROLLOVER_S * is_rolled_over
+    is_believed &= (reported_s > time_s) & (reported_s - time_s <= MAX_STAY_S)
+    return time_s, reported_s * is_believed

@@ -25,7 +25,12 @@ Time = Annotated[
 
 
 class Event(Struct, omit_defaults=True, gc=False):
-    """A check-in if it has a `place_id`, else a GPS fix. An id given as a number stands for its digits."""
+    """A check-in if it has a `place_id`, else a GPS fix. An id given as a number stands for its digits.
+
+    With an `end_time`, either is a stay, taken as it stands. A fix's `reported_time` is a later moment at
+    which the device still had no newer position. A `stale` fix is the device's last known position, repeated
+    with a new time because it could not get a fix.
+    """
 
     user_id: Id | int
     time: Time
@@ -35,6 +40,9 @@ class Event(Struct, omit_defaults=True, gc=False):
     category: Text | None = None
     accuracy_m: float | None = None
     device_id: Text | int | None = None
+    end_time: Time = None
+    reported_time: Time = None
+    stale: bool = False
 
 
 class Control(Struct, omit_defaults=True, forbid_unknown_fields=True, gc=False):

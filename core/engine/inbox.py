@@ -17,12 +17,15 @@ EVENT = np.dtype(
         ("slot", "<i8"),  # of the user's record in the cache
         ("time_s", "<i8"),
         ("ingested_s", "<i8"),
+        ("end_s", "<i8"),  # of a stay that is given whole, else 0
+        ("reported_s", "<i8"),  # when the device still had no newer position than this fix, else 0
         ("lat", "<f8"),
         ("lon", "<f8"),
         ("accuracy_m", "<f8"),
         ("offset_min", "<i2"),
         ("day_type", "u1"),
         ("kind", "u1"),
+        ("stale", "?"),
     ],
     align=True,
 )
@@ -41,6 +44,12 @@ def to_inbox(events: Events, slots: Array, default_zone: str) -> Inbox:
     rows["time_s"], rows["offset_min"], rows["day_type"] = local.time_s, local.offset_min, local.day_type
     rows["slot"], rows["kind"], rows["ingested_s"] = slots, events.kind, events.ingested_s
     rows["lat"], rows["lon"], rows["accuracy_m"] = events.lat, events.lon, events.accuracy_m
+    rows["end_s"], rows["reported_s"], rows["stale"] = events.end_s, events.reported_s, events.stale
+    if len(stays := np.flatnonzero(events.end_s)):
+        ends = localise(
+            events.end_s[stays], events.offset_min[stays], events.lat[stays], events.lon[stays], default_zone
+        )
+        rows["end_s"][stays] = np.maximum(ends.time_s, local.time_s[stays])
     texts = list(map(str.encode, chain(events.user_id, events.place_id, events.category, events.device_id)))
     return Inbox(rows, np.argsort(slots, kind="stable"), *joined(texts))
 

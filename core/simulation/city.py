@@ -98,6 +98,9 @@ class City:
             category=self._categories[rows.place].tolist(),
             device_id=[""] * count,
             ingested_s=rows.time_s.copy(),
+            end_s=np.zeros(count, np.int64),
+            reported_s=np.zeros(count, np.int64),
+            stale=np.zeros(count, np.bool_),
         )
 
     def planted_intents(self, from_s: int, to_s: int) -> Array:

@@ -59,7 +59,7 @@ def screen_rows(chunk: pl.DataFrame, source: Source, now_s: int) -> pl.DataFrame
         reject(too_long, Reason.INVALID, f"`{field}` is over {MAX_TEXT_LENGTH} characters")
     is_check_in = (ids["place_id"] != "").to_numpy()
     time_s, offset_min = (column.fill_null(0).to_numpy() for column in times)
-    faults = screen(time_s, offset_min, lat, lon, accuracy_m, is_check_in, now_s)
+    faults = screen(time_s, offset_min, lat, lon, accuracy_m, is_check_in, now_s, np.zeros_like(time_s))
     shown = {Reason.BAD_COORDINATES: [cells("lat"), cells("lon")], Reason.BAD_ACCURACY: [cells("accuracy_m")]}
     for index, fault in enumerate(FAULTS):
         if fault:

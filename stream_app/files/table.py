@@ -39,6 +39,9 @@ class EventTable:
                 position=np.arange(start, start + len(rows), dtype=np.int64),
                 kind=np.where((rows["place_id"] == "").to_numpy(), FIX, CHECK_IN).astype(np.uint8),
                 ingested_s=np.full(len(rows), int(time.time()), np.int64),
+                end_s=np.zeros(len(rows), np.int64),
+                reported_s=np.zeros(len(rows), np.int64),
+                stale=np.zeros(len(rows), np.bool_),
                 **columns,  # type: ignore[arg-type]
             )
 
