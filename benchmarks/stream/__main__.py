@@ -12,7 +12,7 @@ from benchmarks.stream.stages import stage_times_us
 from benchmarks.stream.workload import Message, Workload
 from deploy.services import services
 from wayfold.stream_app.cli.output import note, print_table
-from wayfold.stream_app.web.rehearsal import rehearse_habits, rehearse_predictions
+from wayfold.stream_app.web.warmup import warm_up_habits, warm_up_predictions
 
 _LATENCY_S = 8
 _PEER_EVENTS = {"faust_forward": (5_000, 50_000), "quix_counter": (50_000, 550_000)}
@@ -41,8 +41,8 @@ def drain_uncached(bench: Bench, backlog: list[Message]) -> Rate:
 def main(users: int, people: int, events: int) -> None:
     note("Simulating histories and training a model")
     workload = Workload(users, people)
-    for rehearse in (rehearse_predictions, rehearse_habits):  # so that no worker compiles while timed
-        rehearse(workload.model)
+    for warm_up in (warm_up_predictions, warm_up_habits):  # so that no worker compiles while timed
+        warm_up(workload.model)
     rates, figures = {}, {"users": users, "visits_per_user": round(workload.mean_visits())}
     backlog = workload.take(events)
     gc.freeze()

@@ -62,7 +62,7 @@ def serve(
     listener = listen(http)
     start_logging(logs)
 
-    from wayfold.stream_app.web.refreshing import keep_model_fresh
+    from wayfold.stream_app.web.refresh import keep_model_fresh
     from wayfold.stream_app.web.server import serve_site
     from wayfold.stream_app.worker.app import run_node
 
@@ -93,7 +93,7 @@ def demo(for_s: float | None, users: int, seed: int, browser: bool, http: HttpSe
     from tempfile import TemporaryDirectory
 
     from wayfold.stream_app.web.demo import Demo
-    from wayfold.stream_app.web.refreshing import keep_model_fresh
+    from wayfold.stream_app.web.refresh import keep_model_fresh
     from wayfold.stream_app.web.server import SiteTask, serve_site
     from wayfold.stream_app.worker.app import run_node
 

@@ -15,7 +15,7 @@ from wayfold.schemas.outputs import Alert, Prediction
 from wayfold.stream_app.log.base import Topic
 from wayfold.stream_app.stores.models import Published
 from wayfold.stream_app.web.access import Scope, authorise
-from wayfold.stream_app.web.pulse import Beat, counts_under, summed
+from wayfold.stream_app.web.monitor import Reading, counts_under, summed
 from wayfold.stream_app.web.replies import HttpError, json_reply
 from wayfold.stream_app.web.site import Site
 
@@ -62,7 +62,7 @@ class Overview(Struct):
     partitions: list[Partition]
     rejected: dict[str, int]
     accuracy: dict[str, Accuracy]
-    history: list[Beat]
+    history: list[Reading]
 
 
 class Latest(Struct):
@@ -87,16 +87,16 @@ class StreamQuery(Struct):
 
 async def get_overview(site: Site, request: web.Request) -> Overview:
     """The cluster's counts and partitions, and its last five minutes."""
-    pulse, now_s = site.pulse, time.time()
-    pulse.watched_s = now_s
-    counters = summed(pulse.partitions)
-    counters.update({f"rejected:{reason}": count for reason, count in pulse.refused.items()})
+    monitor, now_s = site.monitor, time.time()
+    monitor.watched_s = now_s
+    counters = summed(monitor.partitions)
+    counters.update({f"rejected:{reason}": count for reason, count in monitor.refused.items()})
     return Overview(
         simulated=site.simulated,
         tile_url=site.settings.tile_url,
         trouble=site.node.unhealthy() or site.unready(),
         model=site.node.model.version,
-        model_age_s=pulse.model_age_s(),
+        model_age_s=monitor.model_age_s(),
         intents=[IntentShare(each.name, each.share) for each in site.node.model.intents.profiles()],
         records=counters["records"],
         visits=counters["visits"],
@@ -107,14 +107,14 @@ async def get_overview(site: Site, request: web.Request) -> Overview:
                 each.lag,
                 each.users,
             )
-            for each in pulse.partitions
+            for each in monitor.partitions
         ],
         rejected=counts_under("rejected", counters),
         accuracy={
             model: Accuracy(*(counters[f"{name}:{model}"] for name in Accuracy.__struct_fields__))
             for model in counts_under("scored", counters)
         },
-        history=list(pulse.history),
+        history=list(monitor.history),
     )
 
 
@@ -132,7 +132,7 @@ async def get_intents(site: Site, request: web.Request) -> Intents:
 
 async def get_stream(site: Site, request: web.Request, query: StreamQuery) -> web.StreamResponse:
     """The cluster's predictions or alerts from now on, as server-sent events. A slow reader skips some."""
-    return await site.live.stream(request, Topic(query.topic), query.user)
+    return await site.subscriptions.stream(request, Topic(query.topic), query.user)
 
 
 async def get_metrics(site: Site, request: web.Request) -> web.Response:

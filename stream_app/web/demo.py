@@ -41,7 +41,7 @@ class Demo:
             receipt |= await self._advance(site, 7 * HOUR_S)
         while not await site.client.applied(receipt, 1):
             pass
-        site.pulse.restart()  # or that rush would dwarf the live rate
+        site.monitor.restart()  # or that rush would dwarf the live rate
         while True:
             await self._advance(site, int(SPEED * _TICK_S))
             await asyncio.sleep(_TICK_S)

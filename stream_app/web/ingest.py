@@ -5,7 +5,6 @@ import json
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from itertools import islice
 from typing import Annotated
 
@@ -20,6 +19,7 @@ from wayfold.schemas.events import Event, Id, Text, decode_record
 from wayfold.schemas.sources import MAX_BATCH_BYTES, MAX_MESSAGE_BYTES, from_overland, from_owntracks
 from wayfold.stream_app.client import Receipt
 from wayfold.stream_app.web.access import credentials
+from wayfold.stream_app.web.inputs import read_body
 from wayfold.stream_app.web.replies import HttpError, json_reply
 from wayfold.stream_app.web.site import Site
 
@@ -41,12 +41,21 @@ class OwnTracksQuery(Struct):
 
 
 class OverlandQuery(Struct):
+    """The app can write its newest location into the URL. The body holds that too, so it is not read."""
+
     user: Id
+    ts: str = ""
+    lat: str = ""
+    lon: str = ""
+    acc: str = ""
+    spd: str = ""
+    alt: str = ""
+    bat: str = ""
 
 
 async def post_events(site: Site, request: web.Request, query: PostQuery) -> web.Response:
     """Add events. The reply comes once they are durable, and names each that was refused (422 if all)."""
-    values = _split(await _body(request, MAX_POST_BYTES))
+    values = _split(await read_body(request, MAX_POST_BYTES))
     posted = await _submit(site, map(_event, values), query)
     return json_reply(posted, 422 if posted.refused and not posted.accepted else 200)
 
@@ -59,7 +68,7 @@ async def post_owntracks(site: Site, request: web.Request, query: OwnTracksQuery
         raise HttpError(400, "set a user name in the app, or add ?u=USER to its URL")
     events: Iterable[Event | RejectionError]
     try:
-        events = from_owntracks(await _body(request, MAX_MESSAGE_BYTES), user_id, device_id)
+        events = from_owntracks(await read_body(request, MAX_MESSAGE_BYTES), user_id, device_id)
     except RejectionError as error:
         events = [error]  # an app that is told of it sends it again, ahead of all its later fixes
     await _submit(site, events, PostQuery())
@@ -68,16 +77,9 @@ async def post_owntracks(site: Site, request: web.Request, query: OwnTracksQuery
 
 async def post_overland(site: Site, request: web.Request, query: OverlandQuery) -> OverlandPosted:
     """Take a batch of the Overland app."""
-    events = await asyncio.to_thread(from_overland, await _body(request, MAX_BATCH_BYTES), query.user)
+    events = await asyncio.to_thread(from_overland, await read_body(request, MAX_BATCH_BYTES), query.user)
     posted = await _submit(site, events, PostQuery())
     return OverlandPosted(posted.accepted, posted.refused, posted.applied, "ok")
-
-
-async def _body(request: web.Request, max_bytes: int) -> bytes:
-    with suppress(web.HTTPRequestEntityTooLarge):
-        if (request.content_length or 0) <= max_bytes:
-            return await request.clone(client_max_size=max_bytes).read()
-    raise HttpError(413, f"the body is over {max_bytes:,} bytes: post it in parts")
 
 
 def _split(body: bytes) -> list[bytes]:
@@ -133,7 +135,7 @@ async def _submit(site: Site, items: Iterable[Event | RejectionError], query: Po
         accepted += len(events)
         receipt |= await site.client.submit(events, query.backfill)
     reasons = Counter(each.reason.value for each in refused)
-    site.pulse.unshared_refusals.update(reasons)
+    site.monitor.unshared_refusals.update(reasons)
     for reason, count in reasons.items():
         site.metrics.refused.labels(reason).inc(count)
     waits = query.wait and site.node.warmed.is_set()

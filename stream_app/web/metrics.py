@@ -10,7 +10,7 @@ from prometheus_client.registry import Collector
 from wayfold.core.visits.steps import DROP_REASONS
 from wayfold.schemas.errors import Reason
 from wayfold.schemas.outputs import Alert
-from wayfold.stream_app.web.pulse import Pulse, counts_under
+from wayfold.stream_app.web.monitor import Monitor, counts_under
 from wayfold.stream_app.worker.node import BatchReport, Node
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800)
@@ -40,8 +40,8 @@ _LABELLED: dict[str, tuple[str, str, tuple[str, ...]]] = {
 
 
 class Metrics(Collector):
-    def __init__(self, node: Node, pulse: Pulse) -> None:
-        self._node, self._pulse = node, pulse
+    def __init__(self, node: Node, monitor: Monitor) -> None:
+        self._node, self._monitor = node, monitor
         self.registry = registry = CollectorRegistry()
         self._latency = Histogram(
             "wayfold_latency_seconds",
@@ -95,7 +95,7 @@ class Metrics(Collector):
         node = self._node
         lag = GaugeMetricFamily("wayfold_lag_records", "Records not yet in the store", labels=["partition"])
         users = GaugeMetricFamily("wayfold_users", "Stored users", labels=["partition"])
-        for each in self._pulse.partitions:
+        for each in self._monitor.partitions:
             if each.partition in node.owners:
                 users.add_metric([str(each.partition)], each.users)
                 if each.lag is not None:
@@ -103,7 +103,7 @@ class Metrics(Collector):
         model = GaugeMetricFamily("wayfold_model_info", "The model in use", labels=["model"])
         model.add_metric([node.model.version], 1)
         yield from (lag, users, model)
-        age_s = self._pulse.model_age_s()
+        age_s = self._monitor.model_age_s()
         for name, meaning, value in (
             ("partitions", "Partitions of the events", node.client.layout.partitions),
             ("owned_partitions", "Partitions that this node owns", len(node.owners)),

@@ -1,5 +1,6 @@
 """The OpenAPI document and the records' JSON Schemas, generated from the types."""
 
+import re
 from functools import cache
 from importlib.metadata import version
 from typing import Any
@@ -67,9 +68,10 @@ def _operation(route: Route, schemas: dict[Any, Json]) -> Json:
 
 
 def _parameters(route: Route) -> list[Json]:
-    parameters = []
-    if "{id}" in route.path:
-        parameters.append({"name": "id", "in": "path", "required": True, "schema": {"type": "string"}})
+    parameters: list[Json] = [
+        {"name": name, "in": "path", "required": True, "schema": {"type": "string"}}
+        for name in re.findall(r"\{(\w+)\}", route.path)
+    ]
     if query_type := route.query_type():
         [query] = msgspec.json.schema(query_type)["$defs"].values()
         for name, schema in query["properties"].items():

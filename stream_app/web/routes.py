@@ -10,13 +10,16 @@ from wayfold.stream_app.web.access import Scope
 
 
 class Route(NamedTuple):
-    """A handler takes the site, the request and any `query`. `reply` is for one that makes its own."""
+    """A handler takes the site, the request and any `query`. `reply` is for one that makes its own.
+
+    A request is refused if it has a parameter that `query` lacks, or a body where the route has no `body`.
+    """
 
     method: str
     path: str
     scope: Scope
     handler: Callable[..., Awaitable[object]]
-    body: Any = None
+    body: Any = None  # a type, or a media type
     reply: Any = None  # a type, or the media type of text
     also: tuple[int, ...] = ()  # statuses but 200 that have the same reply
 

@@ -7,7 +7,6 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from urllib.parse import urlsplit
 
-import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
@@ -18,6 +17,7 @@ from wayfold.stream_app.answers import NotFoundError
 from wayfold.stream_app.settings import Connection, NodeSettings, WorkerSettings
 from wayfold.stream_app.stores.base import UnavailableError
 from wayfold.stream_app.web.access import authorise
+from wayfold.stream_app.web.inputs import read_query
 from wayfold.stream_app.web.pages import add_pages
 from wayfold.stream_app.web.replies import HttpError, json_reply, problem
 from wayfold.stream_app.web.routes import ROUTES, Route
@@ -50,9 +50,8 @@ async def serve_site(
         sites.append(site := Site(node, http, simulated))
         node.ended.add_done_callback(lambda _: site.close())
         for route in ROUTES:
-            app.router.add_route(
-                route.method, route.path.replace("{id}", "{id:[^/]+}"), _handler(site, route)
-            )
+            # By default aiohttp matches no id that holds a brace.
+            app.router.add_route(route.method, route.path.replace("}", ":[^/]+}"), _handler(site, route))
         add_pages(app)
         app.middlewares.append(_unknown_routes)
         app.on_response_prepare.append(partial(_add_headers, _headers(http)))
@@ -65,13 +64,13 @@ async def serve_site(
         run.__name__ = getattr(task, "__name__", "a task")
         return run
 
-    all_tasks = [on_node(task) for task in (Site.rehearse, _watch_the_cluster, *tasks)]
+    all_tasks = [on_node(task) for task in (Site.warm_up, _watch_the_cluster, *tasks)]
     with listener:
         await serve_node(connection, rules, settings, worker, Http(set_up, listener), all_tasks)
 
 
 async def _watch_the_cluster(site: Site) -> None:
-    await site.pulse.keep()
+    await site.monitor.keep()
 
 
 def _handler(site: Site, route: Route) -> Handler:
@@ -79,11 +78,10 @@ def _handler(site: Site, route: Route) -> Handler:
 
     async def answer(request: web.Request) -> web.StreamResponse:
         authorise(site.settings, request, route.scope)
-        try:
-            query = [msgspec.convert(dict(request.query), query_type, strict=False)] if query_type else []
-        except (msgspec.ValidationError, UnicodeError) as error:
-            raise HttpError(400, f"bad query: {error}") from None
-        result = await route.handler(site, request, *query)
+        query = read_query(request, query_type)
+        if request.body_exists and not route.body:
+            raise HttpError(400, "this route takes no body")
+        result = await route.handler(site, request, *([query] if query_type else []))
         return result if isinstance(result, web.StreamResponse) else json_reply(result)
 
     async def handle(request: web.Request) -> web.StreamResponse:

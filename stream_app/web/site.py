@@ -8,14 +8,14 @@ from typing import TypeVar
 
 from wayfold.stream_app.answers import NotFoundError, Subject
 from wayfold.stream_app.client import Receipt
-from wayfold.stream_app.web.computing import Computer
-from wayfold.stream_app.web.live import Live
+from wayfold.stream_app.web.executor import ReadExecutor
 from wayfold.stream_app.web.metrics import Metrics
-from wayfold.stream_app.web.pulse import Pulse
+from wayfold.stream_app.web.monitor import Monitor
 from wayfold.stream_app.web.recent import Recent
-from wayfold.stream_app.web.rehearsal import rehearse_habits, rehearse_predictions
 from wayfold.stream_app.web.replies import HttpError
 from wayfold.stream_app.web.settings import HttpSettings
+from wayfold.stream_app.web.subscriptions import Subscriptions
+from wayfold.stream_app.web.warmup import warm_up_habits, warm_up_predictions
 from wayfold.stream_app.worker.node import Node
 
 COMPILING = "compiling kernels, which only the first run does; events are accepted meanwhile"
@@ -30,35 +30,35 @@ class Site:
         self.client = node.client
         self.settings = settings
         self.simulated = simulated
-        self.pulse = Pulse(node)
-        self.metrics = Metrics(node, self.pulse)
-        self.live = Live(node)
+        self.monitor = Monitor(node)
+        self.metrics = Metrics(node, self.monitor)
+        self.subscriptions = Subscriptions(node)
         self.recent = Recent(node.client)
         self.unapplied: Receipt = {}  # what was posted here, and not seen to reach the store
-        self._computer = Computer()
+        self._executor = ReadExecutor()
         self._can_predict = asyncio.Event()
-        self._is_rehearsed = False
+        self._is_warm = False
 
     def unready(self) -> str | None:
-        return self.node.unready() or (None if self._is_rehearsed else COMPILING)
+        return self.node.unready() or (None if self._is_warm else COMPILING)
 
-    async def rehearse(self) -> None:
+    async def warm_up(self) -> None:
         await self.node.warmed.wait()
         model = self.node.model
-        await self._computer.run(partial(rehearse_predictions, model))
+        await self._executor.run(partial(warm_up_predictions, model))
         self._can_predict.set()
-        await self._computer.run(partial(rehearse_habits, model))
-        self._is_rehearsed = True
+        await self._executor.run(partial(warm_up_habits, model))
+        self._is_warm = True
         if not model.intents.names:  # habits by intent take kernels of their own
             while not self.node.model.intents.names:
                 await asyncio.sleep(0.2)
-            await self._computer.run(partial(rehearse_habits, self.node.model))
+            await self._executor.run(partial(warm_up_habits, self.node.model))
 
     async def compute(
         self, answer: Callable[..., Result], user_id: str, *arguments: object, is_quick: bool = False
     ) -> Result:
         """`answer(subject, *arguments)`, for the user as the store has them now."""
-        run = self._computer.run_quick if is_quick else self._computer.run
+        run = self._executor.run_quick if is_quick else self._executor.run
         try:
             if not self._can_predict.is_set():
                 await asyncio.wait_for(self._can_predict.wait(), _PATIENCE_S)
@@ -78,5 +78,5 @@ class Site:
         return Subject(user_id, record, self.node.model, int(time.time()))
 
     def close(self) -> None:
-        self.live.close()
-        self._computer.close()
+        self.subscriptions.close()
+        self._executor.close()

@@ -1,14 +1,14 @@
 """The routes about users. Any node answers for any user, from the store."""
 
 from typing import Annotated, Literal
-from urllib.parse import quote, unquote
+from urllib.parse import quote
 
 import msgspec
 from aiohttp import web
-from msgspec import Meta, Struct
+from msgspec import Meta
 
 from wayfold.schemas.api import Erased, Habits, KnownUser
-from wayfold.schemas.events import MAX_TEXT_LENGTH, Id, Text
+from wayfold.schemas.events import Text
 from wayfold.schemas.habits import FoldDetail
 from wayfold.schemas.outputs import Prediction
 from wayfold.schemas.rules import MAX_TOP, PeriodHours
@@ -16,18 +16,11 @@ from wayfold.schemas.times import format_time
 from wayfold.stream_app.answers import Profile, Subject, fold_of, habits_of, prediction_of, profile_of
 from wayfold.stream_app.export import export_of, visits_csv
 from wayfold.stream_app.stores.users import ingestion_times
-from wayfold.stream_app.web.replies import HttpError, json_reply
+from wayfold.stream_app.web.inputs import UserQuery, time_text, user_id_of
+from wayfold.stream_app.web.replies import json_reply
 from wayfold.stream_app.web.site import Site
 
 LISTED_USERS = 200
-_ID_SEGMENT = 3  # of /v1/users/{id}, split at its slashes
-_DATE_LENGTH = len("2012-04-03 ")
-
-
-class UserQuery(Struct):
-    user: Annotated[
-        Id | None, Meta(description="Replaces the id in the path, where clients rewrite `.` and `..`.")
-    ] = None
 
 
 class PredictionQuery(UserQuery):
@@ -54,43 +47,31 @@ class ExportQuery(UserQuery):
     format: Annotated[Literal["json", "csv"], Meta(description="CSV holds the visits only.")] = "json"
 
 
-def _user_id(request: web.Request, query: UserQuery) -> str:
-    try:
-        user_id = query.user or unquote(request.rel_url.raw_path.split("/")[_ID_SEGMENT], errors="strict")
-        user_id.encode()
-    except UnicodeError:
-        raise HttpError(400, "the id is not percent-encoded UTF-8") from None
-    if len(user_id) > MAX_TEXT_LENGTH:
-        raise HttpError(400, f"an id has up to {MAX_TEXT_LENGTH} characters")
-    return user_id
-
-
 async def get_prediction(site: Site, request: web.Request, query: PredictionQuery) -> Prediction:
     """Where the user goes next, or is at a given time, by the current model."""
-    # An offset's plus sign arrives as a space unless it was percent-encoded.
-    at = query.at and query.at[:_DATE_LENGTH] + query.at[_DATE_LENGTH:].replace(" ", "+")
+    at = time_text(query.at)
     top = query.top or site.node.rules.top
-    return await site.compute(prediction_of, _user_id(request, query), top, at, is_quick=True)
+    return await site.compute(prediction_of, user_id_of(request, query), top, at, is_quick=True)
 
 
 async def get_habits(site: Site, request: web.Request, query: HabitsQuery) -> Habits:
     """Each of the user's series with more than ten visits, and its period if it has one."""
-    return await site.compute(habits_of, _user_id(request, query), query.by)
+    return await site.compute(habits_of, user_id_of(request, query), query.by)
 
 
 async def get_fold(site: Site, request: web.Request, query: FoldQuery) -> FoldDetail:
     """The visits of one intent folded by a period, and the score of every period."""
-    return await site.compute(fold_of, _user_id(request, query), query.intent, query.period_hours)
+    return await site.compute(fold_of, user_id_of(request, query), query.intent, query.period_hours)
 
 
 async def get_profile(site: Site, request: web.Request, query: UserQuery) -> Profile:
     """The user's prediction, habits, places, latest visits and daily lifestyle scores."""
-    return await site.compute(profile_of, _user_id(request, query), site.node.rules.top)
+    return await site.compute(profile_of, user_id_of(request, query), site.node.rules.top)
 
 
 async def get_export(site: Site, request: web.Request, query: ExportQuery) -> web.Response:
     """All that is stored of the user."""
-    user_id, is_csv = _user_id(request, query), query.format == "csv"
+    user_id, is_csv = user_id_of(request, query), query.format == "csv"
     name = quote(f"wayfold-{user_id}.{query.format}", safe="")
     return web.Response(
         body=await site.compute(visits_csv if is_csv else _export_json, user_id),
@@ -105,7 +86,7 @@ def _export_json(subject: Subject) -> bytes:
 
 async def delete_user(site: Site, request: web.Request, query: UserQuery) -> web.Response:
     """Erase the user, known or not: 200 once they are gone, or 202 if that is durable but not yet done."""
-    user_id = _user_id(request, query)
+    user_id = user_id_of(request, query)
     erased = await site.client.erase(user_id)
     site.recent.clear()
     return json_reply(Erased(user_id, erased), 200 if erased else 202)

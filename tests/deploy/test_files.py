@@ -24,7 +24,7 @@ async def test_every_metric_that_is_named_exists_and_is_documented(tmp_path, tra
     async with served(Connection(data_dir=str(tmp_path))) as server:
         await server.use(trained_models[0])
         await server.post(check_ins("ann", 5))
-        await until(server.site.pulse.model_age_s)
+        await until(server.site.monitor.model_age_s)
         text = (await server.read("/metrics")).decode()
     promtool("check", "metrics", text=text)
     exposed = set(re.findall(r"^\w+", text, re.MULTILINE))

@@ -1,3 +1,5 @@
+import re
+
 import aiohttp
 import pytest
 
@@ -17,7 +19,7 @@ async def allowed(server, headers):
     """The routes, of all but the health checks, that take a request with these headers."""
     names = set()
     for route in GUARDED:
-        url = server.url + route.path.replace("{id}", "ann")
+        url = server.url + re.sub(r"\{\w+\}", "ann", route.path)
         async with server.session.request(route.method, url, headers=headers) as reply:
             assert not any(name.lower().startswith("access-control") for name in reply.headers)
             if reply.status not in (401, 403):

@@ -20,7 +20,8 @@ async def test_replies_match_the_published_document(server, trained_models):
     for route in ROUTES:
         content = document["paths"][route.path][route.method.lower()]["responses"]["200"]["content"]
         if route.method == "GET" and "application/json" in content:
-            body = await server.read(f"{route.path.replace('{id}', 'sim-0005')}?intent={quote(intent)}")
+            query = f"?intent={quote(intent)}" if route.path.endswith("/fold") else ""
+            body = await server.read(route.path.replace("{id}", "sim-0005") + query)
             jsonschema.validate(body, content["application/json"]["schema"] | document)
             checked += 1
     assert checked >= 10

@@ -15,8 +15,9 @@ from wayfold.schemas.events import Event
 from wayfold.schemas.refresh_options import RefreshOptions
 from wayfold.stream_app import logger
 from wayfold.stream_app.settings import NodeSettings
-from wayfold.stream_app.web import refreshing, site, users
-from wayfold.stream_app.web.computing import Computer
+from wayfold.stream_app.web import refresh as refresh_task
+from wayfold.stream_app.web import site, users
+from wayfold.stream_app.web.executor import ReadExecutor
 from wayfold.stream_app.worker import app
 from wayfold.stream_app.worker.owner import Owner
 from wayfold.stream_app.worker.refresh import RefreshResult
@@ -50,10 +51,10 @@ async def test_a_read_is_compiled_in_another_process(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", ":".join(sys.path))
     import doubling
 
-    computer = Computer()
-    assert await computer.run(partial(doubling.double, 21)) == 42
+    executor = ReadExecutor()
+    assert await executor.run(partial(doubling.double, 21)) == 42
     assert doubling.kernel.stats.cache_hits.total() == 1
-    computer.close()
+    executor.close()
 
 
 async def test_health_fails_when_lag_makes_no_progress(folder, monkeypatch):
@@ -86,9 +87,9 @@ async def test_a_refresh_comes_as_visits_double_and_holds_nothing_up(folder, mon
         return RefreshResult(None, "")
 
     seen, released = [], asyncio.Event()
-    monkeypatch.setattr(refreshing, "refresh_in_child", refresh)
-    monkeypatch.setattr(refreshing, "_CHECK_EVERY_S", 0.01)
-    task = partial(refreshing.keep_model_fresh, folder, RefreshOptions(), 3600)
+    monkeypatch.setattr(refresh_task, "refresh_in_child", refresh)
+    monkeypatch.setattr(refresh_task, "_CHECK_EVERY_S", 0.01)
+    task = partial(refresh_task.keep_model_fresh, folder, RefreshOptions(), 3600)
     async with served(folder, tasks=[task]) as server:
         for first, count in [(0, 39), (39, 11), (50, 49), (99, 1)]:
             await server.post(check_ins("ann", count, first))

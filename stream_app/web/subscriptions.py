@@ -38,7 +38,7 @@ class _Subscriber:
             self.woken.set()
 
 
-class Live:
+class Subscriptions:
     def __init__(self, node: Node) -> None:
         self._node = node
         self._subscribers: dict[_Subscriber, web.Request] = {}

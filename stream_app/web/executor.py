@@ -48,7 +48,7 @@ def _from_cache(work: Callable[[], Result]) -> Result:
         _this_thread.is_guarded = False
 
 
-class Computer:
+class ReadExecutor:
     """One thread, so that however many requests come, the stream keeps its share of the interpreter."""
 
     def __init__(self) -> None:

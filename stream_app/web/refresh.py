@@ -6,7 +6,7 @@ import time
 
 from wayfold.schemas.refresh_options import RefreshOptions
 from wayfold.stream_app.settings import Connection
-from wayfold.stream_app.web.pulse import summed
+from wayfold.stream_app.web.monitor import summed
 from wayfold.stream_app.web.site import Site
 from wayfold.stream_app.worker.refresh import refresh_in_child
 

@@ -4,7 +4,7 @@ import socket
 
 from tests.live import check_ins, total, until
 from tests.served import served
-from wayfold.stream_app.web import live
+from wayfold.stream_app.web import subscriptions
 
 
 async def next_data(reply):
@@ -34,16 +34,16 @@ async def test_a_reader_that_stops_holds_nothing_up_and_is_told_what_it_missed(s
         await server.post(check_ins(f"user-{user}", 1000))
     await server.settle()
     assert await total(server.site.client, "visits") == 30_000
-    [subscriber] = server.site.live._subscribers
-    assert len(subscriber.queue) == live.QUEUE_RECORDS
+    [subscriber] = server.site.subscriptions._subscribers
+    assert len(subscriber.queue) == subscriptions.QUEUE_RECORDS
     while await reader.readline() != b"event: skipped\n":
         pass
     writer.close()
 
 
 async def test_subscribers_are_limited_and_leave_nothing_behind(server, monkeypatch):
-    monkeypatch.setattr(live, "MAX_SUBSCRIBERS", 1)
-    monkeypatch.setattr(live, "_KEEP_ALIVE_S", 0.05)
+    monkeypatch.setattr(subscriptions, "MAX_SUBSCRIBERS", 1)
+    monkeypatch.setattr(subscriptions, "_KEEP_ALIVE_S", 0.05)
     async with server.session.get(f"{server.url}/v1/stream?topic=alerts"):
         assert (await server.get("/v1/stream")).status == 429
-    await until(lambda: not server.site.live._readers)
+    await until(lambda: not server.site.subscriptions._readers)

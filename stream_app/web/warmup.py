@@ -19,12 +19,12 @@ def _subjects(model: Model) -> list[Subject]:
     return [Subject(user_id, engine.users.record(user_id) or b"", model, _END_S) for user_id in city.user_ids]
 
 
-def rehearse_predictions(model: Model) -> None:
+def warm_up_predictions(model: Model) -> None:
     for subject in _subjects(model):
         prediction_of(subject, 1, str(_END_S))
 
 
-def rehearse_habits(model: Model) -> None:
+def warm_up_habits(model: Model) -> None:
     for subject in _subjects(model):
         habits_of(subject, "place")
         for habit in profile_of(subject, 1).habits:

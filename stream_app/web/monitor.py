@@ -21,8 +21,8 @@ _NAME = "pulse"
 _FRESH_S = 2 * _UNWATCHED_EVERY_S
 
 
-class Beat(Struct):
-    """The cluster since the beat before. Latency runs from ingestion to commit, on the slowest node."""
+class Reading(Struct):
+    """The cluster since the reading before. Latency runs from ingestion to commit, on the slowest node."""
 
     time_s: float
     length_s: float
@@ -58,9 +58,9 @@ def summed(partitions: Iterable[PartitionStatus]) -> Counter[str]:
     return sum((Counter(partition.counters) for partition in partitions), Counter())
 
 
-class Pulse:
+class Monitor:
     def __init__(self, node: Node) -> None:
-        self.history: deque[Beat] = deque(maxlen=HISTORY_S // _WATCHED_EVERY_S)
+        self.history: deque[Reading] = deque(maxlen=HISTORY_S // _WATCHED_EVERY_S)
         self.partitions: list[PartitionStatus] = []
         self.catalogue = Catalogue()
         self.refused: dict[str, int] = {}
@@ -94,7 +94,7 @@ class Pulse:
             news, elapsed_s = summed(partitions) - summed(self.partitions), now_s - self._taken_s
             lags = [partition.lag for partition in partitions if partition.lag is not None]
             latencies = shared.latencies.values()
-            beat = Beat(
+            reading = Reading(
                 now_s,
                 elapsed_s,
                 news["records"],
@@ -107,13 +107,13 @@ class Pulse:
                     for name in ("scored", "hit_at_1", "baseline_hit_at_1")
                 ),
             )
-            self.history.append(beat)
+            self.history.append(reading)
             while self.history[0].time_s < now_s - HISTORY_S:
                 self.history.popleft()
         self.partitions, self.refused, self._taken_s = partitions, shared.refused, now_s
 
     async def _share(self) -> _Shared:
-        """Add this node's news to the shared value. If another node writes first, they wait for a beat."""
+        """Add this node's news to the shared value. If another node writes first, they wait for a reading."""
         store, now_s = self._node.client.store, time.time()
         stored = await store.get(_NAME)
         before = decode_stored(stored, _Shared) if stored else _Shared()
