@@ -20,7 +20,7 @@ from wayfold.schemas.errors import Reason, RejectionError
 from wayfold.schemas.events import decode_record
 from wayfold.schemas.refresh_options import RefreshOptions
 from wayfold.schemas.rules import Rules
-from wayfold.stream_app.log.base import Topic
+from wayfold.schemas.topics import Topic
 from wayfold.stream_app.stores.heads import read_head
 from wayfold.stream_app.stores.layout import partition_of
 from wayfold.stream_app.stores.users import partition_records

@@ -23,7 +23,7 @@ from benchmarks.chaos.traffic import Traffic
 from benchmarks.chaos.worker import POISON, STEPS
 from wayfold.core.model import Model
 from wayfold.schemas.events import Event
-from wayfold.stream_app.log.base import Topic
+from wayfold.schemas.topics import Topic
 from wayfold.stream_app.stores.layout import partition_of
 
 _numbers = count()

@@ -11,8 +11,8 @@ from kafka import KafkaConsumer, TopicPartition
 
 from benchmarks.chaos import worker as trapped
 from deploy.services import Kafka, Redis, free_port
+from wayfold.schemas.topics import Topic
 from wayfold.stream_app.client import connect
-from wayfold.stream_app.log.base import Topic
 from wayfold.stream_app.settings import Connection, KafkaSettings, RedisSettings, Servers
 from wayfold.stream_app.stores.base import UnavailableError
 

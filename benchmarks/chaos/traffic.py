@@ -11,7 +11,7 @@ from kafka import KafkaProducer
 from benchmarks.chaos.rig import Rig
 from wayfold.core.simulation.city import City
 from wayfold.schemas.events import Event
-from wayfold.stream_app.log.base import Topic
+from wayfold.schemas.topics import Topic
 
 START_S = 1_420_441_200  # a Monday of 2015, so that even a long run stays in the past
 DAY_S = 86_400

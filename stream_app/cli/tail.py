@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from wayfold.schemas.topics import OUTPUT_TOPICS
 from wayfold.stream_app.cli.options import settings
 from wayfold.stream_app.cli.output import print_json_lines, printable
 from wayfold.stream_app.settings import Servers
@@ -15,10 +16,16 @@ def _line(topic: str, record: dict[str, Any]) -> str:
     if topic == "rejected":
         return "{topic}[{partition}]@{offset}  {reason}: {detail}".format_map(record)
     start = f"{record['time']}  {record['user_id']}"
-    if topic == "alerts":
-        return f"{start}  {record['kind']}: {record['message']}"
-    places = ", ".join(f"{place['place_id']} {place['probability']:.0%}" for place in record["next"][:3])
-    return f"{start}  at {record['visit']['place_id']}  next: {places or 'unknown'}"
+    if "kind" in record:
+        start += f"  {record['kind']}"
+    if "message" in record:
+        return f"{start}: {record['message']}"
+    if place := record.get("visit") or record.get("habit"):
+        start += f"  at {place.get('name') or place['place_id']}"
+    places = ", ".join(
+        f"{each.get('name') or each['place_id']} {each['probability']:.0%}" for each in record["next"][:3]
+    )
+    return f"{start}  next: {places or 'unknown'}" if places or topic == "predictions" else start
 
 
 def _records(servers: Servers, topic: str, from_start: bool, follow: bool) -> Iterator[Any]:
@@ -48,7 +55,7 @@ def _records(servers: Servers, topic: str, from_start: bool, follow: bool) -> It
 
 
 @click.command()
-@click.argument("topic", type=click.Choice(["predictions", "alerts", "rejected"]), default="predictions")
+@click.argument("topic", type=click.Choice([*map(str, OUTPUT_TOPICS)]), default="predictions")
 @click.option("--from-start", is_flag=True, help="Begin with the oldest record that Kafka holds.")
 @click.option("--no-follow", is_flag=True, help="Print what Kafka holds now, and stop.")
 @click.option("--user", "user_id", metavar="ID", help="Only this user's records.")

@@ -1,25 +1,19 @@
 """What a log is: Kafka's topics, or the tables that stand in for them on one machine."""
 
+import re
 from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping, Sequence
-from enum import StrEnum
 from typing import Any, NamedTuple, Protocol
 
 import msgspec
 
+from wayfold.schemas.topics import Topic as Topic
 from wayfold.stream_app.stores.layout import Layout
 
 Headers = Sequence[tuple[str, bytes]]
 
-BACKFILL = "backfill"  # a header: the event changes state, and its prediction and alerts are withheld
+BACKFILL = "backfill"  # a header: the event changes state, and nothing is published
 ORIGIN_MS = "origin-ms"  # a header: when a record that was moved first entered Kafka, as decimal text
-
-
-class Topic(StrEnum):
-    EVENTS = "events"
-    PREDICTIONS = "predictions"
-    ALERTS = "alerts"
-    REJECTED = "rejected"
-    ERASURES = "erasures"
+_FALSE = re.compile(rb'"?(false|f|no|n|off|0|null|none)"?|\0+|\xc2')  # as text, a binary zero, or msgpack
 
 
 class Record(Protocol):
@@ -94,7 +88,8 @@ def origin_ms(record: Record) -> int:
 
 
 def is_backfill(record: Record) -> bool:
-    return any(name == BACKFILL for name, _ in record.headers)
+    values = [(value or b"").strip().lower() for name, value in record.headers if name == BACKFILL]
+    return bool(values) and not _FALSE.fullmatch(values[-1])
 
 
 def moved_headers(record: Record) -> Headers:

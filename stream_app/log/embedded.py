@@ -13,7 +13,8 @@ from typing import NamedTuple
 import msgpack
 
 from wayfold.schemas.errors import WayfoldError
-from wayfold.stream_app.log.base import Headers, Messages, Record, Topic
+from wayfold.schemas.topics import Topic
+from wayfold.stream_app.log.base import Headers, Messages, Record
 from wayfold.stream_app.log.erasures import digest
 from wayfold.stream_app.stores.database import Database
 from wayfold.stream_app.stores.layout import Layout

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping
 from hashlib import sha256
 
-from wayfold.stream_app.log.base import Messages, Record, Topic
+from wayfold.schemas.topics import Topic
+from wayfold.stream_app.log.base import Messages, Record
 
 
 def digest(user_id: bytes) -> bytes:

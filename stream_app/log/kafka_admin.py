@@ -7,7 +7,7 @@ from kafka.admin import ConfigResource, OffsetSpec
 from kafka.errors import TopicAlreadyExistsError, UnknownTopicOrPartitionError, for_code
 
 from wayfold.schemas.errors import WayfoldError
-from wayfold.stream_app.log.base import Topic
+from wayfold.schemas.topics import Topic
 from wayfold.stream_app.log.kafka_options import client_options, reaching
 from wayfold.stream_app.settings import Servers
 from wayfold.stream_app.stores.layout import Layout

@@ -7,7 +7,8 @@ from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
 from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
 from aiokafka.errors import CommitFailedError, IllegalStateError
 
-from wayfold.stream_app.log.base import Record, Topic
+from wayfold.schemas.topics import Topic
+from wayfold.stream_app.log.base import Record
 from wayfold.stream_app.log.kafka_log import KafkaLog, stop_client
 from wayfold.stream_app.log.kafka_options import reaching
 from wayfold.stream_app.stores.base import UnavailableError

@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.errors import KafkaError
 
-from wayfold.stream_app.log.base import Messages, Record, Topic
+from wayfold.schemas.topics import Topic
+from wayfold.stream_app.log.base import Messages, Record
 from wayfold.stream_app.log.kafka_admin import KafkaAdmin
 from wayfold.stream_app.log.kafka_options import client_options, reaching
 from wayfold.stream_app.settings import Servers

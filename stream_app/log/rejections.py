@@ -8,8 +8,9 @@ import msgspec
 from wayfold.schemas.errors import RejectionError
 from wayfold.schemas.events import Event, decode_record
 from wayfold.schemas.outputs import Rejected
+from wayfold.schemas.topics import Topic
 from wayfold.stream_app.client import append_events
-from wayfold.stream_app.log.base import Log, Topic, decode_output
+from wayfold.stream_app.log.base import Log, decode_output
 from wayfold.stream_app.log.erasures import Erasures
 
 

@@ -12,7 +12,7 @@ from wayfold.core.intents.model import IntentProfile
 from wayfold.schemas.api import Health
 from wayfold.schemas.events import Id
 from wayfold.schemas.outputs import Alert, Prediction
-from wayfold.stream_app.log.base import Topic
+from wayfold.schemas.topics import USER_TOPICS, Topic
 from wayfold.stream_app.stores.models import Published
 from wayfold.stream_app.web.access import Scope, authorise
 from wayfold.stream_app.web.monitor import Reading, counts_under, summed
@@ -81,7 +81,7 @@ class Intents(Struct):
 
 
 class StreamQuery(Struct):
-    topic: Literal["predictions", "alerts"] = "predictions"
+    topic: Literal[tuple(map(str, USER_TOPICS))] = "predictions"  # type: ignore[valid-type]
     user: Annotated[Id | None, Meta(description="Only this user's records.")] = None
 
 

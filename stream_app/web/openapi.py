@@ -9,11 +9,11 @@ import msgspec
 
 from wayfold.schemas.api import Problem
 from wayfold.schemas.events import Event
-from wayfold.schemas.outputs import Alert, Prediction, Rejected
+from wayfold.schemas.topics import OUTPUT_TOPICS
 from wayfold.stream_app.web.access import Scope
 from wayfold.stream_app.web.routes import ROUTES, Route
 
-RECORDS = {"event": Event, "prediction": Prediction, "alert": Alert, "rejected": Rejected}
+RECORDS = {"event": Event} | {kind.__name__.lower(): kind for kind in OUTPUT_TOPICS.values()}
 
 Json = dict[str, Any]
 

@@ -22,8 +22,9 @@ from faust.app.base import BootStrategy
 
 from wayfold.core.engine.engine import Engine, warm_up
 from wayfold.schemas.rules import Rules
+from wayfold.schemas.topics import Topic
 from wayfold.stream_app.client import connect
-from wayfold.stream_app.log.base import Feed, Topic
+from wayfold.stream_app.log.base import Feed
 from wayfold.stream_app.log.embedded import EmbeddedLog
 from wayfold.stream_app.log.kafka_feed import KafkaFeed
 from wayfold.stream_app.log.kafka_log import KafkaLog

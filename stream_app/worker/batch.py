@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import compress
+from typing import Any
 
 import msgspec
 
@@ -11,7 +12,8 @@ from wayfold.core.events import Rejection
 from wayfold.schemas.errors import Reason, RejectionError
 from wayfold.schemas.events import MAX_RECORD_BYTES, Control, Event, decode_record
 from wayfold.schemas.outputs import Rejected
-from wayfold.stream_app.log.base import Messages, Record, Topic, is_backfill, moved_headers, origin_ms
+from wayfold.schemas.topics import USER_TOPICS, Topic
+from wayfold.stream_app.log.base import Messages, Record, is_backfill, moved_headers, origin_ms
 from wayfold.stream_app.log.erasures import Erasures
 
 _MAX_KEY_BYTES = 1024
@@ -92,13 +94,10 @@ class Batch:
     def outputs(self, outcome: Outcome | None, as_json: bool) -> Iterator[Messages]:
         encode = msgspec.json.encode if as_json else msgspec.msgpack.encode
         if outcome and not is_backfill(self.records[0]):
-            values = outcome.predictions.values
-            if as_json:
-                values = [encode(msgspec.msgpack.decode(value)) for value in values]
-            keys = list(map(str.encode, outcome.predictions.user_ids))
-            yield Messages(Topic.PREDICTIONS, self.partition, keys, values)
-            keys = [alert.user_id.encode() for alert in outcome.alerts]
-            yield Messages(Topic.ALERTS, self.partition, keys, [encode(alert) for alert in outcome.alerts])
+            for topic, user_ids, values in user_outputs(outcome):
+                if as_json:
+                    values = [encode(msgspec.msgpack.decode(value)) for value in values]
+                yield Messages(topic, self.partition, list(map(str.encode, user_ids)), values)
         if rejections := sorted([*self.rejections, *(outcome.rejections if outcome else ())]):
             keyed = list(self._rejected(rejections))
             yield Messages(
@@ -119,6 +118,18 @@ class Batch:
         for offset, reason, detail in rejections:
             each = rejected(records[offset], self.partition, reason, detail)
             yield (users[offset].encode() if offset in users else each.key), each
+
+
+def user_outputs(outcome: Outcome) -> Iterator[tuple[Topic, list[str], list[bytes]]]:
+    """Each topic's records as msgpack, with their users. The engine gives rare ones as objects."""
+    for topic, made in zip(outcome._fields, outcome, strict=True):
+        if topic not in USER_TOPICS:
+            continue
+        records: Any = made
+        if isinstance(records, list):
+            yield Topic(topic), [each.user_id for each in records], list(map(msgspec.msgpack.encode, records))
+        else:
+            yield Topic(topic), records.user_ids, records.values
 
 
 def rejected(record: Record, partition: int, reason: Reason, detail: str) -> Rejected:

@@ -9,8 +9,9 @@ from msgspec.structs import replace
 
 from wayfold.schemas.errors import RejectionError
 from wayfold.schemas.sources import from_traccar
+from wayfold.schemas.topics import Topic
 from wayfold.stream_app.client import append_events
-from wayfold.stream_app.log.base import Messages, Record, Topic, moved_headers
+from wayfold.stream_app.log.base import Messages, Record, moved_headers
 from wayfold.stream_app.log.kafka_feed import group_consumer
 from wayfold.stream_app.log.kafka_log import KafkaLog, stop_client
 from wayfold.stream_app.log.kafka_options import reaching

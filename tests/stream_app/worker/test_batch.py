@@ -4,12 +4,14 @@ import asyncio
 from types import SimpleNamespace
 
 import msgpack
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from wayfold.core.model import PRIOR
 from wayfold.schemas.rules import Rules
-from wayfold.stream_app.log.base import BACKFILL, ORIGIN_MS, Topic
+from wayfold.schemas.topics import Topic
+from wayfold.stream_app.log.base import BACKFILL, ORIGIN_MS, is_backfill, moved_headers
 from wayfold.stream_app.log.erasures import Erasures
 from wayfold.stream_app.settings import Connection
 from wayfold.stream_app.stores import open_store
@@ -80,3 +82,19 @@ def test_every_record_is_accounted_for(tmp_path_factory, rows, as_json):
         rejected,
         counters.get("forwarded", 0),
     )
+
+
+@pytest.mark.parametrize(
+    ("value", "is_withheld"),
+    [
+        *((value, True) for value in (b"", None, b"true", b"1", b"yes", b"\x01", b"2019-import")),
+        *(
+            (value, False)
+            for value in (b"false", b"False", b" FALSE\n", b'"false"', b"0", b"no", b"\0", b"\xc2")
+        ),
+    ],
+)
+def test_a_backfill_header_that_says_no_is_no_backfill(value, is_withheld):
+    record = SimpleNamespace(timestamp=5, headers=[(BACKFILL, value)])
+    assert is_backfill(record) is is_withheld
+    assert is_backfill(SimpleNamespace(headers=moved_headers(record))) is is_withheld

@@ -10,8 +10,9 @@ from wayfold.core.engine.engine import Engine
 from wayfold.core.state.record import read_user
 from wayfold.schemas.errors import WayfoldError
 from wayfold.schemas.events import Control, Event
+from wayfold.schemas.topics import Topic
 from wayfold.stream_app.client import connect
-from wayfold.stream_app.log.base import ORIGIN_MS, Messages, Topic
+from wayfold.stream_app.log.base import ORIGIN_MS, Messages
 from wayfold.stream_app.log.rejections import read_rejected
 from wayfold.stream_app.settings import Connection, RedisSettings
 from wayfold.stream_app.stores.layout import partition_of

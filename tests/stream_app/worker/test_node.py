@@ -21,8 +21,9 @@ from wayfold.core.state.record import read_user
 from wayfold.schemas.errors import WayfoldError
 from wayfold.schemas.events import MAX_RECORD_BYTES, Event
 from wayfold.schemas.rules import Rules
+from wayfold.schemas.topics import Topic
 from wayfold.stream_app.client import connect
-from wayfold.stream_app.log.base import Messages, Topic
+from wayfold.stream_app.log.base import Messages
 from wayfold.stream_app.log.kafka_feed import KafkaFeed
 from wayfold.stream_app.settings import Connection, NodeSettings, WorkerSettings
 from wayfold.stream_app.stores.base import UnavailableError

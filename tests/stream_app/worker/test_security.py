@@ -7,8 +7,8 @@ import pytest
 from deploy.services import Kafka, Redis, free_port
 from tests.live import check_ins, feed, outputs, running
 from wayfold.schemas.errors import WayfoldError
+from wayfold.schemas.topics import Topic
 from wayfold.stream_app.client import open_log
-from wayfold.stream_app.log.base import Topic
 from wayfold.stream_app.settings import Connection, KafkaSettings, RedisSettings, Servers
 from wayfold.stream_app.stores import open_store
 

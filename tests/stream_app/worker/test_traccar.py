@@ -4,7 +4,7 @@ from contextlib import closing
 from kafka import KafkaProducer
 
 from tests.live import outputs, running, total, until
-from wayfold.stream_app.log.base import Topic
+from wayfold.schemas.topics import Topic
 from wayfold.stream_app.settings import Connection, WorkerSettings
 
 
