@@ -11,7 +11,8 @@ from typing import NamedTuple
 import msgspec
 
 from wayfold.schemas.events import Control, Event
-from wayfold.stream_app.log.base import BACKFILL, Headers, Log, Messages, Record, Topic
+from wayfold.schemas.topics import Topic
+from wayfold.stream_app.log.base import BACKFILL, Headers, Log, Messages, Record
 from wayfold.stream_app.log.embedded import EmbeddedLog
 from wayfold.stream_app.log.erasures import Erasures
 from wayfold.stream_app.settings import Connection
@@ -96,7 +97,18 @@ class Client:
 
     async def erase(self, user_id: str, timeout_s: float = 10) -> bool:
         """True once the user is gone. False if no node got that far in time; one will, for it is durable."""
-        return await self.applied(await self.submit([Control("erase", user_id)]), timeout_s)
+        return await self.erased(await self.submit([Control("erase", user_id)]), timeout_s)
+
+    async def erased(self, receipt: Mapping[int, int], timeout_s: float) -> bool:
+        """As `applied`, and in a data folder also until the deleted bytes have left the disk."""
+        deadline_s = time.monotonic() + timeout_s
+        if not await self.applied(receipt, timeout_s):
+            return False
+        while isinstance(self.log, EmbeddedLog) and not await self.log.scrub(receipt.get(0, 0)):
+            if time.monotonic() > deadline_s:
+                return False
+            await asyncio.sleep(0.2)
+        return True
 
     async def read_user(self, user_id: str) -> bytes | None:
         """The user's record. One that a restored store has brought back from an erasure stays hidden."""

@@ -33,10 +33,10 @@ def erase(user_ids: tuple[str, ...], timeout_s: float, connection: Connection) -
         async with connect(connection) as client:
             known = [await client.read_user(user_id) is not None for user_id in user_ids]
             receipt = await client.submit(Control("erase", user_id) for user_id in user_ids)
-            if not await client.applied(receipt, timeout_s):
+            if not await client.erased(receipt, timeout_s):
                 raise WayfoldError(
-                    f"the erasure is queued, but nothing has carried it out within {timeout_s:g} seconds: "
-                    "it takes effect once a worker or `wayfold serve` gets to it"
+                    f"the erasure is queued, but not done within {timeout_s:g} seconds: it takes effect once "
+                    "a worker or `wayfold serve` gets to it, and no backup is reading the data folder"
                 )
         for user_id, was_known in zip(user_ids, known, strict=True):
             click.echo(f"Erased {printable(user_id)}{'' if was_known else ', of whom nothing was stored'}.")

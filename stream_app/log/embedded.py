@@ -46,8 +46,8 @@ class EmbeddedLog:
         self._recent: dict[Topic, deque[_Record]] = {topic: deque(maxlen=KEPT_OUTPUTS) for topic in Topic}
         self._ends = dict.fromkeys(Topic, 0)
         self._appended = {topic: asyncio.Event() for topic in Topic}
-        self._position = self._trimmed_to = 0
-        self._scrub_at: int | None = None
+        self._position = 0
+        self._scrubbed_to = -1  # the last run may have been killed before it could
 
     def name(self, topic: Topic) -> str:
         return topic.value
@@ -105,7 +105,6 @@ class EmbeddedLog:
         for topic, recent in self._recent.items():
             self._recent[topic] = deque((record for record in recent if record.key not in keys), KEPT_OUTPUTS)
         await self._database.write(lambda db: db.executemany("DELETE FROM outputs WHERE key = ?", zip(keys)))
-        self._scrub_at = self._position
 
     async def read(self, topic: Topic, last: int | None = None) -> AsyncGenerator[Sequence[Record]]:
         if topic is Topic.PREDICTIONS:
@@ -142,7 +141,6 @@ class EmbeddedLog:
             yield
 
     async def join(self, assign: Callable[[set[int]], Awaitable[None]]) -> None:
-        self._scrub_at = 0  # the last run may have been killed before it could
         await assign({0})
 
     async def fetch(self, partition: int, offset: int, limit: int) -> tuple[Sequence[Record], int]:
@@ -162,14 +160,21 @@ class EmbeddedLog:
         return records, self._position
 
     async def acknowledge(self, offsets: Mapping[int, int]) -> None:
-        offset = offsets.get(0, 0)
-        if scrub := bool(offsets) and self._scrub_at is not None and offset >= self._scrub_at:
-            self._scrub_at = None
-        if scrub or offset > self._trimmed_to:
+        if offsets:
+            await self.scrub(offsets[0])
+
+    async def scrub(self, offset: int) -> bool:
+        """Leave no byte of the events before `offset`, which the store has taken in, or of what they deleted.
+
+        False while a reader holds the old pages: ask again.
+        """
+        if offset > self._scrubbed_to:
             await self._database.write(
-                lambda db: db.execute("DELETE FROM events WHERE offset <= ?", [offset]), scrub
+                lambda db: db.execute("DELETE FROM events WHERE offset <= ?", [offset])
             )
-            self._trimmed_to = offset
+            if await self._database.scrub():
+                self._scrubbed_to = offset
+        return offset <= self._scrubbed_to
 
     async def leave(self) -> None:
         pass

@@ -12,6 +12,8 @@ from wayfold.schemas.errors import WayfoldError
 from wayfold.stream_app.stores.base import STORE_FORMAT, UnavailableError, refuse_newer
 
 FILE_NAME = "wayfold.sqlite"
+_LOCK_WAIT_MS = 5000
+_SCRUB_WAIT_MS = 20  # writers wait meanwhile
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS shared (name TEXT PRIMARY KEY, value BLOB NOT NULL);
@@ -53,7 +55,9 @@ class Database:
         self._thread = ThreadPoolExecutor(1, "sqlite")
 
     def _connect(self) -> sqlite3.Connection:
-        connection = sqlite3.connect(self.path, timeout=5, isolation_level=None, check_same_thread=False)
+        connection = sqlite3.connect(
+            self.path, timeout=_LOCK_WAIT_MS / 1000, isolation_level=None, check_same_thread=False
+        )
         connection.execute("PRAGMA synchronous = FULL")
         connection.execute("PRAGMA secure_delete = ON")
         return connection
@@ -77,19 +81,28 @@ class Database:
             self._reader.execute("BEGIN")
             yield self._reader
 
-    async def write(self, change: Callable[[sqlite3.Connection], Result], scrub: bool = False) -> Result:
-        """Run one durable transaction. `scrub` then empties the journal, which still holds deleted rows."""
+    async def write(self, change: Callable[[sqlite3.Connection], Result]) -> Result:
+        """Run one durable transaction."""
 
         def transact() -> Result:
-            with self._reaching():
-                with self._writer:
-                    self._writer.execute("BEGIN IMMEDIATE")
-                    result = change(self._writer)
-                if scrub:
-                    self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-                return result
+            with self._reaching(), self._writer:
+                self._writer.execute("BEGIN IMMEDIATE")
+                return change(self._writer)
 
         return await asyncio.get_running_loop().run_in_executor(self._thread, transact)
+
+    async def scrub(self) -> bool:
+        """Rid the file and its journal of deleted rows. False while a reader, as a backup is, needs them."""
+
+        def checkpoint() -> bool:
+            with self._reaching():
+                self._writer.execute(f"PRAGMA busy_timeout = {_SCRUB_WAIT_MS}")
+                try:
+                    return not self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+                finally:
+                    self._writer.execute(f"PRAGMA busy_timeout = {_LOCK_WAIT_MS}")
+
+        return await asyncio.get_running_loop().run_in_executor(self._thread, checkpoint)
 
     def close(self) -> None:
         self._thread.shutdown()

@@ -1,4 +1,6 @@
 import asyncio
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import msgspec
@@ -15,6 +17,7 @@ from wayfold.stream_app.client import connect
 from wayfold.stream_app.log.base import ORIGIN_MS, Messages
 from wayfold.stream_app.log.rejections import read_rejected
 from wayfold.stream_app.settings import Connection, RedisSettings
+from wayfold.stream_app.stores.database import FILE_NAME
 from wayfold.stream_app.stores.layout import partition_of
 from wayfold.stream_app.worker.maintenance import recover
 
@@ -50,6 +53,15 @@ async def test_no_byte_of_an_erased_user_stays_in_the_data_folder(tmp_path):
         await feed(node.client, [*check_ins(GONE, 300), Event(GONE, "noon")])
         assert is_on_disk()
         assert await node.client.erase(GONE, WAIT_S)
+        assert not is_on_disk()
+
+        await feed(node.client, check_ins(GONE, 3, first=300))
+        with closing(sqlite3.connect(tmp_path / FILE_NAME)) as backup:
+            backup.execute("BEGIN")
+            backup.execute("SELECT * FROM users").fetchall()
+            assert not await node.client.erase(GONE, 1.5)
+            await feed(node.client, check_ins("kept", 1))
+            assert (is_on_disk(), list(await stored_users(node.client))) == (True, ["kept"])
         await until(lambda: not is_on_disk())
 
 
