@@ -43,6 +43,14 @@ class Messages(NamedTuple):
     headers: Sequence[Headers] | None = None
 
 
+class Page(NamedTuple):
+    """What a partition holds of a range of offsets."""
+
+    partition: int
+    offsets: range
+    records: Sequence[Record]
+
+
 class Log(Protocol):
     """Every method may raise `UnavailableError`."""
 
@@ -58,6 +66,12 @@ class Log(Protocol):
 
     def read(self, topic: Topic, last: int | None = None) -> AsyncGenerator[Sequence[Record]]:
         """The records that an output topic holds now, or the `last` few of each partition."""
+
+    async def held(self, topic: Topic) -> list[range]:
+        """For each partition of an output topic, the offsets that it still holds."""
+
+    def follow_from(self, topic: Topic, offsets: Sequence[int]) -> AsyncGenerator[Page]:
+        """An output topic from these offsets on, for ever. Only what has expired is skipped."""
 
     def follow(self, topic: Topic, from_start: bool = False) -> AsyncGenerator[Sequence[Record]]:
         """An output topic's records as they come. Unless `from_start`, a slow reader skips some."""

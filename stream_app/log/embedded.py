@@ -4,32 +4,20 @@ import asyncio
 import fcntl
 import sqlite3
 import time
-from collections import deque
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from itertools import islice, repeat
-from typing import NamedTuple
+from itertools import repeat
 
 import msgpack
 
 from wayfold.schemas.errors import WayfoldError
 from wayfold.schemas.topics import Topic
-from wayfold.stream_app.log.base import Headers, Messages, Record
-from wayfold.stream_app.log.erasures import digest
+from wayfold.stream_app.log.base import Messages, Page, Record
+from wayfold.stream_app.log.embedded_outputs import EmbeddedOutputs, Row
 from wayfold.stream_app.stores.database import Database
 from wayfold.stream_app.stores.layout import Layout
 
-KEPT_OUTPUTS = 10_000  # of each topic; predictions only in memory
 _POLL_S = 0.2  # for records that another process appends
-
-
-class _Record(NamedTuple):
-    topic: str
-    offset: int
-    timestamp: int
-    key: bytes | None
-    value: bytes | None
-    headers: Headers = ()
 
 
 def _end_of_events(connection: sqlite3.Connection) -> int:
@@ -43,8 +31,7 @@ class EmbeddedLog:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._recent: dict[Topic, deque[_Record]] = {topic: deque(maxlen=KEPT_OUTPUTS) for topic in Topic}
-        self._ends = dict.fromkeys(Topic, 0)
+        self._outputs = EmbeddedOutputs(database)
         self._appended = {topic: asyncio.Event() for topic in Topic}
         self._position = 0
         self._scrubbed_to = -1  # the last run may have been killed before it could
@@ -65,19 +52,16 @@ class EmbeddedLog:
 
     async def append(self, messages: Messages) -> int:
         topic, now_ms = messages.topic, time.time_ns() // 1_000_000
+        end = 0
         if topic is Topic.EVENTS:
-            self._ends[topic] = await self._database.write(lambda db: self._add_events(db, messages, now_ms))
+            end = await self._database.write(lambda db: self._add_events(db, messages, now_ms))
         elif topic is Topic.ERASURES:
-            await self._forget(set(messages.keys))
+            await self._outputs.forget(set(messages.keys))
         else:
-            if topic is not Topic.PREDICTIONS:
-                await self._database.write(lambda db: self._add_outputs(db, messages, now_ms))
-            numbered = enumerate(zip(messages.keys, messages.values, strict=True), self._ends[topic])
-            self._recent[topic].extend(_Record(topic, offset, now_ms, *pair) for offset, pair in numbered)
-            self._ends[topic] += len(messages.keys)
+            end = await self._outputs.append(messages, now_ms)
         self._appended[topic].set()
         self._appended[topic] = asyncio.Event()
-        return self._ends[topic]
+        return end
 
     @staticmethod
     def _add_events(connection: sqlite3.Connection, messages: Messages, now_ms: int) -> int:
@@ -86,45 +70,26 @@ class EmbeddedLog:
         connection.executemany("INSERT INTO events VALUES (NULL, ?, ?, ?, ?)", rows)
         return _end_of_events(connection)
 
-    @staticmethod
-    def _add_outputs(connection: sqlite3.Connection, messages: Messages, now_ms: int) -> None:
-        topic = messages.topic.value
-        [last] = connection.execute("SELECT max(offset) FROM outputs WHERE topic = ?", [topic]).fetchone()
-        numbered = enumerate(zip(messages.keys, messages.values, strict=True), (last or 0) + 1)
-        rows = [(topic, offset, now_ms, *pair) for offset, pair in numbered]
-        connection.executemany("INSERT INTO outputs VALUES (?, ?, ?, ?, ?)", rows)
-        connection.execute(
-            "DELETE FROM outputs WHERE topic = ? AND offset <= ?", [topic, rows[-1][1] - KEPT_OUTPUTS]
-        )
-
-    async def _forget(self, digests: set[bytes | None]) -> None:
-        """Nothing here is ever replayed, so an erasure need not be kept: the user's outputs go instead."""
-        held = {record.key for recent in self._recent.values() for record in recent}
-        held.update(key for [key] in self._database.read("SELECT DISTINCT key FROM outputs"))
-        keys = {key for key in held if key and digest(key) in digests}
-        for topic, recent in self._recent.items():
-            self._recent[topic] = deque((record for record in recent if record.key not in keys), KEPT_OUTPUTS)
-        await self._database.write(lambda db: db.executemany("DELETE FROM outputs WHERE key = ?", zip(keys)))
-
     async def read(self, topic: Topic, last: int | None = None) -> AsyncGenerator[Sequence[Record]]:
-        if topic is Topic.PREDICTIONS:
-            newest = list(islice(reversed(self._recent[topic]), last))
-        else:
-            query = "SELECT * FROM outputs WHERE topic = ? ORDER BY offset DESC LIMIT ?"
-            newest = [
-                _Record(*row) for row in self._database.read(query, topic.value, -1 if last is None else last)
-            ]
-        yield newest[::-1]
+        yield self._outputs.newest(topic, last)
+
+    async def held(self, topic: Topic) -> list[range]:
+        return [self._outputs.held(topic)]
+
+    async def follow_from(self, topic: Topic, offsets: Sequence[int]) -> AsyncGenerator[Page]:
+        [offset] = offsets
+        while True:
+            appended, page = self._appended[topic], self._outputs.page(topic, offset)
+            if page.offsets.stop > offset:
+                offset = page.offsets.stop
+                yield page
+                await asyncio.sleep(0)
+            else:
+                await appended.wait()
 
     async def follow(self, topic: Topic, from_start: bool = False) -> AsyncGenerator[Sequence[Record]]:
-        position = 0 if from_start else self._ends[topic]
-        while True:
-            if position == self._ends[topic]:
-                await self._appended[topic].wait()
-            newest = islice(reversed(self._recent[topic]), self._ends[topic] - position)
-            records = [record for record in newest if record.offset >= position]
-            position = self._ends[topic]
-            yield records[::-1]
+        async for page in self.follow_from(topic, [0 if from_start else self._outputs.held(topic).stop]):
+            yield page.records
 
     async def close(self) -> None:
         pass
@@ -154,12 +119,13 @@ class EmbeddedLog:
                 async with asyncio.timeout(_POLL_S):
                     await self._appended[Topic.EVENTS].wait()
         records = [
-            _Record(Topic.EVENTS, row - 1, timestamp, key, value, msgpack.unpackb(headers) if headers else ())
+            Row(Topic.EVENTS, row - 1, timestamp, key, value, msgpack.unpackb(headers) if headers else ())
             for row, timestamp, key, value, headers in rows
         ]
         return records, self._position
 
     async def acknowledge(self, offsets: Mapping[int, int]) -> None:
+        await self._outputs.expire(time.time_ns() // 1_000_000)
         if offsets:
             await self.scrub(offsets[0])
 

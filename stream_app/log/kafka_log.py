@@ -11,7 +11,7 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.errors import KafkaError
 
 from wayfold.schemas.topics import Topic
-from wayfold.stream_app.log.base import Messages, Record
+from wayfold.stream_app.log.base import Messages, Page, Record
 from wayfold.stream_app.log.kafka_admin import KafkaAdmin
 from wayfold.stream_app.log.kafka_options import client_options, reaching
 from wayfold.stream_app.settings import Servers
@@ -103,11 +103,14 @@ class KafkaLog:
                 raise
         return int(receipt.offset + batch.record_count())
 
+    async def held(self, topic: Topic) -> list[range]:
+        return await self.ask(self.admin.bounds, self.name(topic), self._counts[topic])
+
     @asynccontextmanager
     async def _reader(self, topic: Topic, last: int | None) -> AsyncIterator[tuple[Any, dict[Any, int]]]:
         """A consumer at the topic's start or its `last` few records, and the end of each partition."""
         name = self.name(topic)
-        bounds = await self.ask(self.admin.bounds, name, self._counts[topic])
+        bounds = await self.held(topic)
         consumer = AIOKafkaConsumer(**self.options, auto_offset_reset="earliest", enable_auto_commit=False)
         keys = [TopicPartition(name, partition) for partition in range(len(bounds))]
         try:
@@ -133,6 +136,15 @@ class KafkaLog:
                     await self.layout()  # raises if the broker has gone
                 for key, records in fetched.items():
                     yield [record for record in records if record.offset < ends[key]]
+
+    async def follow_from(self, topic: Topic, offsets: Sequence[int]) -> AsyncGenerator[Page]:
+        async with self._reader(topic, 0) as (consumer, ends):
+            for key in ends:
+                consumer.seek(key, offsets[key.partition])
+            while True:
+                for key, records in (await self._poll(consumer)).items():
+                    yield Page(key.partition, range(records[0].offset, records[-1].offset + 1), records)
+                await asyncio.sleep(0)
 
     async def follow(self, topic: Topic, from_start: bool = False) -> AsyncGenerator[Sequence[Record]]:
         async with self._reader(topic, None if from_start else 0) as (consumer, _):

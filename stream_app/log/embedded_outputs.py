@@ -1,0 +1,104 @@
+"""The output topics of one machine, in the store's SQLite file, so that a subscriber can resume."""
+
+import sqlite3
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import msgpack
+
+from wayfold.schemas.topics import Topic
+from wayfold.stream_app.log.base import Headers, Messages, Page
+from wayfold.stream_app.log.erasures import digest
+from wayfold.stream_app.stores.database import Database
+
+KEPT_RECORDS = 100_000  # of each topic
+KEPT_DAYS = 7
+_AGEING_TOPICS = (Topic.PREDICTIONS, Topic.PRESENCE)  # each of their records says where someone was
+_PAGE_RECORDS = 1000
+
+
+class Row(NamedTuple):
+    topic: str
+    offset: int
+    timestamp: int
+    key: bytes | None
+    value: bytes | None
+    headers: Headers = ()
+
+
+def _held(connection: sqlite3.Connection, topic: Topic) -> range:
+    """Stored apart from the rows, so that no offset is used again once an erasure has deleted its row."""
+    if row := connection.execute("SELECT value FROM shared WHERE name = ?", [f"held:{topic}"]).fetchone():
+        return range(*msgpack.unpackb(row[0]))
+    query = "SELECT min(offset), max(offset) FROM outputs WHERE topic = ?"
+    first, last = connection.execute(query, [topic.value]).fetchone()
+    return range(0) if first is None else range(first, last + 1)
+
+
+def _hold(connection: sqlite3.Connection, topic: Topic, start: int, stop: int) -> None:
+    connection.execute("DELETE FROM outputs WHERE topic = ? AND offset < ?", [topic.value, start])
+    connection.execute("REPLACE INTO shared VALUES (?, ?)", [f"held:{topic}", msgpack.packb([start, stop])])
+
+
+class EmbeddedOutputs:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def held(self, topic: Topic) -> range:
+        with self._database.snapshot() as connection:
+            return _held(connection, topic)
+
+    def newest(self, topic: Topic, last: int | None) -> Sequence[Row]:
+        query = "SELECT * FROM outputs WHERE topic = ? ORDER BY offset DESC LIMIT ?"
+        rows = self._database.read(query, topic.value, -1 if last is None else last)
+        return [Row(*row) for row in reversed(rows)]
+
+    def page(self, topic: Topic, offset: int) -> Page:
+        query = "SELECT * FROM outputs WHERE topic = ? AND offset >= ? ORDER BY offset LIMIT ?"
+        with self._database.snapshot() as connection:
+            held = _held(connection, topic)
+            rows = [Row(*row) for row in connection.execute(query, [topic.value, offset, _PAGE_RECORDS])]
+        stop = rows[-1].offset + 1 if len(rows) == _PAGE_RECORDS else held.stop
+        return Page(0, range(max(offset, held.start), stop), rows)
+
+    async def append(self, messages: Messages, now_ms: int) -> int:
+        topic = messages.topic
+
+        def add(connection: sqlite3.Connection) -> int:
+            held = _held(connection, topic)
+            numbered = enumerate(zip(messages.keys, messages.values, strict=True), held.stop)
+            rows = [(topic.value, offset, now_ms, *pair) for offset, pair in numbered]
+            connection.executemany("INSERT INTO outputs VALUES (?, ?, ?, ?, ?)", rows)
+            stop = held.stop + len(rows)
+            _hold(connection, topic, max(held.start, stop - KEPT_RECORDS), stop)
+            return stop
+
+        return await self._database.write(add)
+
+    async def expire(self, now_ms: int) -> None:
+        oldest_ms = now_ms - KEPT_DAYS * 86_400_000
+        first = (
+            "SELECT offset, timestamp FROM outputs WHERE topic = ? AND timestamp >= ? ORDER BY offset LIMIT 1"
+        )
+
+        def trim(connection: sqlite3.Connection) -> None:
+            for topic in _AGEING_TOPICS:
+                stop = _held(connection, topic).stop
+                kept = connection.execute(first, [topic.value, oldest_ms]).fetchone()
+                _hold(connection, topic, kept[0] if kept else stop, stop)
+
+        oldest = (row for topic in _AGEING_TOPICS for row in self._database.read(first, topic.value, 0))
+        if any(timestamp < oldest_ms for _, timestamp in oldest):
+            await self._database.write(trim)
+
+    async def forget(self, digests: set[bytes | None]) -> None:
+        """Nothing here is ever replayed, so an erasure need not be kept: the user's outputs go instead."""
+
+        def delete(connection: sqlite3.Connection) -> None:
+            keys = connection.execute("SELECT DISTINCT key FROM outputs").fetchall()
+            if erased := {key for [key] in keys if key and digest(key) in digests}:
+                rows = connection.execute("SELECT rowid, key FROM outputs")
+                doomed = [(row,) for row, key in rows if key in erased]
+                connection.executemany("DELETE FROM outputs WHERE rowid = ?", doomed)
+
+        await self._database.write(delete)
