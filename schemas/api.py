@@ -36,6 +36,18 @@ class OverlandPosted(Posted):
     result: Literal["ok"]
 
 
+class RejectionCause(Struct):
+    """One message, with the route or topic that it came from. `per_minute` is of the last five minutes."""
+
+    reason: str
+    detail: str
+    source: str
+    count: int
+    per_minute: float
+    last_seen: str
+    example: str | None
+
+
 class Erased(Struct):
     """If not yet `erased`, the erasure is durable, and takes effect once a worker gets to it."""
 

@@ -21,7 +21,9 @@ from wayfold.stream_app.stores.base import Store, UnavailableError
 from wayfold.stream_app.stores.heads import read_head
 from wayfold.stream_app.stores.layout import Layout, partition_of
 from wayfold.stream_app.stores.models import Models
+from wayfold.stream_app.stores.refusals import Refusals
 from wayfold.stream_app.stores.sqlite import SqliteStore
+from wayfold.stream_app.stores.tokens import Tokens
 from wayfold.stream_app.stores.users import ingested_s, read_user
 
 SUBMIT_TIMEOUT_S = 20
@@ -75,6 +77,8 @@ class Client:
         self.log = log
         self.layout = layout
         self.models = Models(store)
+        self.tokens = Tokens(store)
+        self.refusals = Refusals(store)
         self.erasures = Erasures()
 
     async def load_erasures(self) -> None:
@@ -109,6 +113,12 @@ class Client:
                 return False
             await asyncio.sleep(0.2)
         return True
+
+    async def erase_shared(self, erased_ms: Mapping[str, int]) -> None:
+        """What the store holds of these users outside their records. Their partition's owner calls it."""
+        for user_id, time_ms in erased_ms.items():
+            await self.tokens.erase(user_id, time_ms)
+        await self.refusals.erase_examples()
 
     async def read_user(self, user_id: str) -> bytes | None:
         """The user's record. One that a restored store has brought back from an erasure stays hidden."""

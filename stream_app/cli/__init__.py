@@ -18,6 +18,7 @@ from wayfold.stream_app.cli.replay import replay, visits
 from wayfold.stream_app.cli.send import send
 from wayfold.stream_app.cli.serve import demo, serve
 from wayfold.stream_app.cli.tail import tail
+from wayfold.stream_app.cli.token import token
 from wayfold.stream_app.cli.user import export, user
 from wayfold.stream_app.cli.worker import worker
 
@@ -54,6 +55,7 @@ main.add_command(serve)
 main.add_command(user)
 main.add_command(export)
 main.add_command(tail)
+main.add_command(token)
 main.add_command(worker)
 main.add_command(recover)
 main.add_command(repartition)

@@ -14,8 +14,8 @@ from wayfold.stream_app.log.base import Log, decode_output
 from wayfold.stream_app.log.erasures import Erasures
 
 
-async def read_rejected(log: Log, since_s: float = 0) -> AsyncIterator[list[Rejected]]:
-    """Pages of what the log still holds, each rejection once, and none of users who were erased since."""
+async def read_rejected(log: Log, since_s: float = 0) -> AsyncIterator[list[tuple[Rejected, float]]]:
+    """Pages of the rejections that the log still holds, with their times: each once, and no erased user's."""
     erasures = Erasures()
     async for records in log.read(Topic.ERASURES):
         erasures.note_records(records)
@@ -28,7 +28,7 @@ async def read_rejected(log: Log, since_s: float = 0) -> AsyncIterator[list[Reje
                     each: Rejected = decode_output(record.value, Rejected)
                     if (identity := hash((each.topic, each.partition, each.offset, each.value))) not in seen:
                         seen.add(identity)
-                        page.append(each)
+                        page.append((each, record.timestamp / 1000))
         yield page
 
 

@@ -8,15 +8,36 @@ from urllib.parse import urlsplit
 
 from aiohttp import web
 
+from wayfold.stream_app.client import Client
+from wayfold.stream_app.stores.tokens import PREFIX
 from wayfold.stream_app.web.replies import HttpError
 from wayfold.stream_app.web.settings import HttpSettings, is_loopback
 
 
 class Scope(Enum):
     OPEN = "No token is needed."
-    POST = "Needs the full token or the one for posting."
+    POST = "Needs the full token, the one for posting, or a user's own."
     METRICS = "Needs the full token or the one for metrics."
     FULL = "Needs the full token."
+
+
+BOUND_USER = web.RequestKey("bound_user", str)  # set if the request has a user's token
+
+
+async def admit(settings: HttpSettings, client: Client, request: web.Request, scope: Scope) -> None:
+    """`authorise`, which also knows users' tokens."""
+    _, offered = credentials(request)
+    is_configured = any(_matches(offered, each) for each in settings.tokens())
+    if scope is Scope.OPEN or is_configured or not offered.startswith(PREFIX):
+        authorise(settings, request, scope)
+        return
+    token = await client.tokens.find(offered)
+    # A restored store may have brought back the token of an erased user.
+    if token is None or client.erasures.covers(token.user_id.encode(), token.created_ms):
+        raise HttpError(401, "the token is wrong, or was revoked")
+    if scope is not Scope.POST:
+        raise HttpError(403, "this token does not allow that")
+    request[BOUND_USER] = token.user_id
 
 
 def authorise(settings: HttpSettings, request: web.Request, scope: Scope) -> None:
@@ -46,7 +67,7 @@ def credentials(request: web.Request) -> tuple[str, str]:
     if scheme.lower() == "basic":
         with suppress(ValueError):
             name, _, token = b64decode(value).decode().partition(":")
-            return name, token
+            return name, token.strip()
     return "", ""
 
 

@@ -1,25 +1,22 @@
-"""The routes about the whole cluster, and about this node's health."""
+"""The routes about the whole cluster."""
 
 import asyncio
 import time
+from collections import Counter
 from typing import Annotated, Literal
 
 from aiohttp import web
 from msgspec import Meta, Struct
-from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from wayfold.core.intents.model import IntentProfile
-from wayfold.schemas.api import Health
+from wayfold.schemas.api import RejectionCause
 from wayfold.schemas.events import Id
 from wayfold.schemas.outputs import Alert, Prediction
-from wayfold.schemas.topics import USER_TOPICS, Topic
+from wayfold.schemas.presence import Presence
+from wayfold.schemas.topics import OUTPUT_TOPICS, Topic
 from wayfold.stream_app.stores.models import Published
-from wayfold.stream_app.web.access import Scope, authorise
-from wayfold.stream_app.web.monitor import Reading, counts_under, summed
-from wayfold.stream_app.web.replies import HttpError, json_reply
+from wayfold.stream_app.web.monitor import SILENT_S, Accuracy, Reading, counts_under, summed
 from wayfold.stream_app.web.site import Site
-
-_OWNER_SILENT_S = 15  # an idle owner writes every second
 
 
 class Partition(Struct):
@@ -31,42 +28,39 @@ class Partition(Struct):
     users: int
 
 
-class Accuracy(Struct):
-    """Counts of one model's predictions that the next visit has settled, and of the right ones.
-
-    The baseline names each user's most frequent place.
-    """
-
-    scored: int
-    hit_at_1: int
-    hit_at_5: int
-    baseline_hit_at_1: int
-
-
 class IntentShare(Struct):
     name: str
     share: float
 
 
 class Overview(Struct):
-    """Counts run from the store's creation. `rejected` includes the events that HTTP refused."""
+    """The cluster at `time_s`. Counts run from the store's creation. `rejected` includes HTTP's refusals.
 
+    `accuracy` is by model, and so on different visits. `rolling_accuracy` is of the latest predictions.
+    """
+
+    now_s: float
+    time_s: float
     simulated: bool
     tile_url: str | None
     trouble: str | None
     model: str
     model_age_s: float | None
+    kept_models: int
     intents: list[IntentShare]
     records: int
     visits: int
+    last_record_s: float | None
     partitions: list[Partition]
     rejected: dict[str, int]
     accuracy: dict[str, Accuracy]
+    rolling_accuracy: Accuracy
     history: list[Reading]
 
 
 class Latest(Struct):
     predictions: list[Prediction]
+    presence: list[Presence]
     alerts: list[Alert]
 
 
@@ -81,47 +75,60 @@ class Intents(Struct):
 
 
 class StreamQuery(Struct):
-    topic: Literal[tuple(map(str, USER_TOPICS))] = "predictions"  # type: ignore[valid-type]
+    topic: Literal[tuple(map(str, OUTPUT_TOPICS))] = "predictions"  # type: ignore[valid-type]
     user: Annotated[Id | None, Meta(description="Only this user's records.")] = None
+    last_event_id: Annotated[
+        str | None, Meta(description="Go on after this event, unless the header `Last-Event-ID` names one.")
+    ] = None
 
 
 async def get_overview(site: Site, request: web.Request) -> Overview:
     """The cluster's counts and partitions, and its last five minutes."""
-    monitor, now_s = site.monitor, time.time()
-    monitor.watched_s = now_s
+    monitor = site.monitor
+    await monitor.watch()
     counters = summed(monitor.partitions)
-    counters.update({f"rejected:{reason}": count for reason, count in monitor.refused.items()})
     return Overview(
+        now_s=time.time(),
+        time_s=monitor.taken_s,
         simulated=site.simulated,
         tile_url=site.settings.tile_url,
-        trouble=site.node.unhealthy() or site.unready(),
+        trouble=site.node.unready() or monitor.trouble() or site.node.unhealthy() or site.unready(),
         model=site.node.model.version,
         model_age_s=monitor.model_age_s(),
+        kept_models=len(monitor.catalogue.versions),
         intents=[IntentShare(each.name, each.share) for each in site.node.model.intents.profiles()],
         records=counters["records"],
         visits=counters["visits"],
+        last_record_s=max((each.progress_s for each in monitor.partitions), default=0) or None,
         partitions=[
             Partition(
                 each.partition,
-                each.owner if each.owner and now_s - each.seen_s < _OWNER_SILENT_S else None,
+                each.owner if each.owner and monitor.silence_s(each.partition) <= SILENT_S else None,
                 each.lag,
                 each.users,
             )
             for each in monitor.partitions
         ],
-        rejected=counts_under("rejected", counters),
+        rejected=Counter(counts_under("rejected", counters)) + Counter(monitor.refused),
         accuracy={
             model: Accuracy(*(counters[f"{name}:{model}"] for name in Accuracy.__struct_fields__))
             for model in counts_under("scored", counters)
         },
+        rolling_accuracy=monitor.rolling_accuracy(),
         history=list(monitor.history),
     )
 
 
 async def get_latest(site: Site, request: web.Request) -> Latest:
-    """The cluster's newest predictions and alerts, newest first."""
-    reads = site.recent.of(Topic.PREDICTIONS, Prediction), site.recent.of(Topic.ALERTS, Alert)
-    return Latest(*await asyncio.gather(*reads))
+    """The cluster's newest predictions, presence and alerts, newest first."""
+    return Latest(*await asyncio.gather(*(site.recent.of(Topic(name)) for name in Latest.__struct_fields__)))
+
+
+async def get_rejections(site: Site, request: web.Request) -> list[RejectionCause]:
+    """Why posts were refused, and why the log's newest rejected records were. The latest comes first."""
+    tally = await site.client.refusals.read()
+    tally.merge(await site.recent.rejections())
+    return tally.report(time.time())
 
 
 async def get_intents(site: Site, request: web.Request) -> Intents:
@@ -131,31 +138,6 @@ async def get_intents(site: Site, request: web.Request) -> Intents:
 
 
 async def get_stream(site: Site, request: web.Request, query: StreamQuery) -> web.StreamResponse:
-    """The cluster's predictions or alerts from now on, as server-sent events. A slow reader skips some."""
-    return await site.subscriptions.stream(request, Topic(query.topic), query.user)
-
-
-async def get_metrics(site: Site, request: web.Request) -> web.Response:
-    """This node's metrics, for Prometheus."""
-    headers = {"Content-Type": CONTENT_TYPE_PLAIN_0_0_4}
-    return web.Response(body=generate_latest(site.metrics.registry), headers=headers)
-
-
-async def get_health(site: Site, request: web.Request) -> web.Response:
-    """503 if a partition of this node has lag and makes no progress, so that a restart might help."""
-    return _health(site, request, site.node.unhealthy())
-
-
-async def get_readiness(site: Site, request: web.Request) -> web.Response:
-    """503 while this node compiles its kernels, or cannot reach Kafka or Redis."""
-    return _health(site, request, site.unready())
-
-
-def _health(site: Site, request: web.Request, trouble: str | None) -> web.Response:
-    if trouble is None:
-        return json_reply(Health("ok"))
-    try:
-        authorise(site.settings, request, Scope.METRICS)
-    except HttpError:
-        trouble = "failing"  # the cause may name the servers
-    return json_reply(Health(trouble), 503)
+    """A topic's records as server-sent events, from now on or from after the header `Last-Event-ID`."""
+    after_id = request.headers.get("Last-Event-ID") or query.last_event_id
+    return await site.subscriptions.stream(request, Topic(query.topic), query.user, after_id)

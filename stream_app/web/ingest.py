@@ -3,8 +3,7 @@
 import asyncio
 import json
 import time
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Annotated
 
@@ -18,9 +17,9 @@ from wayfold.schemas.errors import Reason, RejectionError
 from wayfold.schemas.events import Event, Id, Text, decode_record
 from wayfold.schemas.sources import MAX_BATCH_BYTES, MAX_MESSAGE_BYTES, from_overland, from_owntracks
 from wayfold.stream_app.client import Receipt
-from wayfold.stream_app.web.access import credentials
+from wayfold.stream_app.web.access import BOUND_USER, credentials
 from wayfold.stream_app.web.inputs import read_body
-from wayfold.stream_app.web.replies import HttpError, json_reply
+from wayfold.stream_app.web.replies import HttpError, json_reply, problem
 from wayfold.stream_app.web.site import Site
 
 MAX_POST_BYTES = 32 << 20
@@ -28,6 +27,7 @@ MAX_POST_EVENTS = 100_000
 _MAX_POST_VALUES = 20 * MAX_POST_EVENTS
 _SLICE_EVENTS = 1000
 _APPLY_WAIT_S = 1
+_NOT_OWN = "this token posts only for its own user"
 
 
 class PostQuery(Struct):
@@ -36,14 +36,14 @@ class PostQuery(Struct):
 
 
 class OwnTracksQuery(Struct):
-    u: Annotated[Id | None, Meta(description="The user; else `X-Limit-U`, else the Basic name.")] = None
+    u: Annotated[Id | None, Meta(description="Unless the token names the user; else `X-Limit-U`.")] = None
     d: Annotated[Text | None, Meta(description="The device; else `X-Limit-D`.")] = None
 
 
 class OverlandQuery(Struct):
     """The app can write its newest location into the URL. The body holds that too, so it is not read."""
 
-    user: Id
+    user: Annotated[Id | None, Meta(description="Needed unless the token names the user.")] = None
     ts: str = ""
     lat: str = ""
     lon: str = ""
@@ -56,29 +56,35 @@ class OverlandQuery(Struct):
 async def post_events(site: Site, request: web.Request, query: PostQuery) -> web.Response:
     """Add events. The reply comes once they are durable, and names each that was refused (422 if all)."""
     values = _split(await read_body(request, MAX_POST_BYTES))
-    posted = await _submit(site, map(_event, values), query)
+    events = (_event(value, request.get(BOUND_USER)) for value in values)
+    posted = await submit_events(site, request, events, query, values)
+    if values and len(values) == sum(each.detail == _NOT_OWN for each in posted.refused):
+        return problem(403, _NOT_OWN)
     return json_reply(posted, 422 if posted.refused and not posted.accepted else 200)
 
 
 async def post_owntracks(site: Site, request: web.Request, query: OwnTracksQuery) -> list[None]:
     """Take a message of the OwnTracks app. An unusable one is counted and acknowledged."""
-    user_id = query.u or request.headers.get("X-Limit-U") or credentials(request)[0]
+    named = query.u or request.headers.get("X-Limit-U") or credentials(request)[0]
+    user_id = request.get(BOUND_USER) or (named if named.isprintable() else "")
     device_id = query.d or request.headers.get("X-Limit-D", "")
-    if not user_id or not (user_id + device_id).isprintable():
-        raise HttpError(400, "set a user name in the app, or add ?u=USER to its URL")
+    if not user_id or not device_id.isprintable():
+        raise HttpError(400, "give the app a token of `wayfold token USER`, or add ?u=USER to its URL")
     events: Iterable[Event | RejectionError]
     try:
         events = from_owntracks(await read_body(request, MAX_MESSAGE_BYTES), user_id, device_id)
     except RejectionError as error:
         events = [error]  # an app that is told of it sends it again, ahead of all its later fixes
-    await _submit(site, events, PostQuery())
+    await submit_events(site, request, events, PostQuery())
     return []
 
 
 async def post_overland(site: Site, request: web.Request, query: OverlandQuery) -> OverlandPosted:
     """Take a batch of the Overland app."""
-    events = await asyncio.to_thread(from_overland, await read_body(request, MAX_BATCH_BYTES), query.user)
-    posted = await _submit(site, events, PostQuery())
+    if not (user_id := request.get(BOUND_USER) or query.user):
+        raise HttpError(400, "give the app a token of `wayfold token USER`, or add ?user=USER to its URL")
+    events = await asyncio.to_thread(from_overland, await read_body(request, MAX_BATCH_BYTES), user_id)
+    posted = await submit_events(site, request, events, PostQuery())
     return OverlandPosted(posted.accepted, posted.refused, posted.applied, "ok")
 
 
@@ -104,11 +110,11 @@ def _split_loosely(body: bytes) -> list[bytes]:
     except RecursionError:
         raise HttpError(400, "the body is nested too deep") from None
     except ValueError as error:
-        raise HttpError(400, f"the body is not JSON: {error}") from None
-    raise HttpError(400, "the body must be a JSON list of events, even for one: [{...}]")
+        raise HttpError(400, f"the body is not JSON: {error}", body) from None
+    raise HttpError(400, "the body must be a JSON list of events, even for one: [{...}]", body)
 
 
-def _event(value: bytes) -> Event | RejectionError:
+def _event(value: bytes, only_user: str | None) -> Event | RejectionError:
     try:
         event = decode_record(value)
     except RejectionError as error:
@@ -117,6 +123,8 @@ def _event(value: bytes) -> Event | RejectionError:
         return RejectionError(Reason.INVALID, "a control record is not an event")
     # JSON's integers may be too long for msgpack.
     event.user_id = str(event.user_id)
+    if only_user not in (None, event.user_id):
+        return RejectionError(Reason.INVALID, _NOT_OWN)
     if isinstance(event.place_id, int):
         event.place_id = str(event.place_id)
     if isinstance(event.device_id, int):
@@ -124,20 +132,31 @@ def _event(value: bytes) -> Event | RejectionError:
     return event
 
 
-async def _submit(site: Site, items: Iterable[Event | RejectionError], query: PostQuery) -> Posted:
-    """A slice at a time, so that a large request takes turns with the stream."""
+async def submit_events(
+    site: Site,
+    request: web.Request,
+    items: Iterable[Event | RejectionError],
+    query: PostQuery,
+    originals: Sequence[bytes] = (),
+) -> Posted:
+    """A slice at a time, so that a large request takes turns with the stream.
+
+    `originals` are the items as posted, to show as examples. A phone's are left out: they name its Wi-Fi.
+    """
     numbered = enumerate(items)
     accepted = 0
     refused: list[Refused] = []
     receipt: Receipt = {}
     while part := list(islice(numbered, _SLICE_EVENTS)):
+        counted = len(refused)
         events = list(_screened(part, refused))
+        for each in refused[counted:]:
+            _, item = part[each.index % _SLICE_EVENTS]
+            decoded = msgspec.json.encode(item) if isinstance(item, Event) else None
+            example = originals[each.index] if originals else decoded
+            site.count_refusal(each.reason.value, each.detail, f"POST {request.path}", example)
         accepted += len(events)
         receipt |= await site.client.submit(events, query.backfill)
-    reasons = Counter(each.reason.value for each in refused)
-    site.monitor.unshared_refusals.update(reasons)
-    for reason, count in reasons.items():
-        site.metrics.refused.labels(reason).inc(count)
     waits = query.wait and site.node.warmed.is_set()
     applied = waits and await site.client.applied(receipt, _APPLY_WAIT_S)
     if query.wait and not applied:

@@ -60,9 +60,9 @@ class Metrics(Collector):
         )
         self.requests = Counter("wayfold_http_requests", "Requests", ["route", "status"], registry=registry)
         self.refused = Counter(
-            "wayfold_http_refused", "Posted events that were refused", ["reason"], registry=registry
+            "wayfold_http_refused", "Refused events and posts", ["reason"], registry=registry
         )
-        for reason in Reason:
+        for reason in (*Reason, "bad_request", "no_access"):
             self.refused.labels(reason)
         ProcessCollector(registry=registry)
         registry.register(self)

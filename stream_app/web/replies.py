@@ -8,8 +8,11 @@ from wayfold.schemas.errors import WayfoldError
 
 
 class HttpError(WayfoldError):
-    def __init__(self, status: int, message: str) -> None:
+    """`example` is the body at fault, where the operator may be shown it."""
+
+    def __init__(self, status: int, message: str, example: bytes | None = None) -> None:
         super().__init__(message)
+        self.example = example
         self.status = status
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple, get_type_hints
 
-from wayfold.schemas.api import Erased, Export, Health, Posted
+from wayfold.schemas.api import Erased, Export, Health, KnownUser, Posted
 from wayfold.schemas.events import Event
-from wayfold.stream_app.web import cluster, ingest, users
+from wayfold.stream_app.web import cluster, health, ingest, users
 from wayfold.stream_app.web.access import Scope
 
 
@@ -34,7 +34,7 @@ ROUTES = (
     Route("POST", "/v1/events", Scope.POST, ingest.post_events, list[Event], Posted, also=(422,)),
     Route("POST", "/v1/owntracks", Scope.POST, ingest.post_owntracks, dict),
     Route("POST", "/v1/overland", Scope.POST, ingest.post_overland, dict),
-    Route("GET", "/v1/users", Scope.FULL, users.list_users),
+    Route("GET", "/v1/users", Scope.FULL, users.list_users, reply=list[KnownUser]),
     Route("GET", "/v1/users/{id}", Scope.FULL, users.get_profile),
     Route("DELETE", "/v1/users/{id}", Scope.FULL, users.delete_user, reply=Erased, also=(202,)),
     Route("GET", "/v1/users/{id}/prediction", Scope.FULL, users.get_prediction),
@@ -44,8 +44,9 @@ ROUTES = (
     Route("GET", "/v1/stream", Scope.FULL, cluster.get_stream, reply="text/event-stream"),
     Route("GET", "/v1/overview", Scope.FULL, cluster.get_overview),
     Route("GET", "/v1/latest", Scope.FULL, cluster.get_latest),
+    Route("GET", "/v1/rejections", Scope.FULL, cluster.get_rejections),
     Route("GET", "/v1/intents", Scope.FULL, cluster.get_intents),
-    Route("GET", "/metrics", Scope.METRICS, cluster.get_metrics, reply="text/plain"),
-    Route("GET", "/healthz", Scope.OPEN, cluster.get_health, reply=Health, also=(503,)),
-    Route("GET", "/readyz", Scope.OPEN, cluster.get_readiness, reply=Health, also=(503,)),
+    Route("GET", "/metrics", Scope.METRICS, health.get_metrics, reply="text/plain"),
+    Route("GET", "/healthz", Scope.OPEN, health.get_health, reply=Health, also=(503,)),
+    Route("GET", "/readyz", Scope.OPEN, health.get_readiness, reply=Health, also=(503,)),
 )

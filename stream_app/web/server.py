@@ -16,7 +16,7 @@ from wayfold.schemas.rules import Rules
 from wayfold.stream_app.answers import NotFoundError
 from wayfold.stream_app.settings import Connection, NodeSettings, WorkerSettings
 from wayfold.stream_app.stores.base import UnavailableError
-from wayfold.stream_app.web.access import authorise
+from wayfold.stream_app.web.access import Scope, admit
 from wayfold.stream_app.web.inputs import read_query
 from wayfold.stream_app.web.pages import add_pages
 from wayfold.stream_app.web.replies import HttpError, json_reply, problem
@@ -29,6 +29,7 @@ from wayfold.stream_app.worker.node import Node
 SiteTask = Callable[[Site], Awaitable[object]]
 
 _STATUSES = {NotFoundError: 404, DamagedRecordError: 500, UnavailableError: 503}
+_REFUSALS = {400: "bad_request", 401: "no_access", 403: "no_access", 413: "too_large"}
 
 logger = logging.getLogger(__name__)
 
@@ -64,34 +65,45 @@ async def serve_site(
         run.__name__ = getattr(task, "__name__", "a task")
         return run
 
-    all_tasks = [on_node(task) for task in (Site.warm_up, _watch_the_cluster, *tasks)]
+    all_tasks = [on_node(task) for task in (Site.warm_up, _watch_the_cluster, _share_figures, *tasks)]
     with listener:
         await serve_node(connection, rules, settings, worker, Http(set_up, listener), all_tasks)
 
 
 async def _watch_the_cluster(site: Site) -> None:
-    await site.monitor.keep()
+    await site.monitor.keep_reading()
+
+
+async def _share_figures(site: Site) -> None:
+    await site.monitor.keep_sharing()
 
 
 def _handler(site: Site, route: Route) -> Handler:
     name, query_type = f"{route.method} {route.path}", route.query_type()
 
     async def answer(request: web.Request) -> web.StreamResponse:
-        authorise(site.settings, request, route.scope)
+        await admit(site.settings, site.client, request, route.scope)
         query = read_query(request, query_type)
         if request.body_exists and not route.body:
             raise HttpError(400, "this route takes no body")
         result = await route.handler(site, request, *([query] if query_type else []))
         return result if isinstance(result, web.StreamResponse) else json_reply(result)
 
+    def refuse(error: WayfoldError) -> web.Response:
+        status = _status_of(error)
+        if route.scope is Scope.POST and status in _REFUSALS:
+            example = error.example if isinstance(error, HttpError) else None
+            site.count_refusal(_REFUSALS[status], str(error), name, example)
+        return problem(status, str(error))
+
     async def handle(request: web.Request) -> web.StreamResponse:
         started_s = time.perf_counter()
         try:
             reply = await answer(request)
         except WayfoldError as error:
-            reply = problem(_status_of(error), str(error))
+            reply = refuse(error)
         except (web.RequestPayloadError, ConnectionError):
-            reply = problem(400, "the body is cut short or wrongly encoded")
+            reply = refuse(HttpError(400, "the body is cut short or wrongly encoded"))
             reply.force_close()
         except Exception:
             logger.exception("%s failed", name)

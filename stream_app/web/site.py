@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from wayfold.stream_app.answers import NotFoundError, Subject
 from wayfold.stream_app.client import Receipt
+from wayfold.stream_app.web.directory import Directory
 from wayfold.stream_app.web.executor import ReadExecutor
 from wayfold.stream_app.web.metrics import Metrics
 from wayfold.stream_app.web.monitor import Monitor
@@ -34,6 +35,7 @@ class Site:
         self.metrics = Metrics(node, self.monitor)
         self.subscriptions = Subscriptions(node)
         self.recent = Recent(node.client)
+        self.directory = Directory(node.client)
         self.unapplied: Receipt = {}  # what was posted here, and not seen to reach the store
         self._executor = ReadExecutor()
         self._can_predict = asyncio.Event()
@@ -41,6 +43,11 @@ class Site:
 
     def unready(self) -> str | None:
         return self.node.unready() or (None if self._is_warm else COMPILING)
+
+    def count_refusal(self, reason: str, detail: str, route: str, example: bytes | None) -> None:
+        """Of one posted event, or of a whole post."""
+        self.client.refusals.add(reason, detail, route, example)
+        self.metrics.refused.labels(reason).inc()
 
     async def warm_up(self) -> None:
         await self.node.warmed.wait()

@@ -1,26 +1,30 @@
 """The routes about users. Any node answers for any user, from the store."""
 
 from typing import Annotated, Literal
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 import msgspec
 from aiohttp import web
-from msgspec import Meta
+from msgspec import Meta, Struct
 
-from wayfold.schemas.api import Erased, Habits, KnownUser
+from wayfold.schemas.api import Erased, Habits
 from wayfold.schemas.events import Text
 from wayfold.schemas.habits import FoldDetail
 from wayfold.schemas.outputs import Prediction
 from wayfold.schemas.rules import MAX_TOP, PeriodHours
-from wayfold.schemas.times import format_time
 from wayfold.stream_app.answers import Profile, Subject, fold_of, habits_of, prediction_of, profile_of
 from wayfold.stream_app.export import export_of, visits_csv
-from wayfold.stream_app.stores.users import ingestion_times
 from wayfold.stream_app.web.inputs import UserQuery, time_text, user_id_of
 from wayfold.stream_app.web.replies import json_reply
 from wayfold.stream_app.web.site import Site
 
-LISTED_USERS = 200
+MAX_LISTED = 1000
+
+
+class ListQuery(Struct):
+    prefix: Annotated[Text, Meta(description="Only the ids that start with this.")] = ""
+    after: Annotated[Text, Meta(description="The last id of the page before.")] = ""
+    limit: Annotated[int, Meta(ge=1, le=MAX_LISTED, description="Users in a page.")] = 200
 
 
 class PredictionQuery(UserQuery):
@@ -92,16 +96,11 @@ async def delete_user(site: Site, request: web.Request, query: UserQuery) -> web
     return json_reply(Erased(user_id, erased), 200 if erased else 202)
 
 
-async def list_users(site: Site, request: web.Request) -> list[KnownUser]:
-    """Some of the stored users, the most recently heard from first. It is a sample if there are many."""
-    client = site.client
-    found: dict[str, int] = {}
-    for partition in range(client.layout.partitions):
-        if len(found) < LISTED_USERS:
-            found |= await anext(ingestion_times(client.store, partition), {})
-    newest = sorted(found.items(), key=lambda pair: (-pair[1], pair[0]))[:LISTED_USERS]
-    return [
-        KnownUser(user_id, format_time(ingested_s))
-        for user_id, ingested_s in newest
-        if not client.erasures.covers(user_id.encode(), 1000 * (ingested_s + 1))
-    ]
+async def list_users(site: Site, request: web.Request, query: ListQuery) -> web.Response:
+    """A page of the stored users, in the order of their ids. The header `Link` names any next page."""
+    users, last = await site.directory.page(query.prefix, query.after, query.limit)
+    reply = json_reply(users)
+    if last is not None:
+        following = urlencode({"prefix": query.prefix, "after": last, "limit": query.limit}, quote_via=quote)
+        reply.headers["Link"] = f'</v1/users?{following}>; rel="next"'
+    return reply

@@ -56,7 +56,16 @@ class Node:
         self.ended: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self.warmed = asyncio.Event()
         self._feed = feed
-        self._shared = Shared(client.log, client.erasures, rules, client.layout.partitions, as_json, PRIOR, 0)
+        self._shared = Shared(
+            client.log,
+            client.erasures,
+            rules,
+            client.layout.partitions,
+            as_json,
+            PRIOR,
+            0,
+            client.erase_shared,
+        )
         self._pumps: dict[int, asyncio.Task[None]] = {}
         self._jobs: set[asyncio.Future[None]] = set()
         self._offsets: dict[int, int] = {}

@@ -5,7 +5,7 @@ import logging
 import time
 import traceback
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
@@ -37,6 +37,7 @@ class Shared:
     as_json: bool
     model: Model  # the current one, which each owner takes up between batches
     cache_bytes: int  # for each owner
+    erase_shared: Callable[[Mapping[str, int]], Awaitable[None]]
     turns: Turns = field(default_factory=Turns)
 
 
@@ -126,6 +127,8 @@ class Owner:
             await log.append(outputs[0])
         else:
             await asyncio.gather(*map(log.append, outputs))
+        if batch.erased_ms:
+            await self._shared.erase_shared(batch.erased_ms)
         if batch.erased_ms and (news := erasures.news(batch.erased_ms)).keys:
             await log.append(news)
             for key, value in zip(news.keys, news.values, strict=True):

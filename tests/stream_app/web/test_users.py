@@ -154,3 +154,27 @@ async def test_a_home_is_in_no_model_and_in_no_other_users_prediction(server, fo
         places = (await server.read(user_path(user_id, "/prediction?top=20")))["next"]
         homes = {place["place_id"] for place in places if "home" in place["place_id"]}
         assert homes == {user_id.replace("sim", "sim-home")}
+
+
+async def test_pages_reach_everyone_in_order_and_a_prefix_narrows_them(connection):
+    user_ids = sorted([*(f"user-{number}" for number in range(640)), *ODD_IDS])
+
+    async def listed(path):
+        found = []
+        while path:
+            reply = await server.get(path)
+            found += [each["user_id"] for each in reply.body]
+            path = reply.headers.get("Link", "").partition(">")[0].removeprefix("<")
+        return found
+
+    async with served(connection) as server:
+        await server.post([Event(user_id, START_S, place_id="cafe") for user_id in user_ids])
+        await server.settle()
+        assert await listed("/v1/users") == user_ids
+        assert await listed("/v1/users?prefix=user-63&limit=4") == [
+            "user-63",
+            *(f"user-63{n}" for n in range(10)),
+        ]
+        assert await listed("/v1/users?prefix=a&limit=1") == ["a b+c", "a/b", "a/habits", "a?b#c"]
+        await server.call("DELETE", "/v1/users/user-630")
+        assert await listed("/v1/users?prefix=user-630") == []

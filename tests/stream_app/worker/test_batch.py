@@ -58,7 +58,7 @@ async def process(folder, rows, as_json):
         for offset, (key, value, each) in enumerate(rows)
     ]
     async with open_store(Connection(str(folder)), create=True) as store:
-        shared = Shared(SimpleNamespace(append=append), Erasures(), Rules(), 2, as_json, PRIOR, 1 << 20)
+        shared = Shared(SimpleNamespace(append=append), Erasures(), Rules(), 2, as_json, PRIOR, 1 << 20, None)
         lease = await Lease.claim(store, 0, "me")
         await lease.commit(counters={})
         await Owner(shared, lease, PRIOR).process(records, len(records))
