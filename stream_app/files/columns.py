@@ -27,26 +27,30 @@ FIELDS = {field: names.split() for field, names in _NAMES.items()}
 TIME_FIELDS = ("time", "utc_time", "date")
 ID_FIELDS = ("user_id", "place_id", "category", "device_id")
 
+Fields = Mapping[str, Sequence[str]]
+
 _UNIT = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
 _PUNCTUATION = re.compile(r"[\W_]+")
 _NAMES_SHOWN = 12
 
 
-def parse_mapping(pairs: Sequence[str]) -> dict[str, str]:
+def parse_mapping(pairs: Sequence[str], fields: Fields = FIELDS) -> dict[str, str]:
     """`--columns` as a column for each field. An empty column says that the file lacks the field."""
     mapping = {}
     for pair in pairs:
         name, equals, column = pair.partition("=")
-        field = next((field for field, names in FIELDS.items() if _plain(name) in names), None)
+        field = next((field for field, names in fields.items() if _plain(name) in names), None)
         if not equals or field is None:
             raise WayfoldError(
-                f"--columns takes FIELD=COLUMN, not {quoted(pair)}; the fields are {', '.join(FIELDS)}"
+                f"--columns takes FIELD=COLUMN, not {quoted(pair)}; the fields are {', '.join(fields)}"
             )
         mapping[field] = column.strip()
     return mapping
 
 
-def match_columns(header: Sequence[str], mapping: Mapping[str, str]) -> dict[str, int]:
+def match_columns(
+    header: Sequence[str], mapping: Mapping[str, str], fields: Fields = FIELDS
+) -> dict[str, int]:
     """The position of each field that the header has, by `mapping` or else by its usual names."""
     plain = [_plain(name) for name in header]
     positions = {}
@@ -59,7 +63,7 @@ def match_columns(header: Sequence[str], mapping: Mapping[str, str]) -> dict[str
             positions[field] = int(column) - 1
     time_is_mapped = bool(positions.keys() & {"time", "utc_time"})
     for names in (plain, [_plain(_UNIT.sub("", name)) for name in header]):
-        for field, usual in FIELDS.items():
+        for field, usual in fields.items():
             if field in mapping or field in positions or (time_is_mapped and field in ("time", "utc_time")):
                 continue
             free = {name: at for at, name in reversed(list(enumerate(names))) if at not in positions.values()}

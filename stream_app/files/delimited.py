@@ -15,7 +15,10 @@ _CELL_END = "\x1f"  # ASCII's unit separator: it joins the cells of a row once t
 
 
 def read_delimited(source: Source, head: str) -> Iterator[pl.DataFrame]:
-    layout = find_layout(head, source.options)
+    return delimited_rows(source, find_layout(head, source.options))
+
+
+def delimited_rows(source: Source, layout: Layout) -> Iterator[pl.DataFrame]:
     waiting: list[str] = []  # the lines of a row whose quotes may close in the next block
     end = 0
     for start, block in source.blocks():

@@ -18,7 +18,7 @@ from wayfold.stream_app.files.problems import NotEventsError
 
 MAX_TITLE_LINES = 100
 MAX_COLUMNS = 2000
-_SEPARATORS = ",\t;| "
+SEPARATORS = ",\t;| "
 
 
 class Layout(NamedTuple):
@@ -58,7 +58,7 @@ _GEOLIFE_TITLE, _GEOLIFE_TITLE_LINES = "Geolife trajectory", 6
 def find_layout(head: str, options: FileOptions) -> Layout:
     """The layout that the start of a file shows: a header, a known dataset's, or columns given by number."""
     mapping = parse_mapping(options.columns)
-    rows = list(_splits(head, options.separator or _SEPARATORS))
+    rows = list(splits(head, options.separator or SEPARATORS))
     if not rows:
         raise NotEventsError("it is empty" if not head.strip() else "it is not a table of events")
     is_numbered = not lacking([field for field, column in mapping.items() if column.isdecimal()], mapping)
@@ -94,7 +94,7 @@ def _width(row: _Row) -> int:
     return 0 if row.separator == " " else sum(map(bool, row.cells))
 
 
-def _splits(head: str, separators: str) -> Iterator[_Row]:
+def splits(head: str, separators: str) -> Iterator[_Row]:
     """Each of the first lines, cut at each separator that it has."""
     for number, line in enumerate(head.split("\n", MAX_TITLE_LINES)[:MAX_TITLE_LINES], 1):
         for separator in separators:

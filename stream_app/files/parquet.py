@@ -1,7 +1,7 @@
 """Parquet, a slice at a time."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from tempfile import NamedTemporaryFile
 
 import polars as pl
@@ -16,24 +16,28 @@ FREE_ROWS = 1_000_000
 _SLICE_ROWS = 500_000
 
 
-def read_parquet(source: Source) -> Iterator[pl.DataFrame]:
-    """Rows count as lines."""
+Choice = Callable[[Sequence[str]], dict[str, int]]
+
+
+def read_parquet(source: Source, choose: Choice | None = None) -> Iterator[pl.DataFrame]:
+    """Rows count as lines. `choose` finds the fields among the names, if they are not those of events."""
     # Polars reads parts of a file only by name, and takes some names for patterns or addresses.
     with source.bytes() as stream, NamedTemporaryFile(suffix=".parquet") as copy:
         shutil.copyfileobj(stream, copy)
         copy.flush()
         try:
-            yield from _slices(pl.scan_parquet(copy.name, glob=False), source)
+            yield from _slices(pl.scan_parquet(copy.name, glob=False), source, choose)
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
             raise FileError(f"it is damaged Parquet: {quoted(str(error))}") from None
 
 
-def _slices(table: pl.LazyFrame, source: Source) -> Iterator[pl.DataFrame]:
+def _slices(table: pl.LazyFrame, source: Source, choose: Choice | None) -> Iterator[pl.DataFrame]:
     schema = table.collect_schema()
     names = schema.names()
-    positions = require_columns(names, parse_mapping(source.options.columns))
-    for position in positions.values():
-        if (kind := schema[names[position]]).is_nested() or kind in (pl.Duration, pl.Boolean):
+    positions = choose(names) if choose else require_columns(names, parse_mapping(source.options.columns))
+    for field, position in positions.items():
+        kind = schema[names[position]]
+        if kind.is_nested() or kind == pl.Duration or (kind == pl.Boolean and field != "private"):
             raise FileError(f"the column {quoted(names[position])} holds neither text, numbers nor times")
     rows = table.select(pl.len()).collect().item()
     if rows > max(FREE_ROWS, MAX_ROWS_PER_BYTE * source.file.stored_bytes):

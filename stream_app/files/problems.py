@@ -55,6 +55,12 @@ class Problems:
             problem.count += len(lines)
             problem.places += [(file, line) for line in lines[: PLACES_SHOWN - len(problem.places)]]
 
+    def include(self, others: "Problems") -> None:
+        for cause, other in others._by_cause.items():
+            problem = self._by_cause.setdefault(cause, Problem(*cause, other.example))
+            problem.count += other.count
+            problem.places = (problem.places + other.places)[:PLACES_SHOWN]
+
     def __iter__(self) -> Iterator[Problem]:
         return iter(sorted(self._by_cause.values(), key=lambda problem: -problem.count))
 

@@ -45,7 +45,7 @@ def read_events(paths: Sequence[Path], options: FileOptions, default_zone: str =
     Rows of the same second keep their order. `default_zone` places times with neither zone nor coordinates.
     """
     check_zone(default_zone)
-    _check_options(options)
+    check_options(options)
     problems, now_s = Problems(), int(time.time())
     parts: dict[str, list[pl.Series]] = {name: [] for name in (*COLUMNS, "instant_s")}
     users_from_names: dict[str, None] = {}
@@ -67,7 +67,7 @@ def read_events(paths: Sequence[Path], options: FileOptions, default_zone: str =
     return EventTable(frame, problems, tuple(users_from_names))
 
 
-def _check_options(options: FileOptions) -> None:
+def check_options(options: FileOptions) -> None:
     try:
         io.TextIOWrapper(io.BytesIO(), options.encoding or "utf-8")
     except (LookupError, ValueError):
