@@ -19,7 +19,8 @@ from wayfold.core.lifestyle.band_model import fit_bands
 from wayfold.core.lifestyle.day_model import fit_days, with_enough_days
 from wayfold.core.localtime import DAY_S
 from wayfold.core.simulation.city import City
-from wayfold.core.state.record import checked_record, checksum, open_user
+from wayfold.core.state.record import checked_record
+from wayfold.core.state.user import checksum, open_user
 from wayfold.schemas.events import decode_record
 from wayfold.schemas.rules import Rules
 from wayfold.stream_app.cli.output import print_table

@@ -1,9 +1,9 @@
 """A batch of events as columns: what the engine takes in."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from math import inf, nan
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +13,8 @@ from wayfold.schemas.errors import Reason, RejectionError
 from wayfold.schemas.events import Control, Event
 from wayfold.schemas.times import NO_OFFSET, WALL_CLOCK, parse_time
 
-FIX, CHECK_IN, ERASE, EXPIRE, FLUSH = range(5)
-_CONTROL_KINDS = {"erase": ERASE, "expire": EXPIRE, "flush": FLUSH}
+FIX, CHECK_IN, ERASE, EXPIRE, FLUSH, TICK, EDIT = range(7)
+_CONTROL_KINDS = {"erase": ERASE, "expire": EXPIRE, "flush": FLUSH, "tick": TICK}  # any other is an edit
 
 
 class Rejection(NamedTuple):
@@ -41,24 +41,32 @@ class Events(NamedTuple):
     end_s: NDArray[np.int64]  # a stay's end, or 0; a local reading if `time_s` is one
     reported_s: NDArray[np.int64]  # later than `time_s`, or 0
     stale: NDArray[np.bool_]
+    edits: Mapping[int, Control] = {}  # the control record of each `EDIT`, by position
 
     def take(self, rows: NDArray[np.intp]) -> "Events":
         listed = rows.tolist()
-        return Events._make(
-            [column[row] for row in listed] if isinstance(column, list) else column[rows] for column in self
-        )
+        columns: list[Any] = [
+            [column[row] for row in listed] if isinstance(column, list) else column[rows]
+            for column in self[:-1]
+        ]
+        return Events._make([*columns, self.edits])
 
 
 def to_events(
-    records: Sequence[Event | Control], positions: Sequence[int], ingested_s: Sequence[int]
+    records: Sequence[Event | Control], positions: Sequence[int], ingested_s: Sequence[int], zone: str = "UTC"
 ) -> tuple[Events, list[Rejection]]:
-    """Turn decoded records into columns, leaving out those with a value that cannot be right."""
+    """Turn decoded records into columns, leaving out those with a value that cannot be right.
+
+    `zone` is that of events with neither an offset nor coordinates.
+    """
     rejections = []
-    kinds, times, events = [], [], []
+    kinds, times, events, edits = [], [], [], {}
     for position, record in zip(positions, records, strict=True):
         if isinstance(record, Control):
-            kinds.append(_CONTROL_KINDS[record.control])
-            times.append((record.idle_since_s, NO_OFFSET))
+            kinds.append(_CONTROL_KINDS.get(record.control, EDIT))
+            if kinds[-1] == EDIT:
+                edits[position] = record
+            times.append((record.idle_since_s or record.time_s, NO_OFFSET))
             events.append(Event(record.user_id, None))
             continue
         kinds.append(FIX if record.place_id in (None, "") else CHECK_IN)
@@ -90,8 +98,9 @@ def to_events(
         end_s=_later_times([event.end_time for event in events], offset_min),
         reported_s=reported_s,
         stale=np.array([event.stale for event in events], np.bool_),
+        edits=edits,
     )
-    return _without_faults(columns, rejections)
+    return _without_faults(columns, rejections, zone)
 
 
 def _later_times(values: list[object], offset_min: NDArray[np.int16]) -> NDArray[np.int64]:
@@ -118,7 +127,7 @@ def _texts(values: list[str | int | None]) -> list[str]:
     return ["" if value is None else str(value) for value in values]
 
 
-def _without_faults(events: Events, unreadable: list[Rejection]) -> tuple[Events, list[Rejection]]:
+def _without_faults(events: Events, unreadable: list[Rejection], zone: str) -> tuple[Events, list[Rejection]]:
     faults = screen(
         events.time_s,
         events.offset_min,
@@ -128,6 +137,7 @@ def _without_faults(events: Events, unreadable: list[Rejection]) -> tuple[Events
         events.kind == CHECK_IN,
         events.ingested_s,
         events.end_s,
+        zone,
     )
     faults[events.kind > CHECK_IN] = 0
     if not faults.any():

@@ -14,7 +14,7 @@ from wayfold.core.intents.classifier import Classifier
 from wayfold.core.intents.model import NO_INTENTS, Intents
 from wayfold.core.intents.validation import require, shaped_like
 from wayfold.core.jit.kernels import Array
-from wayfold.core.jit.packing import packed
+from wayfold.core.jit.packing import joined
 from wayfold.core.layout.rows import NO_INTENT
 from wayfold.core.prediction.population import NO_POPULATION, Population, check_population
 from wayfold.core.prediction.ranker import PRIOR_RANKERS, WEIGHTS, Rankers
@@ -33,7 +33,7 @@ class Served(NamedTuple):
     classifier: Classifier
     population: Population
     rankers: Rankers
-    words: Array  # msgpack: the name of each intent, nil for `NO_INTENT`, then the version
+    words: Array  # UTF-8: the name of each intent, none for `NO_INTENT`, then the version
     word_starts: Array
 
 
@@ -66,13 +66,10 @@ class Model:
 
     @cached_property
     def served(self) -> Served:
-        names = [*self.intents.names, *[None] * (NO_INTENT + 1 - len(self.intents.names))]
-        words = [packed(word) for word in (*names, self.version)]
-        starts = np.cumsum([0, *map(len, words)])
+        names = [*self.intents.names, *[""] * (NO_INTENT + 1 - len(self.intents.names))]
+        words, starts = joined([word.encode() for word in (*names, self.version)])
         generation, classifier = self.intents.generation, self.intents.classifier
-        return Served(
-            self.tag, generation, classifier, self.population, self.rankers, np.concatenate(words), starts
-        )
+        return Served(self.tag, generation, classifier, self.population, self.rankers, words, starts)
 
     def _arrays(self) -> dict[str, Array]:
         return {

@@ -8,17 +8,19 @@ from wayfold.core.jit.kernels import Array, kernel
 from wayfold.core.layout.rows import degrees
 from wayfold.core.localtime import HOUR_S, WEEK_HOURS, localise
 from wayfold.core.model import Model, Served
-from wayfold.core.prediction.predicting import MAX_PREDICTION_BYTES, put_prediction, rank
+from wayfold.core.prediction.predicting import PREDICTIONS, draft_prediction, put_prediction, rank
 from wayfold.core.prediction.questions import AT_ANY_TIME, NEXT, NEXT_AT_TIME, Question
 from wayfold.core.prediction.workspace import new_workspace
 from wayfold.core.screening import EARLIEST_TIME_S, LATEST_TIME_S
-from wayfold.core.state.record import StoredUser, checked_record, open_user, view_user
-from wayfold.core.state.repacking import relabel, repacked
+from wayfold.core.state.record import StoredUser, checked_record, view_user
+from wayfold.core.state.repacking import compacted, relabel
+from wayfold.core.state.user import open_user
 from wayfold.schemas.errors import WayfoldError
 from wayfold.schemas.outputs import Prediction
 from wayfold.schemas.times import NO_OFFSET, WALL_CLOCK, format_time, parse_time
 
 _WEEK_S = WEEK_HOURS * HOUR_S
+_DRAFT_WORDS, _MAX_BYTES = PREDICTIONS.draft_words, PREDICTIONS.max_bytes
 
 
 def current_user(stored: bytes, model: Model) -> StoredUser:
@@ -79,12 +81,14 @@ def _current(record: Array, model: Served) -> Array:
     if user.header[0]["generation"] == model.generation:
         return record
     relabel(user, model.classifier, model.generation, np.empty(SCRATCH_SIZE, np.float32))
-    return repacked(user, user.folds.base_periods, len(user.tracker), 0)
+    return compacted(record)
 
 
 @kernel
 def _predict(record: Array, user_id: Array, question: Question, model: Served, top: int) -> Array:
-    user, work, out = open_user(record), new_workspace(), np.empty(MAX_PREDICTION_BYTES, np.uint8)
+    user, work, out = open_user(record), new_workspace(), np.empty(_MAX_BYTES, np.uint8)
+    draft = np.empty(_DRAFT_WORDS, np.int64)
     latest = user.header[0]["end_visit"] - 1
     ranked = rank(user, latest, question, model, top, work)
-    return out[: put_prediction(out, 0, user_id, user, latest, model, ranked, work)]
+    draft_prediction(draft, user_id, user, latest, model, ranked, work)
+    return out[: put_prediction(out, 0, draft)]

@@ -3,13 +3,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from wayfold.core.localtime import localise
 from wayfold.schemas.errors import Reason
 from wayfold.schemas.times import WALL_CLOCK
 
 EARLIEST_TIME_S = 631_152_000  # 1990: anything earlier is a clock that was never set
 LATEST_TIME_S = 4_102_444_800  # 2100: stored times are 32 bits
 MAX_CLOCK_LEAD_S = 3600  # a fix from further ahead would make that much of the true feed late
-MAX_ZONE_LEAD_S = 14 * 3600  # a reading with no zone may be this far ahead of UTC
+_MAX_OFFSET_S = 14 * 3600
 
 MAX_STAY_S = 366 * 86_400
 ROLLOVER_S = 1024 * 7 * 86_400  # GPS counts weeks in ten bits, so an old receiver's dates fall this far back
@@ -39,13 +40,21 @@ def screen(
     is_check_in: NDArray[np.bool_],
     ingested_s: NDArray[np.int64] | int,
     end_s: NDArray[np.int64],
+    zone: str = "UTC",
 ) -> NDArray[np.uint8]:
     """For each event, `PASSED` or the index in `FAULTS` of its first fault.
 
     A value that was left out is NaN here, and one that was given as NaN is infinite.
     """
     no_lat, no_lon = np.isnan(lat), np.isnan(lon)
-    lead_s = MAX_CLOCK_LEAD_S + MAX_ZONE_LEAD_S * (offset_min == WALL_CLOCK)
+    lead_s = np.full(len(time_s), MAX_CLOCK_LEAD_S)
+    # Only its zone tells whether a local reading of about the present lies ahead.
+    is_unsure = (offset_min == WALL_CLOCK) & (
+        np.abs(np.maximum(time_s, end_s) - ingested_s) <= 2 * _MAX_OFFSET_S
+    )
+    if len(rows := np.flatnonzero(is_unsure & ~(np.abs(lat) > 90) & ~(np.abs(lon) > 180))):
+        readings_s = np.maximum(time_s, end_s)[rows]
+        lead_s[rows] += readings_s - localise(readings_s, offset_min[rows], lat[rows], lon[rows], zone).time_s
     faults = np.array(
         [
             np.zeros(len(time_s), np.bool_),

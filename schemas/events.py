@@ -49,12 +49,14 @@ class Control(Struct, omit_defaults=True, forbid_unknown_fields=True, gc=False):
     """Changes a user in log order, on that user's partition.
 
     `erase` forgets the user. `expire` does so only if nothing of theirs was ingested after `idle_since_s`.
-    `flush` ends a file: the fixes that wait in the reorder window go through.
+    `flush` ends a file: the fixes that wait in the reorder window go through. `tick` fires the user's timers
+    that are due at `time_s`.
     """
 
-    control: Literal["erase", "expire", "flush"]
+    control: Literal["erase", "expire", "flush", "tick"]
     user_id: Id
     idle_since_s: Annotated[int, Meta(ge=0, lt=2**32)] = 0
+    time_s: Annotated[int, Meta(ge=0, lt=2**32)] = 0
 
 
 _MSGPACK = msgspec.msgpack.Decoder(Event), msgspec.msgpack.Decoder(Control)

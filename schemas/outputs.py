@@ -1,12 +1,17 @@
 """The records of the output topics. Their times are ISO 8601 in UTC."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from wayfold.schemas.errors import Reason
+from wayfold.schemas.rules import MAX_TOP
 
 SCHEMA_VERSION = 1
+
+# Kernels fill these in as numbers: see `core.jit.encoding`.
+Time = Annotated[str, Meta(extra={"is": "time"}, extra_json_schema={"format": "date-time"})]
+Digest = Annotated[str, Meta(extra={"is": "digest"})]
 
 
 class VisitedPlace(Struct, gc=False):
@@ -36,18 +41,18 @@ class Prediction(Struct, kw_only=True, gc=False):
     """Where a user goes after a visit, and when. What `next` leaves of 1 is the chance of anywhere else."""
 
     schema: int = SCHEMA_VERSION
-    id: str
+    id: Digest
     user_id: str
-    time: str
+    time: Time
     model: str
     late: bool = False
     visit: VisitedPlace
-    next: list[LikelyPlace]
+    next: Annotated[list[LikelyPlace], Meta(max_length=MAX_TOP)]
     expected_intent: str | None
     habit: ExpectedHabit | None = None
-    expected_time: str
-    expected_between: tuple[str, str]
-    expires: str
+    expected_time: Time
+    expected_between: tuple[Time, Time]
+    expires: Time
 
 
 class Alert(Struct, kw_only=True):

@@ -15,8 +15,11 @@ PeriodHours = Annotated[int, Meta(ge=2, le=MAX_PERIOD_HOURS)]
 class HistoryRules(NamedTuple):
     max_visits: Annotated[int, Meta(ge=16, le=20_000, description="Visits kept for each user.")] = 2000
     max_age_days: Annotated[
-        int, Meta(ge=1, le=36_500, description="Visits are kept this long before the user's newest one.")
-    ] = 730
+        int, Meta(ge=0, le=36_500, description="Drop visits this long before the user's newest; 0 for never.")
+    ] = 0
+    expire_idle_days: Annotated[
+        float, Meta(ge=0, le=36_500, description="Forget users who sent nothing for this long; 0 for never.")
+    ] = 365.0
 
 
 class Rules(NamedTuple):

@@ -68,9 +68,6 @@ class NodeSettings(NamedTuple):
     batch_records: Annotated[
         int, Meta(ge=1, le=20_000, description="The most records of a partition in one commit.")
     ] = 2000
-    expire_idle_days: Annotated[
-        float, Meta(ge=0, le=36_500, description="Forget users who sent nothing for this long; 0 for never.")
-    ] = 365
     stall_timeout_s: Annotated[
         float, Meta(gt=0, description="A node with lag is unhealthy after this long without progress.")
     ] = 60

@@ -21,6 +21,7 @@ from wayfold.schemas.events import decode_record
 from wayfold.schemas.refresh_options import RefreshOptions
 from wayfold.schemas.rules import Rules
 from wayfold.schemas.topics import Topic
+from wayfold.stream_app.stores.base import DUE
 from wayfold.stream_app.stores.heads import read_head
 from wayfold.stream_app.stores.layout import partition_of
 from wayfold.stream_app.stores.users import partition_records
@@ -33,6 +34,8 @@ def apply_changes(records: dict[str, bytes], changes: bytes) -> None:
         user_id = key.decode()
         if not items:
             records.pop(user_id, None)
+        elif items[0] == DUE:
+            continue
         elif len(items) == 1:
             records[user_id] = items[0]
         else:

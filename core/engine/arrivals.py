@@ -12,10 +12,11 @@ from wayfold.core.habits.watch import watch_habits
 from wayfold.core.intents.classifier import label_visit
 from wayfold.core.jit.kernels import Array, Row, lean_kernel
 from wayfold.core.jit.keys import text_key
+from wayfold.core.jit.packing import put_bytes
+from wayfold.core.layout.sections import SCORED_PLACES
 from wayfold.core.model import Served
-from wayfold.core.prediction.predicting import put_prediction, rank
+from wayfold.core.prediction.predicting import draft_prediction, put_prediction, rank
 from wayfold.core.prediction.questions import NEXT, NEXT_AT_TIME, Question
-from wayfold.core.prediction.workspace import Workspace
 from wayfold.core.state.history import (
     find_place,
     fold_visit,
@@ -26,7 +27,7 @@ from wayfold.core.state.history import (
     position_for,
     trim,
 )
-from wayfold.core.state.record import SCORED_PLACES, User
+from wayfold.core.state.user import User
 from wayfold.core.visits.usage import usage_of
 from wayfold.schemas.rules import HistoryRules
 
@@ -61,7 +62,7 @@ def take_visit(
     header, work = user.header[0], scratch.work
     position = position_for(user, step["time_s"])
     on_time = position == header["end_visit"]
-    if on_time and position > header["first_visit"]:
+    if on_time and position > header["first_visit"] and not setup.visits_only:
         post(outbox, notices.SCORE, arrival.row, settle(header, text_key(arrival.place_id)), 0)
         if setup.hindsight:
             _predict(
@@ -71,7 +72,7 @@ def take_visit(
                 arrival,
                 model,
                 setup.top,
-                work,
+                scratch,
                 outbox,
             )
 
@@ -92,6 +93,9 @@ def take_visit(
     trim(user, setup.history)
     outbox.counts[notices.VISITS] += 1
     outbox.counts[notices.LATE_VISITS] += not on_time
+    if setup.visits_only:
+        report_visit(user, position, False, arrival.row, outbox)
+        return
 
     if on_time:
         history = user.visits[header["first_visit"] : position + 1]
@@ -107,9 +111,19 @@ def take_visit(
         for index in range(changes):
             change = scratch.habit_changes[index : index + 1].view(np.uint8)
             post_bytes(outbox, notices.HABIT_CHANGED, arrival.row, step["time_s"], change)
-    ranked = _predict(user, position, Question(NEXT, 0), arrival, model, setup.top, work, outbox)
+    ranked = _predict(user, position, Question(NEXT, 0), arrival, model, setup.top, scratch, outbox)
     if on_time:
         remember(header, model.tag, ranked, work)
+
+
+@lean_kernel
+def report_visit(user: User, position: int, is_withdrawn: bool, row: int, outbox: Outbox) -> None:
+    place, out = user.visits[position]["place"], outbox.payload
+    end = put_bytes(out, outbox.fill[0]["bytes"], user.visits[position : position + 1].view(np.uint8))
+    end = put_bytes(out, end, user.places[place : place + 1].view(np.uint8))
+    text = user.text[user.places[place]["text_start"] :]
+    end = put_bytes(out, end, text[: user.places[place]["id_bytes"] + user.places[place]["category_bytes"]])
+    post(outbox, notices.VISIT, row, int(is_withdrawn), end)
 
 
 @lean_kernel
@@ -120,13 +134,11 @@ def _predict(
     arrival: Arrival,
     model: Served,
     top: int,
-    work: Workspace,
+    scratch: Scratch,
     outbox: Outbox,
 ) -> int:
-    ranked = rank(user, position, question, model, max(top, SCORED_PLACES), work)
-    start = outbox.fill[0]["bytes"]
-    end = put_prediction(
-        outbox.payload, start, arrival.user_id, user, position, model, min(ranked, top), work
-    )
+    ranked = rank(user, position, question, model, max(top, SCORED_PLACES), scratch.work)
+    draft_prediction(scratch.draft, arrival.user_id, user, position, model, min(ranked, top), scratch.work)
+    end = put_prediction(outbox.payload, outbox.fill[0]["bytes"], scratch.draft)
     post(outbox, notices.PREDICTION if question.kind == NEXT else notices.HINDSIGHT, arrival.row, 0, end)
     return ranked

@@ -26,6 +26,7 @@ EVENT = np.dtype(
         ("day_type", "u1"),
         ("kind", "u1"),
         ("stale", "?"),
+        ("is_backfill", "?"),
     ],
     align=True,
 )

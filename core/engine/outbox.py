@@ -9,7 +9,7 @@ from wayfold.core.jit.kernels import Array, kernel, lean_kernel
 from wayfold.core.jit.packing import put_bytes
 from wayfold.core.layout.rows import MAX_INTENTS
 from wayfold.core.lifestyle.live import LIFESTYLE
-from wayfold.core.prediction.predicting import MAX_PREDICTION_BYTES
+from wayfold.core.prediction.predicting import PREDICTIONS
 from wayfold.core.visits.steps import DROP_REASONS
 
 # Kinds of notice, with what their `value` and bytes hold.
@@ -17,9 +17,9 @@ from wayfold.core.visits.steps import DROP_REASONS
     PREDICTION,  # bytes: its msgpack
     HINDSIGHT,  # bytes: a prediction given the time of the visit that is about to be learned
     SCORE,  # value: see `core.engine.scores`
+    VISIT,  # value: whether it is withdrawn; bytes: its `VISIT` and `PLACE` rows, and the place's text
     HABIT_CHANGED,  # value: the time; bytes: a `HABIT_CHANGE`
     UNUSUAL_DAY,  # value: the time; bytes: the user's `LIFESTYLE`
-    DEPARTURE,  # value: the arrival and the departure, 32 bits each; bytes: the place id
     LATE_FIX,
     TOO_OLD,
     DAMAGED,
@@ -30,12 +30,13 @@ CHECK_INS, FIXES, VISITS, LATE_VISITS, DUPLICATES, ERASED, EXPIRED = range(len(F
 FIRST_DROP = len(FATES)  # then one count for each kind of step that drops a fix
 _COUNTS = FIRST_DROP + max(DROP_REASONS) + 1
 
-NOTICE = np.dtype([("kind", "<i8"), ("row", "<i8"), ("value", "<i8"), ("start", "<i8"), ("end", "<i8")])
-_FILL = np.dtype([("notices", "<i8"), ("bytes", "<i8")])
+NOTICE = np.dtype([(name, "<i8") for name in ("kind", "row", "value", "start", "end", "time_s")])
+_FILL = np.dtype([("notices", "<i8"), ("bytes", "<i8"), ("changes", "<i8")])
+_CLOCK = np.dtype([("now_s", "<i8"), ("is_backfill", "<i8")])
 
 # The most that one step of an event can add.
 _STEP_NOTICES = MAX_INTENTS + 4
-_STEP_BYTES = 2 * MAX_PREDICTION_BYTES + LIFESTYLE.itemsize + MAX_INTENTS * HABIT_CHANGE.itemsize
+_STEP_BYTES = 2 * PREDICTIONS.max_bytes + LIFESTYLE.itemsize + MAX_INTENTS * HABIT_CHANGE.itemsize
 
 
 class Outbox(NamedTuple):
@@ -43,6 +44,7 @@ class Outbox(NamedTuple):
     payload: Array
     fill: Array
     counts: Array
+    clock: Array  # one row: the engine's time for the event or timer in hand, which stamps each notice
 
 
 @kernel
@@ -52,6 +54,7 @@ def new_outbox(events: int) -> Outbox:
         np.empty(1000 * events + _STEP_BYTES, np.uint8),
         np.zeros(1, _FILL),
         np.zeros(_COUNTS, np.int64),
+        np.zeros(1, _CLOCK),
     )
 
 
@@ -75,9 +78,8 @@ def grown(buffer: Array, used: int, extra: int) -> Array:
 def grown_outbox(outbox: Outbox) -> Outbox:
     notices = outbox.notices.view(np.uint8)
     more_notices = grown(notices, len(notices), len(notices)).view(NOTICE)
-    return Outbox(
-        more_notices, grown(outbox.payload, outbox.fill[0]["bytes"], _STEP_BYTES), outbox.fill, outbox.counts
-    )
+    payload = grown(outbox.payload, outbox.fill[0]["bytes"], _STEP_BYTES)
+    return Outbox(more_notices, payload, outbox.fill, outbox.counts, outbox.clock)
 
 
 @lean_kernel
@@ -86,6 +88,7 @@ def post(outbox: Outbox, kind: int, row: int, value: int, end: int) -> None:
     fill = outbox.fill[0]
     notice = outbox.notices[fill["notices"]]
     notice["kind"], notice["row"], notice["value"] = kind, row, value
+    notice["time_s"] = outbox.clock[0]["now_s"]
     notice["start"], notice["end"] = fill["bytes"], max(end, fill["bytes"])
     fill["notices"] += 1
     fill["bytes"] = notice["end"]

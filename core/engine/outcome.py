@@ -1,8 +1,8 @@
-"""A batch's notices as Python objects, in log order."""
+"""A batch's notices as Python objects, in log order or, on the events' own clock, in time order."""
 
 from collections import Counter
 from hashlib import blake2b
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,12 +12,14 @@ from wayfold.core.engine.scores import tally_scores
 from wayfold.core.events import Events, Rejection
 from wayfold.core.habits.watch import HABIT_CHANGE, describe_change
 from wayfold.core.jit.kernels import Array
+from wayfold.core.layout.rows import PLACE, VISIT
 from wayfold.core.lifestyle.live import LIFESTYLE, describe_unusual_day
 from wayfold.core.visits.steps import DROP_REASONS
 from wayfold.schemas.errors import Reason
 from wayfold.schemas.outputs import Alert
 from wayfold.schemas.times import format_time
 
+_ROWS = np.dtype([("visit", VISIT), ("place", PLACE)])
 _REJECTIONS = {
     kinds.LATE_FIX: (Reason.LATE_FIX, "the fix is older than the reorder window, or was already seen"),
     kinds.TOO_OLD: (Reason.TOO_OLD, "the visit is older than any that is kept for this user"),
@@ -33,11 +35,15 @@ class Predictions(NamedTuple):
     positions: Array
 
 
-class Departure(NamedTuple):
-    user_id: str
-    place_id: str
-    arrival_s: int
-    departure_s: int
+class Visits(NamedTuple):
+    """Visits as they were added, changed or withdrawn. The last word on a user, arrival and place holds."""
+
+    user_ids: list[str]
+    visits: Array
+    places: Array
+    place_ids: list[str]
+    categories: list[str]
+    is_withdrawn: Array
 
 
 class Outcome(NamedTuple):
@@ -46,18 +52,21 @@ class Outcome(NamedTuple):
     rejections: list[Rejection]
     tally: dict[str, int]
     changes: bytes  # see `core.state.changes`
-    departures: list[Departure]
+    visits: Visits  # only from an engine that is set to give nothing else
     hindsight: Predictions
 
 
-def outcome_of(outbox: Outbox, changes: Array, events: Events, intent_names: tuple[str, ...]) -> Outcome:
-    count, size = outbox.fill[0].item()
+def outcome_of(
+    outbox: Outbox, changes: Array, events: Events, intent_names: tuple[str, ...], by_time: bool
+) -> Outcome:
+    count, size, _ = outbox.fill[0].item()
     notices, payload = outbox.notices[:count], outbox.payload[:size].tobytes()
     kind = notices["kind"]
 
     def in_order(chosen: Array) -> Array:
         rows = np.flatnonzero(chosen)
-        ordered: Array = notices.take(rows[np.argsort(notices["row"][rows], kind="stable")])
+        keys = (notices["row"][rows], notices["time_s"][rows])
+        ordered: Array = notices.take(rows[np.lexsort(keys if by_time else keys[:1])])
         return ordered
 
     def predictions(chosen: Array) -> Predictions:
@@ -69,21 +78,40 @@ def outcome_of(outbox: Outbox, changes: Array, events: Events, intent_names: tup
         user_ids = list(map(events.user_id.__getitem__, found["row"].tolist()))
         return Predictions(user_ids, values, events.position[found["row"]])
 
-    alerts, rejections, departures = [], [], []
-    for notice_kind, row, value, start, end in in_order(kind > kinds.SCORE).tolist():
-        user_id, attached = events.user_id[row], payload[start:end]
-        if notice_kind == kinds.DEPARTURE:
-            departures.append(Departure(user_id, attached.decode(), *divmod(value % 2**64, 2**32)))
-        elif notice_kind in _REJECTIONS:
+    alerts, rejections = [], []
+    for notice_kind, row, value, start, end, _ in in_order(kind > kinds.VISIT).tolist():
+        if notice_kind in _REJECTIONS:
             rejections.append(Rejection(int(events.position[row]), *_REJECTIONS[notice_kind]))
         else:
-            alerts.append(_alert(notice_kind, user_id, value, attached, intent_names))
+            alerts.append(_ALERTS[notice_kind](events.user_id[row], value, payload[start:end], intent_names))
 
     tally = tally_scores(notices["value"][kind == kinds.SCORE]) + _tally_fates(outbox.counts.tolist())
     tally.update(f"rejected:{rejection.reason}" for rejection in rejections)
     tally.update(f"alerts:{alert.kind}" for alert in alerts)
     made, hindsight = predictions(kind == kinds.PREDICTION), predictions(kind == kinds.HINDSIGHT)
-    return Outcome(made, alerts, rejections, tally, changes.tobytes(), departures, hindsight)
+    visits = _visits(in_order(kind == kinds.VISIT), payload, events)
+    return Outcome(made, alerts, rejections, tally, changes.tobytes(), visits, hindsight)
+
+
+def _visits(found: Array, payload: bytes, events: Events) -> Visits:
+    starts = found["start"].tolist()
+    rows = np.frombuffer(b"".join([payload[start : start + _ROWS.itemsize] for start in starts]), _ROWS)
+    ids = found["start"] + _ROWS.itemsize
+    categories = ids + rows["place"]["id_bytes"]
+
+    def texts(starts: Array, ends: Array) -> list[str]:
+        return [
+            payload[start:end].decode() for start, end in zip(starts.tolist(), ends.tolist(), strict=True)
+        ]
+
+    return Visits(
+        list(map(events.user_id.__getitem__, found["row"].tolist())),
+        rows["visit"],
+        rows["place"],
+        texts(ids, categories),
+        texts(categories, found["end"]),
+        found["value"] != 0,
+    )
 
 
 def _tally_fates(counts: list[int]) -> Counter[str]:
@@ -92,29 +120,23 @@ def _tally_fates(counts: list[int]) -> Counter[str]:
 
 
 def _alert(
-    notice_kind: int, user_id: str, time_s: int, attached: bytes, intent_names: tuple[str, ...]
+    user_id: str, time_s: int, subject: str, kind: Any, message: str, details: dict[str, Any]
 ) -> Alert:
-    def alert_id(subject: object) -> str:
-        return blake2b(f"{time_s} {subject} {user_id}".encode(), digest_size=16).hexdigest()
+    alert_id = blake2b(f"{time_s} {subject} {user_id}".encode(), digest_size=16).hexdigest()
+    return Alert(
+        id=alert_id, user_id=user_id, time=format_time(time_s), kind=kind, message=message, details=details
+    )
 
-    time = format_time(time_s)
-    if notice_kind == kinds.UNUSUAL_DAY:
-        message, details = describe_unusual_day(np.frombuffer(bytearray(attached), LIFESTYLE)[0])
-        return Alert(
-            id=alert_id("day"),
-            user_id=user_id,
-            time=time,
-            kind="unusual_day",
-            message=message,
-            details=details,
-        )
+
+def _unusual_day(user_id: str, time_s: int, attached: bytes, _: tuple[str, ...]) -> Alert:
+    state = np.frombuffer(bytearray(attached), LIFESTYLE)[0]
+    return _alert(user_id, time_s, "day", "unusual_day", *describe_unusual_day(state))
+
+
+def _habit_change(user_id: str, time_s: int, attached: bytes, intent_names: tuple[str, ...]) -> Alert:
     change = np.frombuffer(attached, HABIT_CHANGE)[0]
     kind, message, details = describe_change(change, intent_names[change["intent"]])
-    return Alert(
-        id=alert_id(f"{kind} {change['intent']}"),
-        user_id=user_id,
-        time=time,
-        kind=kind,
-        message=message,
-        details=details,
-    )
+    return _alert(user_id, time_s, f"{kind} {change['intent']}", kind, message, details)
+
+
+_ALERTS = {kinds.UNUSUAL_DAY: _unusual_day, kinds.HABIT_CHANGED: _habit_change}

@@ -1,5 +1,6 @@
 """What stays the same for every event of a batch: the rules, and scratch space."""
 
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,8 @@ from wayfold.core.habits.watch import SCRATCH_SIZE as HABIT_SCRATCH_SIZE
 from wayfold.core.intents.classifier import SCRATCH_SIZE as INTENT_SCRATCH_SIZE
 from wayfold.core.jit.kernels import Array, kernel
 from wayfold.core.layout.rows import MAX_INTENTS
+from wayfold.core.localtime import DAY_S
+from wayfold.core.prediction.predicting import PREDICTIONS
 from wayfold.core.prediction.workspace import Workspace, new_workspace
 from wayfold.core.state.folds import base_periods_of
 from wayfold.core.visits.places import CELL_ID_BYTES
@@ -17,23 +20,36 @@ from wayfold.core.visits.tracker import FIX, MAX_STEPS
 from wayfold.schemas.rules import HistoryRules, Rules
 from wayfold.schemas.stay_rules import StayRules
 
+_DRAFT_WORDS = PREDICTIONS.draft_words
+
 
 class Setup(NamedTuple):
     """The rules as kernels take them."""
 
     top: int
     hindsight: bool
+    visits_only: bool
+    event_clock: bool
+    idle_s: int  # 0 if nobody expires
     base_periods: Array
     history: HistoryRules
     stays: StayRules
 
 
-def setup_of(rules: Rules, hindsight: bool = False) -> Setup:
-    return Setup(rules.top, hindsight, base_periods_of(rules.periods), rules.history, rules.stays)
+def setup_of(rules: Rules, hindsight: bool, visits_only: bool, event_clock: bool) -> Setup:
+    idle_s = 0 if event_clock else idle_seconds(rules)
+    history = rules.history._replace(expire_idle_days=0.0)  # an integer here would compile everything again
+    periods = base_periods_of(rules.periods)
+    return Setup(rules.top, hindsight, visits_only, event_clock, idle_s, periods, history, rules.stays)
+
+
+def idle_seconds(rules: Rules) -> int:
+    return ceil(rules.history.expire_idle_days * DAY_S)
 
 
 class Scratch(NamedTuple):
     work: Workspace
+    draft: Array
     fix: Array
     steps: Array
     stay_id: Array
@@ -46,6 +62,7 @@ class Scratch(NamedTuple):
 def new_scratch() -> Scratch:
     return Scratch(
         new_workspace(),
+        np.empty(_DRAFT_WORDS, np.int64),
         np.empty(1, FIX),
         np.empty(MAX_STEPS, STEP),
         np.empty(CELL_ID_BYTES, np.uint8),

@@ -3,7 +3,7 @@
 import numpy as np
 
 from wayfold.core.engine import outbox as notices
-from wayfold.core.engine.arrivals import Arrival
+from wayfold.core.engine.arrivals import Arrival, report_visit
 from wayfold.core.engine.inbox import CATEGORY, DEVICE_ID, PLACE_ID, USER_ID, Inbox, text_range
 from wayfold.core.engine.outbox import Outbox, post, post_bytes
 from wayfold.core.engine.setup import Scratch, Setup
@@ -14,7 +14,7 @@ from wayfold.core.jit.packing import put_bytes
 from wayfold.core.layout.rows import id_range
 from wayfold.core.lifestyle.live import observe_fix
 from wayfold.core.state.history import set_departure
-from wayfold.core.state.record import User
+from wayfold.core.state.user import User
 from wayfold.core.visits.places import find_stay_place, write_cell_id
 from wayfold.core.visits.steps import ARRIVED, DEPARTED, DUPLICATE, INACCURATE, LATE, PASSED, write_step
 from wayfold.core.visits.tracker import flush_fixes, push_fix
@@ -46,7 +46,13 @@ def steps_of(user: User, inbox: Inbox, row: int, setup: Setup, scratch: Scratch,
 
 
 @lean_kernel
-def note_step(user: User, step: Row, row: int, outbox: Outbox) -> None:
+def steps_of_timer(user: User, timer: int, setup: Setup, scratch: Scratch) -> int:
+    """Write the steps of a timer that has come due to `scratch.steps`, and count them."""
+    return 0
+
+
+@lean_kernel
+def note_step(user: User, step: Row, row: int, setup: Setup, outbox: Outbox) -> None:
     """Take any step but an arrival."""
     kind = step["kind"]
     if kind == PASSED:
@@ -55,11 +61,8 @@ def note_step(user: User, step: Row, row: int, outbox: Outbox) -> None:
             post_bytes(outbox, notices.UNUSUAL_DAY, row, step["time_s"], user.lifestyle.view(np.uint8))
     elif kind == DEPARTED:
         position = set_departure(user, step["time_s"])
-        if position != ABSENT:
-            visit = user.visits[position]
-            start, end = id_range(user.places[visit["place"]])
-            times = int64(visit["arrival_s"]) << 32 | step["time_s"]
-            post_bytes(outbox, notices.DEPARTURE, row, times, user.text[start:end])
+        if position != ABSENT and setup.visits_only:
+            report_visit(user, position, False, row, outbox)
     elif kind == LATE:
         post(outbox, notices.LATE_FIX, row, 0, 0)
     else:
@@ -67,10 +70,12 @@ def note_step(user: User, step: Row, row: int, outbox: Outbox) -> None:
 
 
 @lean_kernel
-def arrival_of(user: User, inbox: Inbox, row: int, step: Row, setup: Setup, scratch: Scratch) -> Arrival:
+def arrival_of(
+    user: User, inbox: Inbox, row: int, is_check_in: int, step: Row, setup: Setup, scratch: Scratch
+) -> Arrival:
     start, end = text_range(inbox, USER_ID, row)
     user_id = inbox.text[start:end]
-    if inbox.events[row]["kind"] != CHECK_IN:
+    if not is_check_in:
         stay_id = scratch.stay_id[: _write_stay_id(user, step, setup, scratch)]
         return Arrival(row, True, user_id, stay_id, stay_id[:0])
     start, end = text_range(inbox, PLACE_ID, row)

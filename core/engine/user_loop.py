@@ -7,13 +7,16 @@ from wayfold.core.engine.arrivals import is_news, take_visit
 from wayfold.core.engine.inbox import Inbox
 from wayfold.core.engine.outbox import Outbox, is_full, post
 from wayfold.core.engine.setup import Scratch, Setup
-from wayfold.core.engine.steps import arrival_of, note_step, steps_of
-from wayfold.core.events import ERASE, EXPIRE, FIX
-from wayfold.core.jit.kernels import Array, Row, lean_kernel
+from wayfold.core.engine.steps import arrival_of, note_step, steps_of, steps_of_timer
+from wayfold.core.events import CHECK_IN, EDIT, ERASE, EXPIRE, FIX, TICK
+from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel
+from wayfold.core.jit.keys import ABSENT
+from wayfold.core.layout.sections import SECTION, SECTIONS
 from wayfold.core.model import Served
 from wayfold.core.state.changes import Snapshot, extend_snapshot
-from wayfold.core.state.record import User
 from wayfold.core.state.repacking import has_room, is_blank, is_current, relabel
+from wayfold.core.state.timers import NEVER, disarm, first_due, index_time
+from wayfold.core.state.user import User
 from wayfold.core.visits.steps import ARRIVED, DEPARTED
 
 DONE, GROW_OUTBOX, FORGET, REPACK = range(4)
@@ -22,12 +25,18 @@ CURSOR = np.dtype(
     [
         ("slot", "<i8"),
         ("damaged", "<i8"),
+        ("was_ticked", "<i8"),
         ("next", "<i8"),  # in `Inbox.order`: the first event that has not yet become steps
+        ("row", "<i8"),  # of the event that gave the steps, or whose time fired their timer
+        ("is_check_in", "<i8"),
+        ("ingested_s", "<i8"),  # 0 for a timer's steps
         ("step", "<i8"),
         ("steps", "<i8"),
-        ("gps_rows", "<i8"),  # this and the next say how to repack
+        # What `REPACK` asks for. `rows` starts as the user's own.
         ("text_bytes", "<i8"),
-    ]
+        ("rows", "<i4", (len(SECTIONS),)),
+    ],
+    align=True,
 )
 
 
@@ -44,54 +53,94 @@ def advance(
     outbox: Outbox,
 ) -> int:
     """Returns `DONE` after the user's last event, or sooner with what it needs."""
-    order = inbox.order
+    order, header = inbox.order, user.header[0]
     while not is_full(outbox):
         if cursor["step"] == cursor["steps"]:
+            if not is_blank(user):
+                header["indexed_s"] = index_time(header, setup.idle_s)
             if cursor["next"] == len(order) or inbox.events[order[cursor["next"]]]["slot"] != cursor["slot"]:
                 return DONE
+            row = cursor["row"] = order[cursor["next"]]
+            timer = _set_clock(header, inbox.events[row], setup, outbox.clock[0])
+            if timer != ABSENT:
+                extend_snapshot(snapshot, stored)
+                disarm(header, timer)
+                cursor["is_check_in"] = cursor["ingested_s"] = cursor["step"] = 0
+                cursor["steps"] = steps_of_timer(user, timer, setup, scratch)
+                continue
             need = _begin_event(user, cursor, inbox, setup, scratch, outbox)
             if need != DONE:
                 return need
             continue
-        row, step = order[cursor["next"] - 1], scratch.steps[cursor["step"]]
+        row, step = cursor["row"], scratch.steps[cursor["step"]]
         if step["kind"] == ARRIVED or step["kind"] == DEPARTED:
             extend_snapshot(snapshot, stored)
         if step["kind"] != ARRIVED:
-            note_step(user, step, row, outbox)
+            note_step(user, step, row, setup, outbox)
         else:
-            arrival = arrival_of(user, inbox, row, step, setup, scratch)
+            arrival = arrival_of(user, inbox, row, cursor["is_check_in"], step, setup, scratch)
             if is_news(user, arrival, step, setup.history, outbox):
                 text_bytes = len(arrival.place_id) + len(arrival.category)
                 if not (
                     is_current(user, model.generation, setup.base_periods) and has_room(user, text_bytes)
                 ):
                     relabel(user, model.classifier, model.generation, scratch.intents)
-                    cursor["gps_rows"], cursor["text_bytes"] = len(user.tracker), text_bytes
+                    cursor["text_bytes"] = text_bytes
                     return REPACK
-                user.header[0]["ingested_s"] = inbox.events[row]["ingested_s"]
+                if cursor["ingested_s"]:
+                    header["ingested_s"] = cursor["ingested_s"]
                 take_visit(user, arrival, step, model, setup, scratch, outbox)
         cursor["step"] += 1
     return GROW_OUTBOX
 
 
 @lean_kernel
+def _set_clock(header: Row, event: Row, setup: Setup, clock: Row) -> int:
+    """Set the time for what comes next, and return the timer that must fire before this event, if any.
+
+    Live, only a tick fires timers: until then, what the phone has to say may still wait in the log.
+    """
+    clock["is_backfill"] = event["is_backfill"]
+    if not setup.event_clock:
+        is_tick = event["kind"] == TICK
+        clock["now_s"] = event["time_s"] if is_tick else event["ingested_s"]
+        return first_due(header, clock["now_s"]) if is_tick else ABSENT
+    now_s = max(event["time_s"], event["reported_s"], int64(header["clock_s"]))
+    timer = first_due(header, now_s)
+    clock["now_s"] = now_s if timer == ABSENT else int64(header["timers"][timer])
+    if event["kind"] <= CHECK_IN or header["rows"][SECTION.visits]:  # a user who is not stored has no past
+        header["clock_s"] = clock["now_s"]
+    return timer
+
+
+@lean_kernel
+def _is_forgotten(user: User, event: Row, setup: Setup) -> bool:
+    if event["kind"] == EXPIRE or (event["kind"] == TICK and setup.idle_s):
+        idle_since_s = event["time_s"] - (setup.idle_s if event["kind"] == TICK else 0)
+        return not is_blank(user) and bool(user.header[0]["ingested_s"] <= idle_since_s)
+    return bool(event["kind"] == ERASE)
+
+
+@lean_kernel
 def _begin_event(
     user: User, cursor: Row, inbox: Inbox, setup: Setup, scratch: Scratch, outbox: Outbox
 ) -> int:
-    row = inbox.order[cursor["next"]]
-    kind = inbox.events[row]["kind"]
+    row = cursor["row"]
+    event = inbox.events[row]
+    kind = event["kind"]
     if kind == FIX and len(user.tracker) == 0 and not cursor["damaged"]:
-        cursor["gps_rows"], cursor["text_bytes"] = 1, 0
+        cursor["rows"][SECTION.tracker] = cursor["rows"][SECTION.lifestyle] = 1
         return REPACK
     cursor["next"] += 1
-    if kind in (ERASE, EXPIRE):
-        is_idle = not is_blank(user) and user.header[0]["ingested_s"] <= inbox.events[row]["time_s"]
-        if kind == ERASE or is_idle:
-            outbox.counts[notices.ERASED if kind == ERASE else notices.EXPIRED] += 1
-            cursor["damaged"] = False
-            return FORGET
-    elif cursor["damaged"]:
+    if _is_forgotten(user, event, setup):
+        outbox.counts[notices.ERASED if kind == ERASE else notices.EXPIRED] += 1
+        cursor["damaged"] = False
+        return FORGET
+    if kind == TICK:
+        cursor["was_ticked"], user.header[0]["indexed_s"] = True, NEVER
+    elif cursor["damaged"] and kind != EXPIRE:
         post(outbox, notices.DAMAGED, row, 0, 0)
-    else:
+    elif kind not in (EXPIRE, EDIT):
+        cursor["is_check_in"], cursor["ingested_s"] = kind == CHECK_IN, event["ingested_s"]
         cursor["step"], cursor["steps"] = 0, steps_of(user, inbox, row, setup, scratch, outbox)
     return DONE

@@ -12,6 +12,7 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
 from wayfold.core.jit.cache import KernelCache
+from wayfold.core.jit.uncompiled import uncompiled
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -51,6 +52,8 @@ def vector_kernel(function: Function) -> Function:
 
 def _compiled(function: Function, **options: object) -> Function:
     """Python calls a cached entry point. Other kernels call a twin, which is compiled as a part of theirs."""
+    if numba.config.DISABLE_JIT:
+        return cast(Function, uncompiled(function))
     options = _OPTIONS | options
 
     @cache

@@ -1,9 +1,7 @@
 """msgpack written from kernels. Each `put_` writes at a position and returns the next; callers leave room."""
 
 from itertools import chain
-from typing import Any
 
-import msgspec
 import numpy as np
 
 from wayfold.core.jit.kernels import Array, int64, lean_kernel
@@ -11,17 +9,11 @@ from wayfold.core.localtime import DAY_S, HOUR_S
 
 MAX_HEAD_BYTES = 5
 NIL, FALSE, TRUE = 0xC0, 0xC2, 0xC3
-FIXED_MAP = 0x80
 _FIXED_TEXT, _TEXT_8, _TEXT_32 = 0xA0, 0xD9, 0xDB
 _ARRAY_32 = 0xDD
-_FLOAT_64, _UINT_32 = 0xCB, 0xCE
+_FLOAT_64, _INT_64 = 0xCB, 0xD3
 _ZERO, _DASH, _COLON, _T, _Z = b"0-:TZ"
 _HEX_DIGITS = np.frombuffer(b"0123456789abcdef", np.uint8)
-
-
-def packed(*values: Any) -> Array:
-    """Values that are known before compilation, ready for `put_bytes`."""
-    return np.frombuffer(b"".join(map(msgspec.msgpack.encode, values)), np.uint8).copy()
 
 
 def joined(parts: list[bytes]) -> tuple[Array, Array]:
@@ -72,8 +64,8 @@ def put_array_head(out: Array, at: int, length: int) -> int:
 
 
 @lean_kernel
-def put_count(out: Array, at: int, count: int) -> int:
-    return _put_big_endian(out, at, _UINT_32, count, 4)
+def put_integer(out: Array, at: int, value: int) -> int:
+    return put_byte(out, at, value) if 0 <= value < 128 else _put_big_endian(out, at, _INT_64, value, 8)
 
 
 @lean_kernel

@@ -8,8 +8,9 @@ from collections.abc import Callable
 from math import gcd
 from typing import Any, cast
 
+import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
@@ -45,8 +46,17 @@ class _Floats:
         return self._builder.shuffle_vector(first, first, _INDEXES([0] * WIDTH))
 
 
-def _operation(emit: Callable[..., None]) -> Callable[..., None]:
-    """`emit` takes a builder and a `_Floats` for each array passed. An integer after an array offsets it."""
+def _operation(emit: Callable[..., None], plain: Callable[..., None]) -> Callable[..., None]:
+    """`emit` takes a builder and a `_Floats` for each array passed. An integer after an array offsets it.
+
+    `plain` does the same in numpy, for when nothing is compiled.
+    """
+
+    def uncompiled(*arguments: Any) -> None:
+        arrays: list[Any] = []
+        for argument in arguments:
+            arrays.append(argument if np.ndim(argument) else arrays.pop()[argument:])
+        plain(*arrays)
 
     def typed(_: Any, *kinds: Any) -> Any:
         def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
@@ -61,7 +71,7 @@ def _operation(emit: Callable[..., None]) -> Callable[..., None]:
 
         return types.void(types.StarArgTuple.from_types(kinds)), generate
 
-    return cast(Callable[..., None], intrinsic(typed))
+    return uncompiled if config.DISABLE_JIT else cast(Callable[..., None], intrinsic(typed))
 
 
 def product(rows: int, depth: int, columns: int) -> Callable[..., None]:
@@ -83,7 +93,11 @@ def product(rows: int, depth: int, columns: int) -> Callable[..., None]:
             for (row, start), total in zip(cells, totals, strict=True):
                 out.store(row * columns + start, builder.load(total))
 
-    return _operation(emit)
+    def plain(left: Any, right: Any, out: Any) -> None:
+        factors = left[: rows * depth].reshape(rows, depth), right[: depth * columns].reshape(depth, columns)
+        out[: rows * columns] += np.matmul(*factors).ravel()
+
+    return _operation(emit, plain)
 
 
 def transposition(source_columns: int, target_columns: int) -> Callable[..., None]:
@@ -104,10 +118,19 @@ def transposition(source_columns: int, target_columns: int) -> Callable[..., Non
         for row, vector in enumerate(rows):
             target.store(row * target_columns, vector)
 
-    return _operation(emit)
+    def plain(source: Any, target: Any) -> None:
+        row, column = np.indices((WIDTH, WIDTH))
+        target[column * target_columns + row] = source[row * source_columns + column]
+
+    return _operation(emit, plain)
 
 
-@_operation
-def add_vector(builder: Any, source: _Floats, target: _Floats) -> None:
-    """`target[:WIDTH] += source[:WIDTH]`."""
+def _emit_sum(builder: Any, source: _Floats, target: _Floats) -> None:
     target.store(0, builder.fadd(target.load(0), source.load(0)))
+
+
+def _plain_sum(source: Any, target: Any) -> None:
+    target[:WIDTH] += source[:WIDTH]
+
+
+add_vector = _operation(_emit_sum, _plain_sum)

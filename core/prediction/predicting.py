@@ -1,26 +1,11 @@
-"""One prediction, from a user's record to the msgpack of `schemas.outputs.Prediction`."""
+"""One prediction, from a user's record to the fields of `schemas.outputs.Prediction`."""
 
 from math import floor
 
 from wayfold.core.habits.watch import habit_period_at
+from wayfold.core.jit.encoding import Encoder, text
 from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel
 from wayfold.core.jit.keys import ABSENT, scramble, text_key
-from wayfold.core.jit.packing import (
-    FALSE,
-    FIXED_MAP,
-    NIL,
-    TRUE,
-    packed,
-    put_array_head,
-    put_byte,
-    put_bytes,
-    put_count,
-    put_float,
-    put_hex_digits,
-    put_text,
-    put_text_head,
-    put_time,
-)
 from wayfold.core.layout.rows import NO_INTENT, degrees, id_range
 from wayfold.core.model import Served
 from wayfold.core.prediction.features import describe
@@ -28,29 +13,14 @@ from wayfold.core.prediction.questions import Question
 from wayfold.core.prediction.ranker import score
 from wayfold.core.prediction.timing import gap_quantile_s
 from wayfold.core.prediction.workspace import ELSEWHERE, Workspace
-from wayfold.core.state.record import User
-from wayfold.schemas.events import MAX_TEXT_BYTES
-from wayfold.schemas.outputs import SCHEMA_VERSION, ExpectedHabit, LikelyPlace, Prediction, VisitedPlace
-from wayfold.schemas.rules import MAX_TOP
+from wayfold.core.state.user import User
+from wayfold.schemas.outputs import Prediction
 
-MAX_PREDICTION_BYTES = (MAX_TOP + 4) * (MAX_TEXT_BYTES + 80)
+PREDICTIONS = Encoder(Prediction)
+begin_prediction, put_prediction = PREDICTIONS.begin, PREDICTIONS.put
 EARLY, LATE, EXPIRED = 0.1, 0.9, 0.975  # quantiles of the time to the next visit
 _PROBABILITY_STEPS = 100_000
 _VERSION_WORD = NO_INTENT + 1
-
-_PREDICTION, _VISIT, _PLACE, _HABIT = (
-    FIXED_MAP | len(struct.__struct_fields__)
-    for struct in (Prediction, VisitedPlace, LikelyPlace, ExpectedHabit)
-)
-_SCHEMA_AND_ID = packed("schema", SCHEMA_VERSION, "id")
-_USER_ID, _TIME, _MODEL, _LATE, _VISITED, _NEXT = map(
-    packed, ("user_id", "time", "model", "late", "visit", "next")
-)
-_PLACE_ID, _LAT, _LON, _INTENT, _PROBABILITY = map(
-    packed, ("place_id", "lat", "lon", "intent", "probability")
-)
-_EXPECTED_INTENT, _EXPECTED_HABIT, _PERIOD_HOURS = map(packed, ("expected_intent", "habit", "period_hours"))
-_EXPECTED_TIME, _EXPECTED_BETWEEN, _EXPIRES = map(packed, ("expected_time", "expected_between", "expires"))
 
 
 @lean_kernel
@@ -77,80 +47,61 @@ def rank(user: User, position: int, question: Question, model: Served, top: int,
 
 
 @lean_kernel
-def put_prediction(
-    out: Array,
-    at: int,
-    user_id: Array,
-    user: User,
-    position: int,
-    model: Served,
-    ranked: int,
-    work: Workspace,
-) -> int:
-    """Write what `rank` left in the workspace."""
-    visit = user.visits[position]
-    place = user.places[visit["place"]]
-    arrival_s = int64(visit["arrival_s"])
-    at = put_bytes(out, put_byte(out, at, _PREDICTION), _SCHEMA_AND_ID)
-    who_and_when = scramble(text_key(user_id) ^ scramble(arrival_s))
-    at = put_hex_digits(out, put_text_head(out, at, 32), who_and_when)
-    at = put_hex_digits(out, at, scramble(who_and_when ^ place["key"]))
-    at = put_text(out, put_bytes(out, at, _USER_ID), user_id)
-    at = put_time(out, put_bytes(out, at, _TIME), arrival_s)
-    at = _put_word(out, put_bytes(out, at, _MODEL), model, _VERSION_WORD)
-    at = put_byte(
-        out, put_bytes(out, at, _LATE), TRUE if position < user.header[0]["end_visit"] - 1 else FALSE
-    )
-
-    at = _put_place(out, put_byte(out, put_bytes(out, at, _VISITED), _VISIT), place, user.text)
-    at = _put_word(out, put_bytes(out, at, _INTENT), model, visit["intent"])
-    at = put_array_head(out, put_bytes(out, at, _NEXT), ranked)
-    for lane in work.ranking[:ranked]:
+def draft_prediction(
+    draft: Array, user_id: Array, user: User, position: int, model: Served, ranked: int, work: Workspace
+) -> None:
+    """Fill in a prediction from what `rank` left in the workspace."""
+    made, visit = begin_prediction(draft), user.visits[position]
+    place, arrival_s = user.places[visit["place"]], int64(visit["arrival_s"])
+    who_and_when = made["id"][0] = scramble(text_key(user_id) ^ scramble(arrival_s))
+    made["id"][1] = scramble(who_and_when ^ place["key"])
+    made["user_id"], made["time"] = text(draft, user_id), arrival_s
+    made["model"] = _word(draft, model, _VERSION_WORD)
+    made["late"] = position < user.header[0]["end_visit"] - 1
+    _fill_place(draft, made["visit"], place, user.text)
+    made["visit"]["intent"] = _word(draft, model, visit["intent"])
+    made["next_count"] = ranked
+    for index in range(ranked):
+        lane, likely = work.ranking[index], made["next"][index]
         candidate = work.candidates[lane]
-        at = put_byte(out, at, _PLACE)
         if candidate["own"] == ABSENT:
-            at = _put_place(out, at, model.population.places[candidate["public"]], model.population.text)
+            _fill_place(draft, likely, model.population.places[candidate["public"]], model.population.text)
         else:
-            at = _put_place(out, at, user.places[candidate["own"]], user.text)
+            _fill_place(draft, likely, user.places[candidate["own"]], user.text)
         # Rounding down keeps the sum under one.
-        probability = floor(work.probabilities[lane] * (_PROBABILITY_STEPS - 1)) / _PROBABILITY_STEPS
-        at = put_float(out, put_bytes(out, at, _PROBABILITY), probability)
-    return _put_expectation(out, at, user, visit, model, work)
+        likely["probability"] = (
+            floor(work.probabilities[lane] * (_PROBABILITY_STEPS - 1)) / _PROBABILITY_STEPS
+        )
+    _fill_expectation(draft, made, user, visit, model, work)
 
 
 @lean_kernel
-def _put_expectation(out: Array, at: int, user: User, visit: Row, model: Served, work: Workspace) -> int:
+def _fill_expectation(
+    draft: Array, made: Row, user: User, visit: Row, model: Served, work: Workspace
+) -> None:
     intent, most = NO_INTENT, 0.0
     for other in range(NO_INTENT):
         if work.intent_counts[other] > most:
             intent, most = other, work.intent_counts[other]
-    arrival_s = int64(visit["arrival_s"])
-    expected_s = work.expected_s[0]
+    arrival_s, expected_s = int64(visit["arrival_s"]), work.expected_s[0]
     local_expected_s = expected_s + 60 * int64(visit["offset_min"])
     period_hours = 0 if intent == NO_INTENT else habit_period_at(user.watches[intent], local_expected_s)
-    at = _put_word(out, put_bytes(out, at, _EXPECTED_INTENT), model, intent)
-    at = put_bytes(out, at, _EXPECTED_HABIT)
+    made["expected_intent"] = _word(draft, model, intent)
     if period_hours:
-        at = _put_word(out, put_bytes(out, put_byte(out, at, _HABIT), _INTENT), model, intent)
-        at = put_count(out, put_bytes(out, at, _PERIOD_HOURS), period_hours)
-    else:
-        at = put_byte(out, at, NIL)
-    at = put_time(out, put_bytes(out, at, _EXPECTED_TIME), expected_s)
-    at = put_array_head(out, put_bytes(out, at, _EXPECTED_BETWEEN), 2)
-    at = put_time(out, at, arrival_s + gap_quantile_s(work.gap_weights, EARLY))
-    at = put_time(out, at, arrival_s + gap_quantile_s(work.gap_weights, LATE))
-    expires_s = arrival_s + gap_quantile_s(work.gap_weights, EXPIRED)
-    return put_time(out, put_bytes(out, at, _EXPIRES), expires_s)
+        made["habit"]["intent"], made["habit"]["period_hours"] = made["expected_intent"], period_hours
+    made["expected_time"] = expected_s
+    made["expected_between"][0] = arrival_s + gap_quantile_s(work.gap_weights, EARLY)
+    made["expected_between"][1] = arrival_s + gap_quantile_s(work.gap_weights, LATE)
+    made["expires"] = arrival_s + gap_quantile_s(work.gap_weights, EXPIRED)
 
 
 @lean_kernel
-def _put_place(out: Array, at: int, place: Row, text: Array) -> int:
+def _fill_place(draft: Array, row: Row, place: Row, texts: Array) -> None:
     start, end = id_range(place)
-    at = put_text(out, put_bytes(out, at, _PLACE_ID), text[start:end])
-    at = put_float(out, put_bytes(out, at, _LAT), degrees(place["lat_units"]))
-    return put_float(out, put_bytes(out, at, _LON), degrees(place["lon_units"]))
+    row["place_id"] = text(draft, texts[start:end])
+    row["lat"], row["lon"] = degrees(place["lat_units"]), degrees(place["lon_units"])
 
 
 @lean_kernel
-def _put_word(out: Array, at: int, model: Served, word: int) -> int:
-    return put_bytes(out, at, model.words[model.word_starts[word] : model.word_starts[word + 1]])
+def _word(draft: Array, model: Served, word: int) -> int:
+    return text(draft, model.words[model.word_starts[word] : model.word_starts[word + 1]])

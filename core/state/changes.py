@@ -1,8 +1,9 @@
 """What the store must write to hold a record as it now is.
 
 A change is a msgpack array: `[user_id]` deletes, `[user_id, record]` replaces, and
-`[user_id, offset, bytes, ...]` patches in place. Every item is a msgpack str, because the msgpack in
-Redis's Lua has no bin type, and offsets are decimal text, because Lua is slow to format numbers.
+`[user_id, offset, bytes, ...]` patches in place. `[user_id, "due", time]` moves the user in the index of
+those who are due, which a time of 0 or a deletion takes them out of. Every item is a msgpack str, because
+the msgpack in Redis's Lua has no bin type, and numbers are decimal text, because Lua is slow to format them.
 """
 
 from typing import NamedTuple
@@ -11,13 +12,14 @@ import numpy as np
 
 from wayfold.core.jit.kernels import Array, Row, kernel, lean_kernel
 from wayfold.core.jit.packing import MAX_HEAD_BYTES, put_array_head, put_bytes, put_decimal_text, put_text
-from wayfold.core.state.record import CHECKSUM_WORD, WORD_BYTES, checksum, section_starts, word_weight
+from wayfold.core.layout.sections import CHECKSUM_WORD, SECTION, WORD_BYTES
+from wayfold.core.state.user import checksum, record_size, section_start, word_weight
 
+_DUE = np.frombuffer(b"due", np.uint8)
 _BLOCK_WORDS = 32
 # Rewriting a few unchanged words is cheaper than another command.
 _JOINED_GAP_WORDS = 8
-_MAX_PATCH_OVERHEAD_BYTES = 16
-
+_MAX_OVERHEAD_BYTES = 64
 
 _TAKEN = np.dtype([("address", "<u8"), ("size", "<i8"), ("copied", "<i8")])
 
@@ -41,8 +43,8 @@ def start_snapshot(snapshot: Snapshot, record: Array, header: Row) -> None:
     """Copy the header and the GPS state, which are all that most fixes change."""
     taken = snapshot.taken[0]
     taken["address"], taken["size"] = record.ctypes.data, len(record)
-    _, _, watches, _, _, _, _, size = section_starts(header)
-    taken["copied"] = put_bytes(snapshot.copy, 0, record[: watches if size == len(record) else 0])
+    end = section_start(header, SECTION.watches) if record_size(header) == len(record) else 0
+    taken["copied"] = put_bytes(snapshot.copy, 0, record[:end])
 
 
 @lean_kernel
@@ -55,21 +57,29 @@ def extend_snapshot(snapshot: Snapshot, record: Array) -> None:
 
 @lean_kernel
 def change_room(user_id: Array, record: Array) -> int:
-    """No change is longer, as patches are further apart than their overhead."""
-    return 2 * MAX_HEAD_BYTES + len(user_id) + len(record) + _MAX_PATCH_OVERHEAD_BYTES
+    """A user's changes are no longer, as patches are further apart than their overhead."""
+    return 2 * len(user_id) + len(record) + _MAX_OVERHEAD_BYTES
 
 
 @lean_kernel
-def put_change(out: Array, at: int, user_id: Array, record: Array, snapshot: Snapshot) -> int:
+def put_due(out: Array, at: int, user_id: Array, due_s: int) -> int:
+    at = put_text(out, put_array_head(out, at, 3), user_id)
+    return put_decimal_text(out, put_text(out, at, _DUE), due_s)
+
+
+@lean_kernel
+def put_change(out: Array, at: int, user_id: Array, record: Array, header: Row, snapshot: Snapshot) -> int:
     """Bring the checksum up to date and write the change, if any. An empty record means no user."""
     taken = snapshot.taken[0]
     words = record.view(np.int64)
-    if len(record) == taken["size"] and (len(record) == 0 or record.ctypes.data == taken["address"]):
+    is_in_place = record.ctypes.data == taken["address"] and not header["is_unsaved"]
+    if len(record) == taken["size"] and (len(record) == 0 or is_in_place):
         before = snapshot.copy[: taken["copied"]].view(np.int64)
         return _put_patches(out, at, user_id, before, words, snapshot.changed_words)
     at = put_text(out, put_array_head(out, at, 2 if len(record) else 1), user_id)
     if len(record) == 0:
         return at
+    header["is_unsaved"] = False
     words[CHECKSUM_WORD] = checksum(words)
     return put_text(out, at, record)
 

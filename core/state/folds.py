@@ -10,16 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from wayfold.core.jit.kernels import Array, int64, lean_kernel
+from wayfold.core.layout.folds import MAX_BASE_PERIODS
 from wayfold.core.layout.rows import NO_INTENT
 from wayfold.core.localtime import WEEK_HOURS
 from wayfold.schemas.errors import WayfoldError
 
-MAX_BASE_PERIODS = 16
 _LABELS = NO_INTENT + 1
 _MAX_BASE_HOURS = 2**16 // _LABELS - 1
 _UNUSED = 0
-
-FOLD_BIN = np.dtype([("address", "<u2"), ("count", "<u2")])
 
 
 class Folds(NamedTuple):

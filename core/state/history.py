@@ -8,7 +8,7 @@ from wayfold.core.jit.packing import put_bytes
 from wayfold.core.layout.rows import NO_COORDINATE, PLACE, UNITS_PER_DEGREE, VISIT, local_s
 from wayfold.core.localtime import DAY_S, HOUR_S
 from wayfold.core.state.folds import Folds, add_to_folds
-from wayfold.core.state.record import User
+from wayfold.core.state.user import User
 from wayfold.schemas.rules import HistoryRules
 
 _NO_VISIT = np.zeros(1, VISIT)
@@ -50,6 +50,12 @@ def is_known(user: User, position: int, arrival_s: int, place_key: int) -> bool:
 
 
 @lean_kernel
+def _oldest_kept_s(user: User, rules: HistoryRules) -> int:
+    newest_s = int64(user.visits[user.header[0]["end_visit"] - 1]["arrival_s"])
+    return newest_s - rules.max_age_days * DAY_S if rules.max_age_days else 0
+
+
+@lean_kernel
 def is_too_old(user: User, arrival_s: int, rules: HistoryRules) -> bool:
     """Whether retention would drop such a visit at once. It could not be told from a duplicate."""
     first, end = user.header[0]["first_visit"], user.header[0]["end_visit"]
@@ -57,7 +63,7 @@ def is_too_old(user: User, arrival_s: int, rules: HistoryRules) -> bool:
         return False
     if end - first >= rules.max_visits and arrival_s <= user.visits[end - rules.max_visits]["arrival_s"]:
         return True
-    return bool(arrival_s + rules.max_age_days * DAY_S < user.visits[end - 1]["arrival_s"])
+    return arrival_s < _oldest_kept_s(user, rules)
 
 
 @lean_kernel
@@ -113,7 +119,7 @@ def _is_visited(user: User, place: int) -> bool:
 def trim(user: User, rules: HistoryRules) -> None:
     """Drop what retention no longer covers, and blank its bytes."""
     header = user.header[0]
-    oldest_kept_s = int64(user.visits[header["end_visit"] - 1]["arrival_s"]) - rules.max_age_days * DAY_S
+    oldest_kept_s = _oldest_kept_s(user, rules)
     while (
         header["end_visit"] - header["first_visit"] > rules.max_visits
         or user.visits[header["first_visit"]]["arrival_s"] < oldest_kept_s

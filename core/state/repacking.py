@@ -6,15 +6,17 @@ from wayfold.core.intents.classifier import Classifier, label_visit
 from wayfold.core.jit.kernels import Array, int64, kernel, lean_kernel
 from wayfold.core.jit.keys import NO_KEY
 from wayfold.core.jit.packing import put_bytes
-from wayfold.core.state.folds import FOLD_BIN, Folds
+from wayfold.core.layout.folds import FOLD_BIN
+from wayfold.core.layout.rows import MAX_INTENTS
+from wayfold.core.layout.sections import RECORD_FORMAT, SECTION
+from wayfold.core.state.folds import Folds
 from wayfold.core.state.history import fold_visit
-from wayfold.core.state.record import HEADER, RECORD_FORMAT, User, header_of, open_user, section_starts
+from wayfold.core.state.user import HEADER_BYTES, User, header_of, open_user, record_size, section_bytes
 
 # Growing by a share of the size keeps the bytes rewritten for each visit constant.
 _GROWTH = 1.2
 _MAX_BIN_LOAD = 0.8
 _FRESH_BIN_LOAD = 0.6
-_HEADER_BYTES = HEADER.itemsize
 
 
 @lean_kernel
@@ -30,10 +32,10 @@ def has_room(user: User, text_bytes: int) -> bool:
     """Whether one more visit fits, to a new place with this much text."""
     header = user.header[0]
     return bool(
-        header["end_visit"] < header["visit_room"]
-        and header["place_count"] < header["place_room"]
-        and header["text_bytes"] + text_bytes <= header["text_room"]
-        and header["used_bins"] + fold_count(user.folds.base_periods) <= _MAX_BIN_LOAD * header["bin_room"]
+        header["end_visit"] < len(user.visits)
+        and header["place_count"] < len(user.places)
+        and header["text_bytes"] + text_bytes <= len(user.text)
+        and header["used_bins"] + fold_count(user.folds.base_periods) <= _MAX_BIN_LOAD * len(user.folds.bins)
     )
 
 
@@ -47,7 +49,7 @@ def is_current(user: User, generation: int, base_periods: Array) -> bool:
 
 @kernel
 def _blank_record(header_bytes: Array) -> Array:
-    record = np.zeros(section_starts(header_of(header_bytes))[-1], np.uint8)
+    record = np.zeros(record_size(header_of(header_bytes)), np.uint8)
     put_bytes(record, 0, header_bytes)
     return record
 
@@ -55,14 +57,14 @@ def _blank_record(header_bytes: Array) -> Array:
 @kernel
 def new_record() -> Array:
     """A user with no room yet, whom `repacked` makes ready."""
-    header_bytes = np.zeros(_HEADER_BYTES, np.uint8)
+    header_bytes = np.zeros(HEADER_BYTES, np.uint8)
     header_of(header_bytes)["format"] = RECORD_FORMAT
     return _blank_record(header_bytes)
 
 
 @lean_kernel
 def is_blank(user: User) -> bool:
-    return bool(user.header[0]["visit_room"] == 0)
+    return len(user.visits) == 0
 
 
 @lean_kernel
@@ -92,8 +94,11 @@ def relabel(user: User, classifier: Classifier, generation: int, scratch: Array)
 
 
 @kernel
-def repacked(old: User, base_periods: Array, gps_rows: int, extra_text_bytes: int) -> Array:
-    """The same user with nothing dropped left behind, folds recounted, and room to grow."""
+def repacked(old: User, base_periods: Array, rows: Array, extra_text_bytes: int) -> Array:
+    """The same user with nothing dropped left behind, folds recounted, and room to grow.
+
+    The sections before the history get the `rows` asked for, and keep what fits.
+    """
     visits = old.visits[old.header[0]["first_visit"] : old.header[0]["end_visit"]]
     places = old.places[: old.header[0]["place_count"]]
     place_count = text_bytes = 0
@@ -102,26 +107,34 @@ def repacked(old: User, base_periods: Array, gps_rows: int, extra_text_bytes: in
         text_bytes += int64(place["id_bytes"]) + int64(place["category_bytes"])
     used_bins = recount(empty_folds(base_periods, len(visits)), visits)
 
-    header_bytes = old.record[:_HEADER_BYTES].copy()
+    header_bytes = old.record[:HEADER_BYTES].copy()
     header = header_of(header_bytes)
-    header["gps_rows"] = gps_rows
+    for section in range(SECTION.bins):
+        header["rows"][section] = rows[section]
+    header["rows"][SECTION.watches] = MAX_INTENTS
     header["first_visit"], header["end_visit"], header["used_bins"] = 0, len(visits), used_bins
     header["place_count"] = header["text_bytes"] = 0
-    header["visit_room"] = int(_GROWTH * len(visits)) + 8
-    header["place_room"] = int(_GROWTH * place_count) + 4
-    header["text_room"] = int(_GROWTH * text_bytes) + extra_text_bytes + 128
-    header["bin_room"] = int((used_bins + 8 * fold_count(base_periods)) / _FRESH_BIN_LOAD)
+    header["rows"][SECTION.visits] = int(_GROWTH * len(visits)) + 8
+    header["rows"][SECTION.places] = int(_GROWTH * place_count) + 4
+    header["rows"][SECTION.text] = int(_GROWTH * text_bytes) + extra_text_bytes + 128
+    header["rows"][SECTION.bins] = int((used_bins + 8 * fold_count(base_periods)) / _FRESH_BIN_LOAD)
     new = open_user(_blank_record(header_bytes))
 
-    if len(old.tracker):
-        new.tracker[0], new.lifestyle[0] = old.tracker[0], old.lifestyle[0]
-    for intent in range(len(old.watches)):
-        new.watches[intent] = old.watches[intent]
+    for section in range(SECTION.bins):
+        target = section_bytes(new.record, section)
+        put_bytes(target, 0, section_bytes(old.record, section)[: len(target)])
     for index in range(len(base_periods)):
         new.folds.base_periods[index] = base_periods[index]
     _copy_history(old, new, visits, np.empty(len(places), np.uint16))
     recount(new.folds, visits)
     return new.record
+
+
+@kernel
+def compacted(record: Array) -> Array:
+    """`repacked`, for a record that was changed outside a batch."""
+    user = open_user(record)
+    return repacked(user, user.folds.base_periods, user.header[0]["rows"], 0)
 
 
 @lean_kernel

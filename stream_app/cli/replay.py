@@ -57,7 +57,7 @@ def visits(files: Files, as_json: bool, rules: Rules) -> None:
     """List the visits in some files: check-ins, and the stays among GPS fixes."""
     from wayfold.stream_app.offline.replay import Replay, Visit
 
-    run = Replay(rules._replace(top=1), None)
+    run = Replay(rules, None, visits_only=True)
     found = run.visits(files.read(rules.timezone))
     if as_json:
         print_json_lines(found)

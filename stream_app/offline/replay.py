@@ -9,10 +9,10 @@ import numpy as np
 
 from wayfold.core.engine.engine import Engine, Outcome
 from wayfold.core.events import CHECK_IN, Events, to_events
+from wayfold.core.layout.rows import NO_COORDINATE, UNITS_PER_DEGREE
 from wayfold.core.localtime import DAY_S
 from wayfold.core.model import Model
 from wayfold.schemas.events import Control
-from wayfold.schemas.outputs import Prediction
 from wayfold.schemas.refresh_options import RefreshOptions
 from wayfold.schemas.rules import Rules
 from wayfold.schemas.times import format_time
@@ -37,6 +37,10 @@ class Visit(msgspec.Struct, gc=False):
     lon: float | None
 
 
+def _as_events(controls: list[Control], position: int) -> Events:
+    return to_events(controls, [position] * len(controls), [0] * len(controls))[0]
+
+
 class Replay:
     """With no `refresh_options`, the prior serves throughout. `report` is told of each refresh."""
 
@@ -46,13 +50,14 @@ class Replay:
         refresh_options: RefreshOptions | None,
         report: Callable[[str], None] = lambda _: None,
         hindsight: bool = False,
+        visits_only: bool = False,
     ) -> None:
-        self.engine = Engine(rules, hindsight=hindsight)
+        self.engine = Engine(rules, hindsight=hindsight, visits_only=visits_only, event_clock=True)
         self._options = refresh_options
         self._report = report
         self._tracked: dict[str, None] = {}
         self.tally: Counter[str] = Counter()
-        self._refreshed_visits = self._day = self._refreshed_day = 0
+        self._refreshed_visits = self._day = self._refreshed_day = self._now_s = 0
 
     @property
     def model(self) -> Model:
@@ -67,13 +72,13 @@ class Replay:
     def feed(self, batch: Events) -> Iterator[tuple[Events, Outcome]]:
         fixes = np.flatnonzero(batch.kind != CHECK_IN).tolist()
         self._tracked.update(dict.fromkeys(map(batch.user_id.__getitem__, fixes)))
-        return map(self._process, self._between_refreshes(batch))
+        for part in self._between_refreshes(batch):
+            if part.user_id:
+                yield self._process(part)
 
     def flush(self, position: int) -> tuple[Events, Outcome]:
-        flushes = [Control("flush", user_id) for user_id in self._tracked]
-        return self._process(
-            to_events(flushes, range(position, position + len(flushes)), [0] * len(flushes))[0]
-        )
+        flushes = [Control("flush", user_id, time_s=self._now_s) for user_id in self._tracked]
+        return self._process(_as_events([*flushes, *self.engine.ticks(self._now_s)], position))
 
     def finish(self, table: EventTable) -> "Replay":
         """Run for the state alone, and end with a model of everything."""
@@ -85,14 +90,15 @@ class Replay:
     def visits(self, table: EventTable) -> list[Visit]:
         """Every visit, in order of arrival, whether or not it is still retained."""
         visits: dict[tuple[str, str, str], Visit] = {}
-        decoder = msgspec.msgpack.Decoder(Prediction)
         for _, outcome in self.run(table):
-            for made in map(decoder.decode, outcome.predictions.values):
-                place = made.visit
-                visit = Visit(made.user_id, place.place_id, made.time, None, place.lat, place.lon)
-                visits[made.user_id, made.time, place.place_id] = visit
-            for user_id, place_id, arrival_s, departure_s in outcome.departures:
-                visits[user_id, format_time(arrival_s), place_id].departure = format_time(departure_s)
+            for user_id, row, place, place_id, _category, is_withdrawn in zip(*outcome.visits, strict=True):
+                arrival, departure_s = format_time(int(row["arrival_s"])), int(row["departure_s"])
+                units = int(place["lat_units"]), int(place["lon_units"])
+                lat, lon = (None if each == NO_COORDINATE else each / UNITS_PER_DEGREE for each in units)
+                departure = format_time(departure_s) if departure_s else None
+                visits[user_id, arrival, place_id] = Visit(user_id, place_id, arrival, departure, lat, lon)
+                if is_withdrawn:
+                    del visits[user_id, arrival, place_id]
         return sorted(visits.values(), key=lambda visit: visit.arrival)
 
     def records(self) -> Iterator[tuple[str, bytes]]:
@@ -116,15 +122,18 @@ class Replay:
         return events, outcome
 
     def _between_refreshes(self, batch: Events) -> Iterator[Events]:
-        """Cut the batch at each midnight, and refresh there if one is due."""
+        """Cut the batch at each midnight, and refresh there if one is due. Ticks keep up with the events."""
         days = np.maximum.accumulate(np.maximum(batch.time_s // DAY_S, self._day))
         midnights = np.flatnonzero(np.diff(days, prepend=self._day)).tolist() if self._options else []
         for start, end in pairwise(sorted({0, *midnights, len(days)})):
             if days[start] > self._day:
+                yield _as_events(self.engine.ticks(int(days[start]) * DAY_S - 1), int(batch.position[start]))
                 self._day = int(days[start])
                 if self._is_due():
                     self.refresh()
             yield batch.take(np.arange(start, end)) if midnights else batch
+        self._now_s = max(self._now_s, int(batch.time_s.max(initial=0)))
+        yield _as_events(self.engine.ticks(self._now_s - 1), int(batch.position.max(initial=0)))
 
     def _is_due(self) -> bool:
         visits, before = self.tally["visits"], self._refreshed_visits

@@ -9,8 +9,9 @@ import msgspec
 
 from wayfold.schemas.errors import WayfoldError
 
-STORE_FORMAT = 1
+STORE_FORMAT = 2
 NO_CHANGES = b"\x90"
+DUE = b"due"  # marks a change of the index: see `core.state.changes`
 PAGE_USERS = 50  # in one load: a longer reply costs both ends fresh memory
 
 Stored = TypeVar("Stored")
@@ -56,6 +57,12 @@ class Store(Protocol):
 
     async def slices(self, partition: int, user_ids: Sequence[str], start: int, length: int) -> list[bytes]:
         """The same few bytes of each record; `b""` for a user who has none."""
+
+    async def due(self, partition: int, now_s: int, limit: int) -> list[str]:
+        """The users whose time in the index has come, the longest due first."""
+
+    async def bring_forward(self, partition: int, due_s: Mapping[str, int]) -> None:
+        """Have these users due by these times at the latest. Early ticks are harmless: it needs no lease."""
 
     async def count_users(self, partition: int) -> int: ...
 

@@ -21,6 +21,10 @@ CREATE TABLE IF NOT EXISTS users (
     partition INTEGER NOT NULL, hash INTEGER NOT NULL, id BLOB NOT NULL, record BLOB NOT NULL,
     UNIQUE (partition, hash, id)
 );
+CREATE TABLE IF NOT EXISTS due (
+    partition INTEGER NOT NULL, id BLOB NOT NULL, due_s INTEGER NOT NULL, PRIMARY KEY (partition, id)
+) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS due_by_time ON due (partition, due_s);
 CREATE TABLE IF NOT EXISTS events (
     offset INTEGER PRIMARY KEY AUTOINCREMENT, timestamp INTEGER NOT NULL, key BLOB, value BLOB, headers BLOB
 );
@@ -49,7 +53,7 @@ class Database:
             self._reader, self._writer = self._connect(), self._connect()
             [(store_format,)] = self.read("PRAGMA user_version")
             refuse_newer(store_format)
-            if not store_format:
+            if store_format < STORE_FORMAT:  # a new format only adds tables
                 self._writer.execute("PRAGMA journal_mode = WAL")
                 self._writer.executescript(_SCHEMA)
         self._thread = ThreadPoolExecutor(1, "sqlite")

@@ -25,15 +25,18 @@ if found ~= ARGV[1] then return found == ARGV[2] and 1 or 0 end
 redis.call('SET', KEYS[1], ARGV[2])
 """
 _COMMIT = """
-local call, index, prefix = redis.call, KEYS[2], KEYS[3]
+local call, index, prefix, due = redis.call, KEYS[2], KEYS[3], KEYS[4]
 for _, change in ipairs(cmsgpack.unpack(ARGV[3])) do
     local key, items = prefix .. change[1], #change
     if items == 1 then
         call('DEL', key)
         call('SREM', index, change[1])
+        call('ZREM', due, change[1])
     elseif items == 2 then
         call('SET', key, change[2])
         call('SADD', index, change[1])
+    elseif change[2] == 'due' then
+        if change[3] == '0' then call('ZREM', due, change[1]) else call('ZADD', due, change[3], change[1]) end
     else
         for item = 2, items, 2 do call('SETRANGE', key, change[item], change[item + 1]) end
     end
@@ -46,6 +49,15 @@ for key = 2, #KEYS do
     if value == '' then redis.call('DEL', KEYS[key]) else redis.call('SET', KEYS[key], value) end
 end
 return 1
+"""
+_BRING_FORWARD = """
+for item = 1, #ARGV, 2 do
+    local user, due_s = ARGV[item], ARGV[item + 1]
+    local found = redis.call('ZSCORE', KEYS[2], user)
+    if redis.call('SISMEMBER', KEYS[1], user) == 1 and (not found or tonumber(found) > tonumber(due_s)) then
+        redis.call('ZADD', KEYS[2], due_s, user)
+    end
+end
 """
 _SLICES = """
 local slices = {}
@@ -87,6 +99,7 @@ class RedisStore:
         self._prefix = prefix
         self._commit = client.register_script(_COMPARE_AND_SET + _COMMIT)
         self._swap = client.register_script(_COMPARE_AND_SET + _SWAP)
+        self._bring_forward = client.register_script(_BRING_FORWARD)
         self._slices = client.register_script(_SLICES)
 
     @classmethod
@@ -135,7 +148,7 @@ class RedisStore:
         return head or b"", records
 
     async def commit(self, partition: int, expected: bytes, head: bytes, changes: bytes) -> bool:
-        keys = [self._key(partition, name) for name in ("head", "users", "user:")]
+        keys = [self._key(partition, name) for name in ("head", "users", "user:", "due")]
         with _reaching(self._address):
             return bool(await self._commit(keys, [expected, head, changes]))
 
@@ -154,6 +167,16 @@ class RedisStore:
     async def slices(self, partition: int, user_ids: Sequence[str], start: int, length: int) -> list[bytes]:
         with _reaching(self._address):
             return list(await self._slices(self._user_keys(partition, user_ids), [start, start + length - 1]))
+
+    async def due(self, partition: int, now_s: int, limit: int) -> list[str]:
+        with _reaching(self._address):
+            found = await self._client.zrangebyscore(self._key(partition, "due"), 0, now_s, 0, limit)
+        return [user_id.decode() for user_id in found]
+
+    async def bring_forward(self, partition: int, due_s: Mapping[str, int]) -> None:
+        keys = [self._key(partition, name) for name in ("users", "due")]
+        with _reaching(self._address):
+            await self._bring_forward(keys, list(chain.from_iterable(due_s.items())))
 
     async def count_users(self, partition: int) -> int:
         with _reaching(self._address):

@@ -6,6 +6,7 @@ from zlib import crc32
 
 import msgpack
 
+from wayfold.stream_app.stores.base import DUE
 from wayfold.stream_app.stores.database import Database
 
 _PAGE_USERS = 500
@@ -35,10 +36,20 @@ def _select(
     return [row and row[0] for row in rows]
 
 
+def _set_due(connection: sqlite3.Connection, partition: int, user_id: bytes, due_s: int) -> None:
+    if due_s:
+        connection.execute("REPLACE INTO due VALUES (?, ?, ?)", (partition, user_id, due_s))
+    else:
+        connection.execute("DELETE FROM due WHERE partition = ? AND id = ?", (partition, user_id))
+
+
 def _apply(connection: sqlite3.Connection, partition: int, user_id: bytes, *items: bytes) -> None:
     user = partition, crc32(user_id), user_id
     if not items:
         connection.execute(f"DELETE FROM users WHERE {_THE_USER}", user)
+        _set_due(connection, partition, user_id, 0)
+    elif items[0] == DUE:
+        _set_due(connection, partition, user_id, int(items[1]))
     elif len(items) == 1:
         connection.execute("REPLACE INTO users VALUES (?, ?, ?, ?)", (*user, *items))
     elif row := connection.execute(f"SELECT rowid FROM users WHERE {_THE_USER}", user).fetchone():
@@ -82,6 +93,18 @@ class SqliteStore:
         with self.database.snapshot() as connection:
             found = _select(connection, f"substr(record, {start + 1:d}, {length:d})", partition, user_ids)
         return [data or b"" for data in found]
+
+    async def due(self, partition: int, now_s: int, limit: int) -> list[str]:
+        query = "SELECT id FROM due WHERE partition = ? AND due_s <= ? ORDER BY due_s LIMIT ?"
+        return [user_id.decode() for (user_id,) in self.database.read(query, partition, now_s, limit)]
+
+    async def bring_forward(self, partition: int, due_s: Mapping[str, int]) -> None:
+        query = (
+            f"INSERT INTO due SELECT partition, id, ? FROM users WHERE {_THE_USER}"
+            " ON CONFLICT DO UPDATE SET due_s = min(due_s, excluded.due_s)"
+        )
+        rows = [(time_s, partition, crc32(user.encode()), user.encode()) for user, time_s in due_s.items()]
+        await self.database.write(lambda connection: connection.executemany(query, rows))
 
     async def count_users(self, partition: int) -> int:
         return int(self.database.read("SELECT count(*) FROM users WHERE partition = ?", partition)[0][0])

@@ -2,10 +2,14 @@
 
 from collections import deque
 from collections.abc import AsyncIterator
+from struct import Struct
 
-from wayfold.core.state.record import INGESTED_RANGE
+from wayfold.core.layout.sections import header_range
 from wayfold.stream_app.stores.base import PAGE_USERS, Store
 from wayfold.stream_app.stores.layout import partition_of, read_layout
+
+INGESTED_RANGE = header_range("ingested_s")
+_FIRST_FIELDS = Struct("<qqII")  # the format, the checksum, `ingested_s` and, since format 2, `indexed_s`
 
 
 async def read_user(store: Store, user_id: str) -> bytes | None:
@@ -28,6 +32,19 @@ async def ingestion_times(store: Store, partition: int) -> AsyncIterator[dict[st
         yield {
             user: int.from_bytes(data, "little") for user, data in zip(user_ids, slices, strict=True) if data
         }
+
+
+async def due_times(store: Store, partition: int, idle_s: int) -> AsyncIterator[dict[str, int]]:
+    """Pages of users with a time by which their timers or their idleness call for a tick."""
+    async for user_ids in store.user_ids(partition):
+        page = {}
+        for user, data in zip(
+            user_ids, await store.slices(partition, user_ids, 0, _FIRST_FIELDS.size), strict=True
+        ):
+            record_format, _, last_s, indexed_s = _FIRST_FIELDS.unpack(data.ljust(_FIRST_FIELDS.size, b"\0"))
+            if times_s := {idle_s and last_s + idle_s, indexed_s * (record_format > 1)} - {0}:
+                page[user] = min(times_s)
+        yield page
 
 
 async def partition_records(store: Store, partition: int) -> AsyncIterator[dict[str, bytes]]:

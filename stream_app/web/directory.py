@@ -5,10 +5,10 @@ import time
 from bisect import bisect_left, bisect_right
 from itertools import groupby, takewhile
 
-from wayfold.core.state.record import INGESTED_RANGE
 from wayfold.schemas.api import KnownUser
 from wayfold.schemas.times import format_time
 from wayfold.stream_app.client import Client
+from wayfold.stream_app.stores.users import INGESTED_RANGE
 
 _KEPT_S = 60
 _QUICK_SCAN_S = 0.1

@@ -149,7 +149,7 @@ async def submit_events(
     receipt: Receipt = {}
     while part := list(islice(numbered, _SLICE_EVENTS)):
         counted = len(refused)
-        events = list(_screened(part, refused))
+        events = list(_screened(part, refused, site.node.rules.timezone))
         for each in refused[counted:]:
             _, item = part[each.index % _SLICE_EVENTS]
             decoded = msgspec.json.encode(item) if isinstance(item, Event) else None
@@ -164,12 +164,16 @@ async def submit_events(
     return Posted(accepted, sorted(refused, key=lambda each: each.index), applied)
 
 
-def _screened(part: list[tuple[int, Event | RejectionError]], refused: list[Refused]) -> Iterator[Event]:
+def _screened(
+    part: list[tuple[int, Event | RejectionError]], refused: list[Refused], zone: str
+) -> Iterator[Event]:
     """The events that the engine would not screen out. The others are added to `refused`."""
     events = {index: item for index, item in part if isinstance(item, Event)}
     refused += [
         Refused(index, item.reason, item.detail) for index, item in part if not isinstance(item, Event)
     ]
-    passed, rejections = to_events(list(events.values()), list(events), [int(time.time())] * len(events))
+    passed, rejections = to_events(
+        list(events.values()), list(events), [int(time.time())] * len(events), zone
+    )
     refused += [Refused(*rejection) for rejection in rejections]
     return map(events.__getitem__, passed.position.tolist())

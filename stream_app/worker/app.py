@@ -29,14 +29,13 @@ from wayfold.stream_app.log.embedded import EmbeddedLog
 from wayfold.stream_app.log.kafka_feed import KafkaFeed
 from wayfold.stream_app.log.kafka_log import KafkaLog
 from wayfold.stream_app.settings import Connection, NodeSettings, WorkerSettings
-from wayfold.stream_app.worker.expiry import expire_idle_users
 from wayfold.stream_app.worker.node import Job, Node
+from wayfold.stream_app.worker.ticker import index_users, tick
 from wayfold.stream_app.worker.traccar import traccar_reader
 
 _AGENTS = 16  # batches in flight, each of another partition
 _STOP_TIMEOUT_S = 8
 _COMPILER = "compiler"
-_EXPIRY_PASSES = 24  # in each idle period, and at least hourly
 
 Task = Callable[[Node], Awaitable[object]]
 
@@ -91,15 +90,15 @@ def _build_app(node: Node, http: Http | None, tasks: Sequence[Task]) -> tuple[An
             del job  # or an idle agent would keep a lost partition's cache alive
 
     def every(interval_s: float, work: Callable[[], Awaitable[object]], what: str) -> None:
-        async def tick() -> None:
+        async def once() -> None:
             await node.persist(work, what)
 
-        app.timer(interval_s, name=what, traced=False)(tick)
+        app.timer(interval_s, name=what, traced=False)(once)
 
     every(1, node.check_model, "the check for a new model")
     every(1, node.acknowledge, "the report of offsets")
     every(5, node.check_servers, "the check of the servers")
-    for task in (_follow_erasures, _expire_idle_users, *tasks):
+    for task in (_follow_erasures, index_users, tick, *tasks):
         app.task(_as_task(node, task), traced=False)
     if http:
         app.web._create_site = lambda: web.SockSite(app.web._runner, http.sock)
@@ -120,16 +119,6 @@ def _as_task(node: Node, task: Task) -> Callable[[], Awaitable[None]]:
 async def _follow_erasures(node: Node) -> None:
     async for records in node.client.log.follow(Topic.ERASURES, from_start=True):
         node.client.erasures.note_records(records)
-
-
-async def _expire_idle_users(node: Node) -> None:
-    idle_days = node.settings.expire_idle_days
-    interval_s = min(3600, max(1, idle_days * 86_400 / _EXPIRY_PASSES))
-    await asyncio.sleep(min(interval_s, 30))
-    while idle_days:
-        for partition in list(node.owners):
-            await expire_idle_users(node.client, partition, idle_days)
-        await asyncio.sleep(interval_s)
 
 
 async def serve_node(

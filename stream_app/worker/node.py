@@ -89,7 +89,7 @@ class Node:
         stalled = [
             str(number)
             for number in self._pumps
-            if self._moved_s[number] < stalled_s and self._has_lag(number)
+            if self._moved_s[number] < stalled_s and self.has_lag(number)
         ]
         return f"no progress despite lag in partition {', '.join(stalled)}" if stalled else None
 
@@ -101,7 +101,7 @@ class Node:
             return "compiling kernels, which takes about a minute on the first run"
         return self._trouble
 
-    def _has_lag(self, partition: int) -> bool:
+    def has_lag(self, partition: int) -> bool:
         return partition < len(self._ends) and self._offsets.get(partition, 0) < self._ends[partition]
 
     def stop(self, error: BaseException | None = None) -> None:
@@ -212,7 +212,7 @@ class Node:
                 records, end = await self._feed.fetch(partition, offset, self.settings.batch_records)
                 started_s = time.monotonic()
                 await self._run(Job(owner, records, end, asyncio.get_running_loop().create_future()))
-                if records or not self._has_lag(partition):
+                if records or not self.has_lag(partition):
                     self._moved_s[partition] = time.monotonic()
                 if records:
                     latency_s = max(0, time.time() - records[0].timestamp / 1000)

@@ -99,13 +99,13 @@ class Owner:
 
     async def _run_engine(self, batch: Batch) -> Outcome | None:
         """None if the engine raised, which also empties the cache."""
-        turns = self._shared.turns
+        turns, zone = self._shared.turns, self._shared.rules.timezone
         try:
             async with turns:
                 offsets = [record.offset for record in batch.sources]
                 ingested_s = [record.timestamp // 1000 for record in batch.sources]
-                events, screened_out = to_events(batch.decoded, offsets, ingested_s)
-                work = self.engine.prepare(events)
+                events, screened_out = to_events(batch.decoded, offsets, ingested_s, zone)
+                work = self.engine.prepare(events, is_backfill(batch.records[0]))
             outcome = work.finish(*await turns.beside(work.run, len(offsets)))
         except MemoryError:
             raise

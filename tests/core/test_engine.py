@@ -19,11 +19,13 @@ from tests.core.feeding import (
 )
 from wayfold.core.engine.engine import Engine
 from wayfold.core.layout.rows import NO_INTENT
+from wayfold.core.layout.sections import CHECKSUM_WORD
 from wayfold.core.model import PRIOR
 from wayfold.core.queries import current_user, predict
 from wayfold.core.simulation.city import City
 from wayfold.core.state.folds import read_fold
-from wayfold.core.state.record import CHECKSUM_WORD, DamagedRecordError, checksum, read_user
+from wayfold.core.state.record import DamagedRecordError, read_user
+from wayfold.core.state.user import checksum
 from wayfold.schemas.errors import Reason, WayfoldError
 from wayfold.schemas.events import MAX_TEXT_LENGTH, Control, Event
 from wayfold.schemas.rules import MAX_TOP, HistoryRules, Rules
@@ -235,7 +237,7 @@ def test_a_damaged_record_harms_no_one_else_and_can_be_erased(seed):
     engine.load(["u"], [bytes(record)])
     outcome = process(engine, [check_in("u", 50, "x"), check_in("v", 50, "x")])
     assert [each.reason for each in outcome.rejections] == [Reason.DAMAGED_STATE]
-    assert [change[0] for change in msgpack.unpackb(outcome.changes, raw=True)] == [b"v"]
+    assert {change[0] for change in msgpack.unpackb(outcome.changes, raw=True)} == {b"v"}
     process(engine, [Control("erase", "u"), check_in("u", 51, "y")])
     assert history(user_in(engine, "u")) == [(51, "y")]
 
@@ -244,7 +246,7 @@ def test_a_record_of_a_newer_format_is_refused():
     words = np.frombuffer(engine_after([check_in("u", 1, "x")]).users.record("u"), np.int64).copy()
     words[0] += 1
     words[CHECKSUM_WORD] = checksum(words)
-    with pytest.raises(WayfoldError, match="format 2"):
+    with pytest.raises(WayfoldError, match="format 3"):
         Engine(Rules()).load(["u"], [words.tobytes()])
 
 

@@ -9,8 +9,9 @@ from wayfold.core.habits.watch import HABIT_CHANGE, HABIT_WATCH, SCRATCH_SIZE, d
 from wayfold.core.intents.classifier import NO_CLASSIFIER
 from wayfold.core.intents.model import NO_INTENTS
 from wayfold.core.jit.keys import index_keys
+from wayfold.core.layout.folds import FOLD_BIN
 from wayfold.core.layout.rows import MAX_INTENTS, NO_COORDINATE, PLACE, VISIT
-from wayfold.core.state.folds import FOLD_BIN, Folds, add_to_folds, base_periods_of
+from wayfold.core.state.folds import Folds, add_to_folds, base_periods_of
 from wayfold.schemas.rules import Rules
 
 OFFSET_MIN = -300

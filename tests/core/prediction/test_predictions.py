@@ -3,6 +3,7 @@ import pytest
 
 from tests.core.feeding import DAY_S, MONDAY_S, check_in, engine_after, predictions, process, user_in
 from wayfold.core.engine.engine import Engine
+from wayfold.core.layout.sections import CHECKSUM_WORD
 from wayfold.core.model import PRIOR
 from wayfold.core.prediction.ranker import (
     BIASES,
@@ -15,7 +16,8 @@ from wayfold.core.prediction.ranker import (
 from wayfold.core.prediction.workspace import CONTEXTS, FEATURES, HIDDEN_UNITS, LANES
 from wayfold.core.queries import predict
 from wayfold.core.simulation.city import City
-from wayfold.core.state.record import CHECKSUM_WORD, checked_record, checksum, open_user
+from wayfold.core.state.record import checked_record
+from wayfold.core.state.user import checksum, open_user
 from wayfold.core.training.examples import EXAMPLE
 from wayfold.core.training.rankers import _add_gradient, log_losses
 from wayfold.core.training.refresh import refresh

@@ -45,6 +45,20 @@ async def user_ids(store, partition):
     return sorted([user async for page in store.user_ids(partition) for user in page])
 
 
+def test_the_index_gives_those_who_are_due_and_forgets_the_deleted(store, run):
+    lease = run(Lease.claim(store, 1, "me"))
+    times = {"a": "30", "b": "10", "c": "20", "due": "31"}
+    run(
+        lease.commit(
+            changes(*([user, b"x"] for user in times), *([user, "due", at] for user, at in times.items()))
+        )
+    )
+    assert [run(store.due(1, 30, limit)) for limit in (9, 1)] == [["b", "c", "a"], ["b"]]
+    run(lease.commit(changes(["b"], ["c", "due", "0"])))
+    run(store.bring_forward(1, {"a": 99, "b": 1, "c": 40, "due": 5}))
+    assert (run(store.due(1, 50, 9)), run(store.due(0, 50, 9))) == (["due", "a", "c"], [])
+
+
 def test_replaces_patches_and_deletes(store, run):
     run(store.check())
     lease = run(Lease.claim(store, 1, "me"))

@@ -20,8 +20,9 @@ from benchmarks.chaos.checker import train_models
 from tests.live import WAIT_S, city_events, feed, running
 from wayfold.core.state.record import read_user
 from wayfold.schemas.errors import WayfoldError
+from wayfold.schemas.rules import HistoryRules, Rules
 from wayfold.stream_app.client import connect
-from wayfold.stream_app.settings import Connection, NodeSettings, RedisSettings, Servers
+from wayfold.stream_app.settings import Connection, RedisSettings, Servers
 from wayfold.stream_app.stores import open_store
 from wayfold.stream_app.stores.base import decode_stored
 from wayfold.stream_app.stores.database import FILE_NAME
@@ -67,7 +68,7 @@ def expected(request, tmp_path):
 async def test_an_old_folder_opens_whole_and_goes_on(expected, tmp_path):
     async with open_store(connection := Connection(str(tmp_path))) as store:
         assert await describe(store) == expected
-    async with running(connection, NodeSettings(expire_idle_days=0)) as node:
+    async with running(connection, rules=Rules(history=HistoryRules(expire_idle_days=0))) as node:
         assert await node.client.applied({0: expected["offset"] + _WAITING_EVENTS}, WAIT_S)
         counters = (await read_head(node.client.store, 0)).counters
     assert counters["visits"] > expected["counters"]["visits"]

@@ -20,7 +20,7 @@ from wayfold.core.model import PRIOR
 from wayfold.core.state.record import read_user
 from wayfold.schemas.errors import WayfoldError
 from wayfold.schemas.events import MAX_RECORD_BYTES, Event
-from wayfold.schemas.rules import Rules
+from wayfold.schemas.rules import HistoryRules, Rules
 from wayfold.schemas.topics import Topic
 from wayfold.stream_app.client import connect
 from wayfold.stream_app.log.base import Messages
@@ -134,7 +134,7 @@ async def test_a_retried_batch_keeps_its_model(connection, trained_models, monke
 
 
 async def test_idle_users_expire_and_active_ones_stay(connection):
-    async with running(connection, NodeSettings(expire_idle_days=3 / 86_400)) as node:
+    async with running(connection, rules=Rules(history=HistoryRules(expire_idle_days=3 / 86_400))) as node:
         await feed(node.client, check_ins("idle", 2))
         hours = iter(range(10_000))
 
