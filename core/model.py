@@ -20,7 +20,7 @@ from wayfold.core.prediction.population import NO_POPULATION, Population, check_
 from wayfold.core.prediction.ranker import PRIOR_RANKERS, WEIGHTS, Rankers
 from wayfold.schemas.errors import WayfoldError
 
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
 _PRIOR_TAG = 1
 _INTENTS = "intents."
 
@@ -41,6 +41,13 @@ def version_of(tag: int) -> str:
     return "prior" if tag == _PRIOR_TAG else f"{tag:08x}"
 
 
+def _tag_of(arrays: dict[str, Array]) -> int:
+    digest = sha256()
+    for name, array in sorted(arrays.items()):
+        digest.update(name.encode() + array.tobytes())
+    return max(int.from_bytes(digest.digest()[:4]), _PRIOR_TAG + 1)
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
     intents: Intents
@@ -53,12 +60,12 @@ class Model:
     @cached_property
     def tag(self) -> int:
         """A hash of the content, small enough to keep with each user's latest prediction."""
-        if self.visits == 0:
-            return _PRIOR_TAG
-        digest = sha256()
-        for name, array in sorted(self._arrays().items()):
-            digest.update(name.encode() + array.tobytes())
-        return max(int.from_bytes(digest.digest()[:4]), _PRIOR_TAG + 1)
+        return _PRIOR_TAG if self.visits == 0 else _tag_of(self._arrays())
+
+    def tagged(self, tag: int) -> "Model":
+        """A stored model keeps its version through migrations, since logs and heads name it."""
+        vars(self)["tag"] = tag
+        return self
 
     @property
     def version(self) -> str:
@@ -82,12 +89,15 @@ class Model:
 
     def to_bytes(self) -> bytes:
         buffer = BytesIO()
-        np.savez(buffer, allow_pickle=False, **self._arrays())
+        np.savez(buffer, allow_pickle=False, tag=np.array([self.tag], np.uint32), **self._arrays())
         return buffer.getvalue()
 
     @staticmethod
     def from_bytes(data: bytes) -> "Model":
-        """Raises `WayfoldError` for a model that is damaged or of a newer format."""
+        """Raises `WayfoldError` for a model that is damaged or of a newer format.
+
+        Format 1 did not check its places, so they are withheld until `with_population` brings new ones.
+        """
         try:
             require(ZipFile(BytesIO(data)).testzip() is None, "checksum")  # before numpy parses anything
             arrays = dict(np.lib.npyio.NpzFile(BytesIO(data), allow_pickle=False))
@@ -100,10 +110,10 @@ class Model:
             }
             model = Model(
                 Intents.from_arrays(intents),
-                Population(*shaped_like(NO_POPULATION._asdict(), arrays)),
+                NO_POPULATION if found == 1 else Population(*shaped_like(NO_POPULATION._asdict(), arrays)),
                 Rankers(*shaped_like(PRIOR_RANKERS._asdict(), arrays)),
                 *arrays["sample"].tolist(),
-            )
+            ).tagged(_tag_of(arrays) if found == 1 else int(arrays["tag"][0]))
             check_population(model.population)
             require(
                 all(len(ranker) == WEIGHTS and np.isfinite(ranker).all() for ranker in model.rankers),

@@ -1,4 +1,4 @@
-"""What a sample says about kinds of place. Nothing enters that fewer than `MIN_USERS` users have."""
+"""What a sample says about kinds of place. Only what five users share enters."""
 
 from typing import NamedTuple
 
@@ -7,10 +7,10 @@ import numpy as np
 from wayfold.core.intents.classifier import NO_CLASSIFIER, SHARED_PLACE, Classifier
 from wayfold.core.intents.model import Intents
 from wayfold.core.jit.kernels import Array, kernel
-from wayfold.core.jit.keys import ABSENT, NO_KEY, find_key, index_keys
-from wayfold.core.layout.rows import MIN_USERS
+from wayfold.core.jit.keys import ABSENT, NO_KEY, index_keys
 from wayfold.core.localtime import WEEK_HOURS
 from wayfold.core.training.sample import Sample
+from wayfold.core.training.sharing import Shared, shared_categories, shared_places
 from wayfold.core.visits.usage import HOME, PART_NAMES, PARTS, USAGE_NAMES, WORK, part_of_week
 
 MAX_CATEGORIES = 1000
@@ -46,8 +46,8 @@ def find_kinds(sample: Sample, previous: Intents, by_venue: bool) -> Kinds:
     """The usages, the spots, then the categories or, for the paper's tensor, the busiest venues."""
     rows = sample.visit_places()
     parts = _parts_of_week(sample.visits)
-    places = _crowds(sample, rows, sample.places["key"][rows], parts, MAX_SHARED_PLACES)
-    categories = _crowds(sample, rows, sample.places["category_key"][rows], parts, MAX_CATEGORIES)
+    places = _crowds(sample, rows, shared_places(sample), parts, MAX_SHARED_PLACES)
+    categories = _crowds(sample, rows, shared_categories(sample), parts, MAX_CATEGORIES)
     shared = np.zeros(len(places.keys), SHARED_PLACE)
     shared["entropy"] = places.entropy
     shared["kind"] = _spots(places, np.bincount(parts, minlength=PARTS), previous)
@@ -90,51 +90,21 @@ def _parts_of_week(visits: Array) -> Array:
     return parts
 
 
-def _crowds(sample: Sample, rows: Array, keys: Array, parts: Array, limit: int) -> _Crowds:
-    distinct = np.sort(keys)
-    # A key that MIN_USERS users have is at least that many times in a row here.
-    distinct = distinct[MIN_USERS - 1 :][distinct[MIN_USERS - 1 :] == distinct[: 1 - MIN_USERS]]
-    distinct = distinct[(np.diff(distinct, prepend=NO_KEY) != 0) & (distinct != NO_KEY)]
-    users, visits, spread, example, tallies = _count(
-        index_keys(distinct), len(distinct), sample.visit_starts, rows, keys, parts
-    )
-    kept = np.flatnonzero(users >= MIN_USERS)
-    kept = kept[_busiest(visits[kept], limit)]
-    entropy = np.log(visits[kept]) - spread[kept] / visits[kept]
-    return _Crowds(distinct[kept], entropy, visits[kept], example[kept], tallies[kept])
+def _crowds(sample: Sample, rows: Array, shared: Shared, parts: Array, limit: int) -> _Crowds:
+    counted = np.flatnonzero(shared.index_of[rows] != ABSENT)
+    groups, count = shared.index_of[rows[counted]], len(shared.keys)
+    pairs = sample.visit_users()[counted] * count + groups
+    _, pair_of, repeats = np.unique(pairs, return_inverse=True, return_counts=True)
+    own = repeats[pair_of].astype(np.float64)  # the same user's visits to it
+    visits = np.bincount(groups, minlength=count)
+    entropy = np.log(visits) - np.bincount(groups, np.log(own), count) / visits
+    tallies = np.bincount(groups * PARTS + parts[counted], own**-0.5, count * PARTS).reshape(count, PARTS)
+    kept = _busiest(visits, limit)
+    return _Crowds(shared.keys[kept], entropy[kept], visits[kept], shared.examples[kept], tallies[kept])
 
 
 def _busiest(visits: Array, limit: int) -> Array:
     return np.sort(np.argsort(-visits, kind="stable")[:limit])
-
-
-@kernel
-def _count(
-    slots: Array, count: int, visit_starts: Array, rows: Array, keys: Array, parts: Array
-) -> tuple[Array, Array, Array, Array, Array]:
-    """For each key: users, visits, the sum of n ln n over users' visits n, an example, and parts of week."""
-    users, visits, example = np.zeros(count, np.int64), np.zeros(count, np.int64), np.zeros(count, np.int64)
-    own = np.zeros(count, np.int64)
-    spread, tallies = np.zeros(count), np.zeros((count, PARTS))
-    found = np.empty(len(keys), np.int64)
-    for user in range(len(visit_starts) - 1):
-        start, end = visit_starts[user], visit_starts[user + 1]
-        for index in range(start, end):
-            found[index] = find_key(slots, keys[index])
-            if found[index] != ABSENT:
-                users[found[index]] += 1 if own[found[index]] == 0 else 0
-                own[found[index]] += 1
-        for index in range(start, end):
-            key = found[index]
-            if key != ABSENT:
-                visits[key] += 1
-                example[key] = rows[index]
-                spread[key] += np.log(own[key])
-                tallies[key, parts[index]] += own[key] ** -0.5
-        for index in range(start, end):
-            if found[index] != ABSENT:
-                own[found[index]] = 0
-    return users, visits, spread, example, tallies
 
 
 def _spots(places: _Crowds, part_visits: Array, previous: Intents) -> Array:

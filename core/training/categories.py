@@ -3,10 +3,11 @@
 import numpy as np
 
 from wayfold.core.jit.kernels import Array, kernel
-from wayfold.core.jit.keys import NO_KEY, index_keys
-from wayfold.core.layout.rows import MIN_USERS, local_s
+from wayfold.core.jit.keys import index_keys
+from wayfold.core.layout.rows import local_s
 from wayfold.core.prediction.population import CATEGORY, CATEGORY_HOURS, USUAL_RETURNS, category_hour
 from wayfold.core.training.sample import Sample
+from wayfold.core.training.sharing import shared_categories
 
 # A category with little data leans on this much of the usual.
 _PRIOR_PLACES = 10
@@ -16,14 +17,9 @@ _PRIOR_VISITS = 30
 def count_categories(sample: Sample, visit_places: Array) -> tuple[Array, Array]:
     """The `category_slots` and `categories` of a `Population`."""
     visits = np.bincount(visit_places, minlength=len(sample.places))
-    visited = np.flatnonzero(visits)
-    keys, key_of = np.unique(sample.places["category_key"][visited], return_inverse=True)
-    owners = np.repeat(np.arange(sample.user_count), np.diff(sample.place_starts))[visited]
-    users = np.bincount(np.unique(owners * len(keys) + key_of) % len(keys))
-    is_public = (users >= MIN_USERS) & (keys != NO_KEY)
-    rows = int(is_public.sum()) + 1
-    row_of = np.zeros(len(sample.places), np.int64)
-    row_of[visited] = np.where(is_public, np.cumsum(is_public) - 1, rows - 1)[key_of]
+    shared = shared_categories(sample)
+    rows = len(shared.keys) + 1
+    row_of = shared.index_of % rows  # `ABSENT` becomes the last
 
     categories = np.zeros(rows, CATEGORY)
     places, returned_to = (np.bincount(row_of, visits > least, rows) for least in (0, 1))
@@ -32,7 +28,7 @@ def count_categories(sample: Sample, visit_places: Array) -> tuple[Array, Array]
     usual = (counts.sum(axis=0) + 1) / (counts.sum() + CATEGORY_HOURS)
     counts += _PRIOR_VISITS * usual
     categories["hours"] = counts / counts.sum(axis=1, keepdims=True) / usual
-    return index_keys(keys[is_public]), categories
+    return index_keys(shared.keys), categories
 
 
 @kernel

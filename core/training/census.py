@@ -6,7 +6,7 @@ import numpy as np
 
 from wayfold.core.jit.kernels import Array, kernel
 from wayfold.core.jit.keys import ABSENT, NO_KEY, index_keys
-from wayfold.core.layout.rows import MIN_USERS, NO_COORDINATE, PLACE, UNITS_PER_DEGREE
+from wayfold.core.layout.rows import NO_COORDINATE, PLACE, UNITS_PER_DEGREE
 from wayfold.core.prediction.population import (
     CELL_UNITS,
     EVERYWHERE_KEY,
@@ -20,6 +20,7 @@ from wayfold.core.prediction.timing import PRIOR_GAPS, gap_bin
 from wayfold.core.prediction.workspace import GAP_BINS
 from wayfold.core.training.categories import count_categories
 from wayfold.core.training.sample import Sample
+from wayfold.core.training.sharing import Shared, agreed_categories, middles, shared_places
 
 FOLLOWERS = 12
 NEIGHBOURS = 16
@@ -28,11 +29,12 @@ _Lists = tuple[Array, Array, Array]  # for each suggestion: its list's key, its 
 
 
 def count_population(sample: Sample) -> Population:
-    """Only places with `MIN_USERS` users enter, at the median of their users' coordinates."""
     if len(sample.visits) == 0:
         return NO_POPULATION
     visit_places, visit_users = sample.visit_places(), sample.visit_users()
-    places, text, user_counts, public_of = _public_places(sample, visit_places)
+    shared = shared_places(sample)
+    places, text = _public_places(sample, shared)
+    user_counts, public_of = shared.users.astype(np.float32), shared.index_of
     steps = np.flatnonzero(visit_users[1:] == visit_users[:-1])
     arrivals = sample.visits["arrival_s"].astype(np.int64)
     gaps_s = arrivals[steps + 1] - arrivals[steps]
@@ -65,34 +67,20 @@ def _run_starts(keys: Array) -> Array:
     return np.flatnonzero(np.diff(keys, prepend=NO_KEY - 1))
 
 
-def _public_places(sample: Sample, visit_places: Array) -> tuple[Array, Array, Array, Array]:
-    """The places, their ids, their numbers of users, and which of them each of the sample's places is."""
-    visited = np.flatnonzero(np.bincount(visit_places, minlength=len(sample.places)))
-    keys, first, group, users = np.unique(
-        sample.places["key"][visited], return_index=True, return_inverse=True, return_counts=True
-    )
-    is_public = users >= MIN_USERS
-    public_of = np.full(len(sample.places), ABSENT)
-    public_of[visited] = np.where(is_public, np.cumsum(is_public) - 1, ABSENT)[group]
-
-    examples = sample.places[visited[first[is_public]]]
+def _public_places(sample: Sample, shared: Shared) -> tuple[Array, Array]:
+    """The rows and their text: the id, and a category if five of the place's users gave it."""
+    examples, categorised = shared.examples.copy(), agreed_categories(sample, shared).examples
+    owners = shared.index_of[categorised]
+    examples[owners] = categorised
+    sources = sample.places[examples]
     places = np.zeros(len(examples), PLACE)
-    places["key"], places["id_bytes"] = keys[is_public], examples["id_bytes"]
-    lengths = examples["id_bytes"].astype(np.int64)
-    starts = np.cumsum(lengths) - lengths
-    places["text_start"] = starts
-    text = sample.text[np.repeat(examples["text_start"] - starts, lengths) + np.arange(lengths.sum())]
-
-    located = np.flatnonzero((public_of != ABSENT) & (sample.places["lat_units"] != NO_COORDINATE))
-    counts = np.bincount(public_of[located], minlength=len(places))
-    # Coordinates that fewer users gave would be theirs, not the population's.
-    agreed = counts >= MIN_USERS
-    middles = (np.cumsum(counts) - counts + counts // 2)[agreed]
-    for axis in ("lat_units", "lon_units"):
-        values = sample.places[axis][located]
-        places[axis] = NO_COORDINATE
-        places[axis][agreed] = values[np.lexsort((values, public_of[located]))][middles]
-    return places, text, users[is_public].astype(np.float32), public_of
+    places["key"], places["id_bytes"] = shared.keys, sources["id_bytes"]
+    places["lat_units"], places["lon_units"] = middles(sample, shared)
+    for field in ("category_key", "category_bytes"):
+        places[field][owners] = sources[field][owners]
+    lengths = places["id_bytes"].astype(np.int64) + places["category_bytes"]
+    starts = places["text_start"] = np.cumsum(lengths) - lengths
+    return places, sample.text[np.repeat(sources["text_start"] - starts, lengths) + np.arange(lengths.sum())]
 
 
 def _followers(places: Array, origins: Array, destinations: Array, users: Array) -> _Lists:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -13,7 +12,6 @@ from wayfold.core.intents.labelling import labels_of
 from wayfold.core.intents.model import Intents
 from wayfold.core.jit.kernels import Array
 from wayfold.core.model import Model
-from wayfold.core.prediction.population import Population
 from wayfold.core.prediction.questions import AT_ANY_TIME, NEXT, NEXT_AT_TIME
 from wayfold.core.prediction.ranker import Rankers
 from wayfold.core.training.census import count_population
@@ -37,38 +35,24 @@ class Refreshed(NamedTuple):
 
 
 def refresh(records: Iterable[bytes], current: Model, options: RefreshOptions) -> Refreshed:
-    """Deterministic. There is no model if the visits are too few, or `current` predicts the newest better."""
+    """Deterministic. The intents and places are always new, and the rankers only if they predict better."""
     sample = sample_of(records, options.sample_visits)
     if len(sample.visits) < MIN_VISITS:
         return Refreshed(None, f"{len(sample.visits)} visits are too few for a model; it takes {MIN_VISITS}")
     lessons, held_back = lessons_of(sample, options.ranker_examples)
     intents = fit_intents(sample, current.intents, options.intents)
-    current_loss = _loss(labelled(sample, current.intents), held_back, current.rankers)
     sample = labelled(sample, intents)
     rankers = _trained(sample, lessons, current.rankers)
-    loss = _loss(sample, held_back, rankers)
-
-    population = count_population(sample)
+    loss, current_loss = (_loss(sample, held_back, each) for each in (rankers, current.rankers))
+    kept = "" if loss <= current_loss else f", with the rankers of {current.version}"
+    rankers = current.rankers if kept else rankers
     newest_s = int(sample.visits["arrival_s"].max())
-    model = Model(intents, population, rankers, sample.user_count, len(sample.visits), newest_s)
-    figures = (
-        f"{model.visits:,} visits of {model.users:,} users; log loss {loss:.3f} against {current_loss:.3f}"
-        f" on {len(held_back.targets):,} held-back visits"
+    model = Model(intents, count_population(sample), rankers, sample.user_count, len(sample.visits), newest_s)
+    return Refreshed(
+        model,
+        f"model {model.version}{kept}: {model.visits:,} visits of {model.users:,} users;"
+        f" log loss {loss:.3f} against {current_loss:.3f} on {len(held_back.targets):,} held-back visits",
     )
-    if loss <= current_loss:
-        return Refreshed(model, f"model {model.version}: {figures}")
-    if not current.intents.names:
-        model = replace(model, rankers=current.rankers)
-        return Refreshed(model, f"model {model.version}, with the prior's rankers: {figures}")
-    if not np.isin(_shared_keys(current.population), _shared_keys(population)).all():
-        # What has lost its five users must leave the model, whatever the comparison says.
-        model = replace(model, rankers=current.rankers)
-        return Refreshed(model, f"model {model.version}, with the rankers of {current.version}: {figures}")
-    return Refreshed(None, f"kept model {current.version}, which does better: {figures}")
-
-
-def _shared_keys(population: Population) -> Array:
-    return np.concatenate([population.places["key"], population.category_slots["key"]])
 
 
 def lessons_of(sample: Sample, examples: int) -> tuple[list[Lesson], Lesson]:

@@ -1,17 +1,25 @@
 """The published models. Every change is one compare-and-swap of their catalogue, so no lock is needed."""
 
+import asyncio
 import logging
 import time
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from wayfold.core.model import PRIOR, Model
+from wayfold.core.model import MODEL_FORMAT, PRIOR, Model
+from wayfold.core.prediction.population import Population
+from wayfold.core.training.census import count_population
+from wayfold.core.training.recount import with_population
+from wayfold.core.training.sampling import sample_of
 from wayfold.schemas.errors import WayfoldError
 from wayfold.stream_app.stores.base import Store, Versioned, decode_stored
+from wayfold.stream_app.stores.users import all_records
 
 KEPT_MODELS = 10
 _NAME = "models"
 _RETRY_UNUSABLE_S = 60
+_RECOUNTED_BYTES = 200_000_000  # of users' records, which bounds the memory that a migration takes
 
 logger = logging.getLogger(__name__)
 
@@ -21,6 +29,7 @@ class Published(Struct, frozen=True):
     published_s: float
     size_bytes: int
     summary: str
+    format: int = 1
 
 
 class Catalogue(Versioned, frozen=True):
@@ -33,15 +42,47 @@ class Catalogue(Versioned, frozen=True):
         return names[names.index(version) + 1 :]
 
 
+def _recounted(data: bytes, population: Population) -> bytes:
+    try:
+        return with_population(Model.from_bytes(data), population).to_bytes()
+    except WayfoldError:
+        return b""  # a damaged model is of no use, and may still hold a home
+
+
 class Models:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._loaded: dict[str, Model] = {}
         self._unusable_until_s: dict[str, float] = {}
+        self._migrating = asyncio.Lock()
 
     async def catalogue(self) -> Catalogue:
-        stored = await self._store.get(_NAME)
-        return decode_stored(stored, Catalogue) if stored else Catalogue()
+        """The first reader of an older release's models migrates them."""
+        async with self._migrating:
+            while True:
+                stored = await self._store.get(_NAME)
+                seen = decode_stored(stored, Catalogue) if stored else Catalogue()
+                if all(entry.format >= MODEL_FORMAT for entry in seen.versions):
+                    return seen
+                await self._migrate(seen)
+
+    async def _migrate(self, seen: Catalogue) -> None:
+        """Format 1 could share a home, so every kept model gets its places counted again from the users."""
+        records: dict[str, bytes] = {}
+        size = 0
+        async for page in all_records(self._store):
+            records |= page
+            if (size := size + sum(map(len, page.values()))) > _RECOUNTED_BYTES:
+                break
+        population = await asyncio.to_thread(lambda: count_population(sample_of(records.values(), size)))
+        versions, values = [], {}
+        for entry in seen.versions:
+            if entry.format < MODEL_FORMAT:
+                name = f"model:{entry.version}"
+                values[name] = _recounted(await self._store.get(name), population)
+                entry = replace(entry, size_bytes=len(values[name]), format=MODEL_FORMAT)
+            versions.append(entry)
+        await self._swap(seen, replace(seen, versions=tuple(versions)), values)
 
     async def current(self) -> Model:
         """The current model or, if it is damaged or too new, the newest usable one before it."""
@@ -69,7 +110,7 @@ class Models:
         """Make `model` current, unless another job or a rollback has changed the catalogue since `seen`."""
         data = model.to_bytes()
         others = [entry for entry in seen.versions if entry.version != model.version]
-        versions = (Published(model.version, time.time(), len(data), summary), *others)
+        versions = (Published(model.version, time.time(), len(data), summary, MODEL_FORMAT), *others)
         values = {f"model:{entry.version}": b"" for entry in versions[KEPT_MODELS:]}
         values[f"model:{model.version}"] = data
         return await self._swap(

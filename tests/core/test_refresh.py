@@ -54,12 +54,19 @@ def test_a_refresh_is_deterministic_and_skips_damaged_records(town):
     assert len(versions) == 1
 
 
-def test_a_worse_model_is_not_published_unless_an_erasure_must_leave(town, monkeypatch):
+def test_worse_rankers_are_dropped_but_hold_back_no_intents_or_places(town, monkeypatch):
     current = refresh(records_of(town), PRIOR, RefreshOptions()).model
     monkeypatch.setattr(refreshing, "train", lambda start, examples: -start)
-    refused = refresh(records_of(town), current, RefreshOptions())
-    assert refused.model is None
-    assert current.version in refused.summary
+    newcomers = engine_after(
+        [
+            check_in(f"n{user}", 24 * day + 15, "rialto", category="Theatre")
+            for day in range(20)
+            for user in range(9)
+        ]
+    )
+    grown = refresh(records_of(town) + records_of(newcomers), current, RefreshOptions()).model
+    assert "Theatre" in grown.intents.kind_names and b"rialto" in grown.population.text.tobytes()
+    assert grown.rankers is current.rankers
     cleaned = refresh(records_of(town, without={"u4"}), current, RefreshOptions()).model
     assert b"market" not in cleaned.to_bytes()
     assert cleaned.rankers is current.rankers
@@ -149,7 +156,7 @@ def test_a_damaged_model_is_refused_or_unchanged(trained_models):
 @pytest.mark.parametrize(
     ("name", "value", "message"),
     [
-        ("format", np.array([2]), "format 2"),
+        ("format", np.array([3]), "format 3"),
         ("list_starts", np.array([10**9]), "damaged"),
         ("where_next", np.zeros(3, np.float32), "damaged"),
     ],
