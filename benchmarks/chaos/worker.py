@@ -29,8 +29,8 @@ warm_up()
 
 
 def poisoned(prepare):
-    def prepare_or_raise(engine, events):
-        work = prepare(engine, events)
+    def prepare_or_raise(engine, events, backfill):
+        work = prepare(engine, events, backfill)
         if POISON in events.place_id:
             work.run()  # first, so that the cache really is ahead of the store
             raise ArithmeticError("poison")

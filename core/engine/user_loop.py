@@ -129,6 +129,7 @@ def _begin_event(
     event = inbox.events[row]
     kind = event["kind"]
     if kind == FIX and len(user.tracker) == 0 and not cursor["damaged"]:
+        user.header[0]["ingested_s"] = event["ingested_s"]
         cursor["rows"][SECTION.tracker] = cursor["rows"][SECTION.lifestyle] = 1
         return REPACK
     cursor["next"] += 1

@@ -68,7 +68,7 @@ async def test_a_duplicate_changes_nothing_even_after_a_restart(connection):
                 await total(node.client, "records"),
                 await outputs(node.client, Topic.PREDICTIONS),
             )
-    assert (records, len(predictions)) == (10, 0 if connection.data_dir else 5)
+    assert (records, len(predictions)) == (10, 5)
 
 
 async def test_bad_records_are_rejected_and_the_stream_goes_on(connection, monkeypatch):
