@@ -2,9 +2,11 @@
 
 Only the fields named here are ever decoded, so phone numbers, contacts and Wi-Fi names go no further.
 Each function gives no event for a message that holds no new position, and raises `RejectionError` for a bad
-one. `core.screening` judges the values.
+one. `core.screening` judges the values. A message is JSON as it came, or an object from a saved file.
 """
 
+import re
+from contextlib import suppress
 from typing import Annotated, Any, TypeVar
 
 import msgspec
@@ -19,7 +21,10 @@ MAX_MESSAGE_BYTES = 1 << 18  # an OwnTracks card holds a picture
 MAX_BATCH_BYTES = 4 << 20
 MAX_BATCH_LOCATIONS = 5000  # Overland's largest setting is 1,000
 
-_Message = TypeVar("_Message")
+_ESCAPE = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|\\u(d[89a-f]..)", re.IGNORECASE)
+
+Message = bytes | dict[str, Any]
+_Decoded = TypeVar("_Decoded")
 _Time = Text | Annotated[int, Meta(ge=0, le=2**62)] | float
 
 
@@ -28,6 +33,7 @@ class _TraccarPosition(Struct, rename="camel"):
     latitude: float
     longitude: float
     accuracy: float | None = None
+    device_time: _Time | None = None
     valid: bool = True
     outdated: bool = False
 
@@ -36,10 +42,14 @@ class _TraccarDevice(Struct, rename="camel"):
     unique_id: Id
 
 
+class _TraccarEvent(Struct):
+    pass
+
+
 class _Traccar(Struct):
     device: _TraccarDevice
     position: _TraccarPosition | None = None
-    event: Raw = Raw()
+    event: _TraccarEvent | None = None
 
 
 class _OwnTracksKind(Struct):
@@ -51,6 +61,7 @@ class _OwnTracksLocation(Struct):
     lat: float
     lon: float
     acc: float | None = None
+    created_at: _Time | None = None
 
 
 class _OverlandPoint(Struct):
@@ -81,30 +92,31 @@ class _Overland(Struct):
     locations: Annotated[list[Raw], Meta(max_length=MAX_BATCH_LOCATIONS)]
 
 
-def from_traccar(value: bytes) -> list[Event]:
+def from_traccar(value: Message) -> list[Event]:
     """A forwarded position. The device's `uniqueId` is the user."""
     message = _decode(value, _Traccar, "a Traccar position")
     position = message.position
-    # An alarm repeats a position, an outdated one repeats the last fix, and an invalid one had no fix.
-    if (
-        position is None
-        or bytes(message.event) not in (b"", b"null")
-        or position.outdated
-        or not position.valid
-    ):
+    if position is None or message.event is not None:  # an alarm repeats a position
         return []
+    if (position.outdated or not position.valid) and position.latitude == position.longitude == 0:
+        return []  # the device has never had a fix
     # The offset is the server's, and says nothing of where the device is.
     time_s, offset_min = parse_time(position.fix_time)
     if offset_min == WALL_CLOCK or not 0 <= time_s < 2**32:
         raise RejectionError(Reason.BAD_TIME, "`fixTime` has no zone or is out of range")
-    accuracy_m = _known(position.accuracy)
-    user_id = message.device.unique_id
-    return [Event(user_id, format_time(time_s), position.latitude, position.longitude, accuracy_m=accuracy_m)]
+    user_id, time = message.device.unique_id, format_time(time_s)
+    event = _fix(user_id, None, time, position.latitude, position.longitude, position.accuracy)
+    # A parked tracker turns its receiver off. It then sends its last position as not valid, or sends
+    # none, and Traccar fills in the last one, with its old time, as outdated.
+    event.stale = not position.valid
+    if position.outdated:
+        event.reported_time = _later(time, position.device_time)
+    return [event]
 
 
-def from_owntracks(value: bytes, user_id: str, device_id: str | None) -> list[Event]:
+def from_owntracks(value: Message, user_id: str, device_id: str | None) -> list[Event]:
     """A `location` message. The app sends an empty body to clear a retained message."""
-    if not value.strip():
+    if isinstance(value, bytes) and not value.strip():
         return []
     kind = _decode(value, _OwnTracksKind, "an OwnTracks message").kind
     if kind == "encrypted":
@@ -112,7 +124,9 @@ def from_owntracks(value: bytes, user_id: str, device_id: str | None) -> list[Ev
     if kind != "location":
         return []
     fix = _decode(value, _OwnTracksLocation, "an OwnTracks location")
-    return [_fix(user_id, device_id, fix.tst, fix.lat, fix.lon, fix.acc)]
+    event = _fix(user_id, device_id, fix.tst, fix.lat, fix.lon, fix.acc)
+    event.reported_time = _later(fix.tst, fix.created_at)  # a still phone resends its last fix
+    return [event]
 
 
 def from_overland(value: bytes, user_id: str) -> list[Event | RejectionError]:
@@ -126,7 +140,7 @@ def from_overland(value: bytes, user_id: str) -> list[Event | RejectionError]:
     return results
 
 
-def from_overland_location(value: bytes, user_id: str) -> list[Event]:
+def from_overland_location(value: Message, user_id: str) -> list[Event]:
     """One GeoJSON feature of a batch. Trips, visits and the app's own log entries are not fixes."""
     note = _decode(value, _OverlandKind, "an Overland location").properties
     if note.action or note.type == "trip":
@@ -147,18 +161,33 @@ def _fix(
     return Event(user_id, time, lat, lon, accuracy_m=_known(accuracy_m), device_id=device_id or None)
 
 
+def _later(time: str | float, reported: str | float | None) -> int | None:
+    with suppress(RejectionError):
+        reported_s, offset_min = parse_time(reported)
+        if offset_min != WALL_CLOCK and reported_s > parse_time(time)[0]:
+            return reported_s
+    return None
+
+
 def _known(accuracy_m: float | None) -> float | None:
     """Traccar writes 0 for an unknown accuracy, and iOS −1."""
     return None if accuracy_m is None or accuracy_m <= 0 else accuracy_m
 
 
-def _decode(value: bytes, kind: type[_Message], name: str, max_bytes: int = MAX_MESSAGE_BYTES) -> _Message:
-    if len(value) > max_bytes:
-        raise RejectionError(Reason.TOO_LARGE, f"{name} may have {max_bytes:,} bytes")
-    check_nesting(value)
+def _whole_character(escape: re.Match[bytes]) -> bytes:
+    """Half an emoji, as in a Wi-Fi name cut short, becomes a bad byte, which only a used field minds."""
+    return b"\xff" if escape[1] else escape[0]
+
+
+def _decode(value: Message, kind: type[_Decoded], name: str, max_bytes: int = MAX_MESSAGE_BYTES) -> _Decoded:
+    """Not strictly, since old versions of the apps send numbers as text."""
     try:
-        # Old versions of the apps send numbers as text.
-        return msgspec.json.decode(value, type=kind, strict=False)
+        if isinstance(value, dict):
+            return msgspec.convert(value, kind, strict=False)
+        if len(value) > max_bytes:
+            raise RejectionError(Reason.TOO_LARGE, f"{name} may have {max_bytes:,} bytes")
+        check_nesting(value)
+        return msgspec.json.decode(_ESCAPE.sub(_whole_character, value), type=kind, strict=False)
     except msgspec.ValidationError as error:
         raise RejectionError(Reason.INVALID, f"not {name}: {error}") from None
     except (msgspec.DecodeError, ValueError):

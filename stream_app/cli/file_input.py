@@ -30,15 +30,11 @@ class Files(NamedTuple):
             table = read_events(self.paths, self.options, default_zone)
         except WayfoldError as error:
             raise WayfoldError(printable(str(error))) from None  # it may name a member of an archive
-        if table.users_from_names:
-            first, *others = table.users_from_names
-            note(
-                f"No user column, so the file names the user: {printable(first)}{', ...' if others else '.'} "
-                "To change that, give --columns user_id=NAME or --as-user NAME."
-            )
-        if table.problems:
+        for sentence in table.problems.notes:
+            note(printable(sentence))
+        if left_out := table.problems.summary():
             note(f"Read {len(table):,} events, and left out:")
-            for line in table.problems.summary():
+            for line in left_out:
                 note(f"  {printable(line)}")
         return table
 

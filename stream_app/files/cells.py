@@ -1,4 +1,4 @@
-"""Numbers and ids from cells of any type."""
+"""Numbers, ids and offsets from cells of any type."""
 
 from math import inf, nan
 
@@ -6,8 +6,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-_MISSING = ["", "-", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"]
+_MISSING = ["", "-", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "nat", "–"]
 _EXACT_FLOAT = 2**53
+MAX_OFFSET_MIN = 14 * 60
+_MAX_OFFSET_HOURS = 14
 
 
 def read_numbers(column: pl.Series, decimal_comma: bool, hemispheres: str = "") -> NDArray[np.float64]:
@@ -19,7 +21,7 @@ def read_numbers(column: pl.Series, decimal_comma: bool, hemispheres: str = "") 
         return column.cast(pl.Float64).fill_null(nan).to_numpy()
     text = column.cast(pl.String).fill_null("")
     numbers = text.cast(pl.Float64, strict=False)
-    if decimal_comma or (numbers.is_null() & (text != "")).any():
+    if decimal_comma or (numbers.has_nulls() and (numbers.is_null() & (text != "")).any()):
         text = text.str.normalize("NFKC").str.strip_chars(" '").str.to_lowercase().str.replace("^[−–]", "-")
         numbers = (_degrees(text, hemispheres) if hemispheres else _metres(text, decimal_comma)).cast(
             pl.Float64, strict=False
@@ -57,3 +59,35 @@ def read_ids(column: pl.Series) -> pl.Series:
         if ((column == column.floor()) & (column.abs() <= _EXACT_FLOAT)).all():
             column = column.cast(pl.Int64)
     return column.cast(pl.String).fill_null("")
+
+
+def is_among(column: pl.Series, words: list[str]) -> NDArray[np.bool_]:
+    return column.cast(pl.String).fill_null("").str.to_lowercase().is_in(words).to_numpy()
+
+
+def is_left_out(column: pl.Series) -> pl.Series:
+    return pl.Series(is_among(column, [*_MISSING, "0", "0.0"]))
+
+
+def read_offsets(column: pl.Series) -> pl.Series:
+    """Minutes east of UTC. The sizes of hours, minutes and seconds do not overlap, so any of them will do."""
+    text = pl.lit(column.cast(pl.String)).str.replace("−", "-", literal=True)
+    parts = text.str.extract_groups(r"^(?:UTC|GMT)?([-+])(\d\d?):(\d\d)$|^([-+])(0\d)(\d\d)$").struct
+    sign, hours, minutes = (pl.coalesce(parts[index], parts[index + 3]) for index in range(3))
+    spelled = (sign + "1").cast(pl.Int64) * (
+        hours.cast(pl.Int64, strict=False) * 60 + minutes.cast(pl.Int64, strict=False)
+    )
+    number = text.cast(pl.Float64, strict=False)
+    scaled = (
+        pl.when(number.abs() <= _MAX_OFFSET_HOURS)
+        .then(number * 60)
+        .when(number.abs() <= MAX_OFFSET_MIN)
+        .then(number)
+        .otherwise(number / 60)
+    )
+    offset = pl.coalesce(spelled, scaled)
+    return (
+        pl.select(pl.when((offset.abs() <= MAX_OFFSET_MIN) & (offset % 15 == 0)).then(offset))
+        .to_series()
+        .cast(pl.Int64)
+    )

@@ -1,113 +1,111 @@
-"""CSV and its kin. Lines are cut one by one, so that a damaged row costs no other and keeps its number."""
+"""CSV and its kin. Polars splits the rows, those of many like files at once."""
 
-import csv
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from wayfold.schemas.errors import Reason
-from wayfold.stream_app.files.layouts import Layout, find_layout
+from wayfold.stream_app.files.layouts import Layout
+from wayfold.stream_app.files.quotes import CELL_END, LINE_BREAK, is_well_quoted, unquoted
 from wayfold.stream_app.files.source import Source
 
-MAX_ROW_LINES = 50
-_CELL_END = "\x1f"  # ASCII's unit separator: it joins the cells of a row once their quotes are gone
+_BLANK = " \t\xa0\ufeff\x00\x1a"
+_SPARE_CELLS = 2  # read beyond the table's width, to see which rows are too wide
 
 
-def read_delimited(source: Source, head: str) -> Iterator[pl.DataFrame]:
-    return delimited_rows(source, find_layout(head, source.options))
+class Lines(NamedTuple):
+    """Text with one row on each line, and nothing in it that could carry damage over to another row."""
+
+    layout: Layout
+    separator: str
+    text: str
+    numbers: NDArray[np.int64]
+
+
+def delimited_lines(source: Source, layout: Layout, whole: str = "") -> Iterator[Lines]:
+    """`whole` is the file's text, if that has been read already."""
+    waiting: list[str] = []  # the lines of a row whose quotes may close in the next block
+    end = 0
+    for start, block in [(1, whole)] if whole else source.blocks():
+        is_cut_short = not block.endswith("\n")
+        block = unicodedata.normalize("NFC", block + "\n" * is_cut_short)
+        end = start + block.count("\n")
+        if (titles := min(layout.first_line, end) - start) > 0:
+            start, block = start + titles, block.split("\n", titles)[-1]
+        if waiting or not is_well_quoted(block, layout.separator):
+            lines = waiting + block.split("\n")[:-1]
+            numbers, text, waiting = unquoted(source, layout, end - len(lines), lines, is_last=is_cut_short)
+            rows = Lines(layout, CELL_END, text, np.array(numbers, np.int64))
+        else:
+            rows = Lines(layout, layout.separator, block, np.arange(start, end))
+        yield _without_cut_row(source, rows) if is_cut_short else rows
+    if waiting:
+        numbers, text, _ = unquoted(source, layout, end - len(waiting), waiting, is_last=True)
+        yield Lines(layout, CELL_END, text, np.array(numbers, np.int64))
+
+
+def _without_cut_row(source: Source, rows: Lines) -> Lines:
+    earlier, newline, last = rows.text[:-1].rpartition("\n")
+    separators = last.count(rows.separator)
+    if separators >= rows.layout.width - 1 or not last.strip(_BLANK + rows.separator):
+        return rows
+    others = (line.count(rows.separator) for line in earlier.split("\n") if line.strip(_BLANK))
+    if min(others, default=0) <= separators:
+        return rows
+    source.reject(Reason.INVALID, "the file ends in the middle of a row", rows.numbers[-1:].tolist())
+    return rows._replace(text=earlier + newline, numbers=rows.numbers[:-1])
 
 
 def delimited_rows(source: Source, layout: Layout) -> Iterator[pl.DataFrame]:
-    waiting: list[str] = []  # the lines of a row whose quotes may close in the next block
-    end = 0
-    for start, block in source.blocks():
-        lines = unicodedata.normalize("NFC", block).removesuffix("\n").split("\n")
-        end = start + len(lines)
-        lines = waiting + lines[max(layout.first_line - start, 0) :]
-        first = end - len(lines)
-        is_cut_short = not block.endswith("\n")
-        if waiting or '"' in block or layout.separator == " ":
-            rows, waiting = _unquote(source, layout, first, lines, is_last=is_cut_short)
-            yield _cells(source, layout, rows, _CELL_END, is_cut_short)
-        else:
-            rows = pl.DataFrame({"text": lines}, {"text": pl.String}).with_row_index("line", first)
-            yield _cells(source, layout, rows, layout.separator, is_cut_short)
-    if waiting:
-        rows, _ = _unquote(source, layout, end - len(waiting), waiting, is_last=True)
-        yield _cells(source, layout, rows, _CELL_END, False)
+    return (split_cells([rows], source.reject) for rows in delimited_lines(source, layout))
 
 
-def _unquote(
-    source: Source, layout: Layout, first: int, lines: list[str], is_last: bool
-) -> tuple[pl.DataFrame, list[str]]:
-    """The rows with `_CELL_END` between their cells, and the lines left for the next block."""
-    numbers, texts = [], []
-    at = 0
-
-    def feed() -> Iterator[str]:
-        for index in range(at, len(lines)):
-            if index - at == MAX_ROW_LINES:
-                return
-            yield lines[index] + "\n"
-
-    while at < len(lines):
-        reader = csv.reader(feed(), delimiter=layout.separator, skipinitialspace=True, strict=True)
-        restart = at
-        try:
-            for cells in reader:
-                end = restart + reader.line_num
-                # Whole rows between two stray quotes are not one cell.
-                if end - at > 1 and all(_is_whole_row(line, layout) for line in lines[at:end]):
-                    raise csv.Error
-                numbers.append(first + at)
-                texts.append(_CELL_END.join(cells))
-                at = end
-        except csv.Error:
-            if not is_last and restart + reader.line_num == len(lines) <= at + MAX_ROW_LINES:
-                break
-            # Quotes that are only part of a cell, as in `"Joe" Pizza`, are text.
-            cells = lines[at].split(layout.separator)
-            if any(cell.count('"') % 2 for cell in cells):
-                source.reject(Reason.UNDECODABLE, "a quote is not closed", [first + at])
-            else:
-                numbers.append(first + at)
-                texts.append(_CELL_END.join(map(_without_quotes, cells)))
-            at += 1
-    return pl.DataFrame([numbers, texts], {"line": pl.UInt32, "text": pl.String}, orient="col"), lines[at:]
-
-
-def _is_whole_row(line: str, layout: Layout) -> bool:
-    return line.count(layout.separator) >= layout.width - 1
-
-
-def _without_quotes(cell: str) -> str:
-    cell = cell.strip()
-    return cell[1:-1].replace('""', '"') if cell.startswith('"') and cell.endswith('"') else cell
-
-
-def _cells(
-    source: Source, layout: Layout, rows: pl.DataFrame, separator: str, is_cut_short: bool
-) -> pl.DataFrame:
-    blank = f" \t\xa0\ufeff\x00\x1a{separator}"
-    text = pl.col("text")
-    header = layout.header.replace('"', "").replace(layout.separator, separator).strip(blank)
-    rows = rows.filter(~text.str.strip_chars(blank).is_in(["", header]))  # joined files repeat their header
-    widths = rows["text"].str.strip_chars_end(blank).str.count_matches(separator, literal=True) + 1
-    too_wide = widths > layout.width
-    detail = f"the row has more cells than the table's {layout.width}; a cell with a separator needs quotes"
-    source.reject(Reason.INVALID, detail, rows["line"].filter(too_wide).to_list())
-    rows = rows.filter(~too_wide)
-    if is_cut_short and len(rows) > 1:
-        separators = rows["text"].str.count_matches(separator, literal=True).to_numpy()
-        if separators[-1] < min(separators[:-1].min(), layout.width - 1):
-            source.reject(Reason.INVALID, "the file ends in the middle of a row", [rows["line"][-1]])
-            rows = rows.head(-1)
-    cells = rows["text"].str.split(separator)
-    return rows.select(
-        "line",
-        **{
-            field: cells.list.get(position, null_on_oob=True).str.strip_chars().str.strip_chars("\x00\ufeff")
-            for field, position in layout.positions.items()
-        },
+def split_cells(blocks: Sequence[Lines], reject: Callable[[Reason, str, list[int]], None]) -> pl.DataFrame:
+    """`line` and the layout's fields, from blocks that share their layout and separator."""
+    layout, separator = blocks[0].layout, blocks[0].separator
+    names = list(map(str, range(layout.width + _SPARE_CELLS)))
+    text = "".join([separator.join(names), "\n", *(block.text for block in blocks)])
+    cells = pl.read_csv(
+        text.encode(),
+        separator=separator,
+        quote_char=None if separator == CELL_END else '"',
+        columns=sorted({*layout.positions.values(), *range(layout.width, len(names))}),
+        infer_schema=False,
+        truncate_ragged_lines=True,
     )
+    if any(blank in text for blank in _BLANK if blank != separator) or not text.isascii():
+        cells = cells.select(pl.all().str.strip_chars().str.strip_chars(_BLANK))
+    if separator == CELL_END:
+        cells = cells.select(pl.all().str.replace_all(LINE_BREAK, "\n", literal=True))
+    rows = cells.select(
+        line=pl.Series(np.concatenate([block.numbers for block in blocks])),
+        is_too_wide=pl.any_horizontal(pl.col(names[layout.width :]).fill_null("") != ""),
+        **{field: pl.col(str(position)) for field, position in layout.positions.items()},
+    )
+    detail = f"the row has more cells than the table's {layout.width}; a cell with a separator needs quotes"
+    reject(Reason.INVALID, detail, rows["line"].filter(rows["is_too_wide"]).to_list())
+    is_dropped = rows["is_too_wide"].scatter(_empty_rows(cells, text, layout, separator), True)
+    return rows.drop("is_too_wide").filter(~is_dropped)
+
+
+def _empty_rows(cells: pl.DataFrame, text: str, layout: Layout, separator: str) -> list[int]:
+    """Those with nothing in any cell, and the header's repeats in joined files."""
+
+    def plain(line: str, separator: str) -> list[str]:
+        return [
+            cell.strip(_BLANK) for cell in line.replace('"', "").rstrip(_BLANK + separator).split(separator)
+        ]
+
+    header = plain(layout.header, layout.separator)
+    suspects = cells.select(
+        pl.all_horizontal(
+            pl.col(str(at)).fill_null("").is_in(["", *header[at : at + 1]])
+            for at in layout.positions.values()
+        ).arg_true()
+    ).to_series()
+    lines = text.split("\n") if len(suspects) else []
+    return [row for row in suspects if plain(lines[row + 1], separator) in ([""], header)]

@@ -1,6 +1,7 @@
 """The files behind the paths given, and the user that each one names."""
 
 import os
+import re
 import shutil
 import stat
 import sys
@@ -19,6 +20,9 @@ from wayfold.stream_app.files.opening import COMPRESSED_SUFFIXES, DAMAGE, check_
 from wayfold.stream_app.files.problems import FileError
 
 SUFFIXES = ("csv", "tsv", "tab", "txt", "json", "jsonl", "ndjson", "geojson", "parquet", "gpx", "plt", "rec")
+_REFUSED_BY_NAME = ("kml", "kmz", "tcx", "fit")  # found, so that the user hears why they were not read
+_TAKEOUT = "Takeout"
+_GOOGLE_MONTH = re.compile(r"\d{4}_[A-Z]{3,9}\.json")
 _STANDARD_INPUT = Path("-")
 
 
@@ -27,6 +31,8 @@ class Found(NamedTuple):
     path: PurePath  # absolute; a member of an archive has the archive as its folder
     open: Callable[[], IO[bytes]]
     stored_bytes: int
+    length: int = 0  # of what `open` gives
+    is_in_takeout: bool = False  # where all but the location history is of no use
 
 
 def find_files(paths: Sequence[Path], resources: ExitStack) -> list[Found]:
@@ -46,9 +52,12 @@ def find_files(paths: Sequence[Path], resources: ExitStack) -> list[Found]:
 
 def _files_at(path: Path, resources: ExitStack) -> Iterator[Found]:
     if path != _STANDARD_INPUT and path.is_dir():
-        for inner in sorted(_walk(path)):
-            if _is_wanted(inner.relative_to(path), (*SUFFIXES, "zip")) and inner.is_file():
-                yield from _file_or_members(inner, inner, resources)
+        for inner in sorted(_walk(path), key=lambda inner: inner.parts):
+            below = inner.parts[len(path.parts) :]
+            if _is_wanted(below, "zip") and inner.is_file():
+                is_in_takeout = _TAKEOUT in (path.name, *below[:-1])
+                for file in _file_or_members(inner, inner, resources):
+                    yield file._replace(is_in_takeout=True) if is_in_takeout else file
     elif path != _STANDARD_INPUT and stat.S_ISREG(path.stat().st_mode):
         yield from _file_or_members(path, path, resources)
     else:
@@ -74,15 +83,17 @@ def _walk(folder: Path) -> Iterator[Path]:
 def _file_or_members(path: Path, stored: Path, resources: ExitStack) -> Iterator[Found]:
     absolute = PurePath(os.path.normpath(path.absolute()))
     if path.suffix.lower() != ".zip":
-        yield Found(str(path), absolute, lambda: stored.open("rb"), stored.stat().st_size)
+        size = stored.stat().st_size
+        yield Found(str(path), absolute, lambda: stored.open("rb"), size, size)
         return
     archive = resources.enter_context(zipfile.ZipFile(stored))
-    members = [member for member in archive.infolist() if _is_wanted(PurePath(member.filename), SUFFIXES)]
+    members = [member for member in archive.infolist() if _is_wanted(PurePath(member.filename).parts)]
     check_expansion(sum(member.file_size for member in members), stored.stat().st_size)
     for member in sorted(members, key=lambda member: member.filename):
         inner = member.filename.lstrip("/")
         opener = partial(_open_member, archive, member)
-        yield Found(f"{path}/{inner}", absolute / inner, opener, member.compress_size)
+        sizes = member.compress_size, member.file_size
+        yield Found(f"{path}/{inner}", absolute / inner, opener, *sizes, inner.startswith(f"{_TAKEOUT}/"))
 
 
 def _open_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
@@ -92,27 +103,42 @@ def _open_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]
         raise FileError("it is encrypted, damaged or packed in an unusual way; unpack it first") from None
 
 
-def _is_wanted(path: PurePath, suffixes: Sequence[str]) -> bool:
-    is_hidden = any(part.startswith((".", "~$", "__MACOSX")) for part in path.parts)
-    is_geolife_labels = path.name == "labels.txt"
-    return not is_hidden and not is_geolife_labels and _unpacked(path).suffix[1:].lower() in suffixes
+def _is_wanted(parts: Sequence[str], *more_suffixes: str) -> bool:
+    is_hidden = any(part.startswith((".", "~$", "__MACOSX")) for part in parts)
+    if not parts or is_hidden or parts[-1] == "labels.txt":  # GeoLife's labels are not positions
+        return False
+    return _unpacked(PurePath(parts[-1])).suffix[1:].lower() in (*SUFFIXES, *_REFUSED_BY_NAME, *more_suffixes)
 
 
 def _unpacked(path: PurePath) -> PurePath:
     return path.with_suffix("") if path.suffix.lower() in COMPRESSED_SUFFIXES else path
 
 
-def name_users(paths: Sequence[PurePath]) -> list[str]:
-    """The user that each path names. Like names in different folders are different users."""
-    owners = [_owner(_unpacked(path)) for path in paths]
+def name_users(files: Sequence[Found]) -> list[str]:
+    """The user that each file's path names. Like names in different folders are different users."""
+    paths = [_unpacked(file.path) for file in files]
+    histories = {_owner(path) for path in paths if _GOOGLE_MONTH.fullmatch(path.name)}
+    owners = [
+        _takeout_owner(path)
+        if file.is_in_takeout
+        else path.parent
+        if path.name == "Records.json" and path.parent in histories
+        else _owner(path)
+        for file, path in zip(files, paths, strict=True)
+    ]
     namesakes = defaultdict(set)
-    for owner in owners:
+    for owner in set(owners):
         namesakes[owner.name].add(owner.parent)
     shared = {name: os.path.commonpath(list(folders)) for name, folders in namesakes.items()}
-    names = (owner.relative_to(shared[owner.name]).as_posix() for owner in owners)
-    return [
-        unicodedata.normalize("NFC", os.fsencode(name).decode(errors="backslashreplace")) for name in names
-    ]
+    names = {owner: os.fsencode(owner.relative_to(shared[owner.name]).as_posix()) for owner in set(owners)}
+    return [unicodedata.normalize("NFC", names[owner].decode(errors="backslashreplace")) for owner in owners]
+
+
+def _takeout_owner(path: PurePath) -> PurePath:
+    """A Takeout is one person's, though a large one comes as NAME-001.zip, NAME-002.zip and so on."""
+    folder = next(parent for parent in path.parents if parent.name == _TAKEOUT)
+    name = re.sub(r"(?i)(-\d{3})?\.zip$", "", folder.parent.name)
+    return folder if name == folder.parent.name or not name else folder.parent.with_name(name)
 
 
 def _owner(path: PurePath) -> PurePath:
@@ -120,4 +146,8 @@ def _owner(path: PurePath) -> PurePath:
         return path.parent.parent  # GeoLife: USER/Trajectory/START.plt
     if path.suffix.lower() == ".rec" and path.parts[-4:-3] == ("rec",):
         return path.parent.parent  # OwnTracks Recorder: rec/USER/DEVICE/MONTH.rec
+    if _GOOGLE_MONTH.fullmatch(path.name):  # USER/Semantic Location History/2020/2020_MAY.json
+        is_in_year = path.parent.name == path.name[:4]
+        folder = path.parents[is_in_year]
+        return folder.parent if folder.name == "Semantic Location History" else folder
     return path.with_suffix("")

@@ -53,29 +53,40 @@ _GEOLIFE = _Headerless(
     rf"{_DEGREES}\t{_DEGREES}\t\d\t[^\t]+\t{_DEGREES}\t\d{{4}}-\d\d-\d\d\t\d\d:\d\d:\d\d",
 )
 _GEOLIFE_TITLE, _GEOLIFE_TITLE_LINES = "Geolife trajectory", 6
+_GEOLIFE_LAYOUT = Layout(_GEOLIFE_TITLE_LINES + 1, ",", 7, match_columns(_GEOLIFE.fields.split(), {}))
 
 
 def find_layout(head: str, options: FileOptions) -> Layout:
     """The layout that the start of a file shows: a header, a known dataset's, or columns given by number."""
     mapping = parse_mapping(options.columns)
-    rows = list(splits(head, options.separator or SEPARATORS))
-    if not rows:
-        raise NotEventsError("it is empty" if not head.strip() else "it is not a table of events")
+    if not mapping and head.startswith(_GEOLIFE_TITLE + "\n"):
+        return _GEOLIFE_LAYOUT
+    rows: list[_Row] = []
     is_numbered = not lacking([field for field, column in mapping.items() if column.isdecimal()], mapping)
-    for number, line, separator, cells in rows:
+    for row in splits(head, options.separator or SEPARATORS):
+        number, line, separator, cells = row
+        rows.append(row)
+        if number == 1 and not mapping and (layout := _known_layout([row])):
+            return layout
         if not lacking(positions := match_columns(cells, mapping), mapping):
             # Numbers fit any row, but a header has no digit where the time belongs.
             when = "".join(cells[positions[field]] for field in ("time", "utc_time") if field in positions)
             if is_numbered and re.search(r"\d", when):
                 return Layout(number, separator, len(cells), positions)
             return Layout(number + 1, separator, len(cells), require_columns(cells, mapping), line)
-    if not mapping and (layout := _known_layout(head, rows)):
-        return layout
+    if not rows:
+        raise NotEventsError("it is empty" if not head.strip() else "it is not a table of events")
+    if not mapping and (layout := _known_layout(rows)):
+        return (
+            layout._replace(first_line=_GEOLIFE_LAYOUT.first_line)
+            if head.startswith(_GEOLIFE_TITLE)
+            else layout
+        )
     likeliest = max(rows, key=lambda row: (len(match_columns(row.cells, mapping)), _width(row)))
     raise missing_columns(likeliest.cells, mapping)
 
 
-def _known_layout(head: str, rows: list[_Row]) -> Layout | None:
+def _known_layout(rows: list[_Row]) -> Layout | None:
     for row in rows:
         for known in (_SNAP, _FOURSQUARE, _GEOLIFE):
             # Many tables have SNAP's shape with other meanings, but few of those have tabs.
@@ -83,8 +94,7 @@ def _known_layout(head: str, rows: list[_Row]) -> Layout | None:
                 known is not _SNAP or row.separator == "\t"
             ):
                 fields = known.fields.split()
-                title_lines = _GEOLIFE_TITLE_LINES if head.startswith(_GEOLIFE_TITLE) else 0
-                return Layout(title_lines + 1, row.separator, len(fields), match_columns(fields, {}))
+                return Layout(1, row.separator, len(fields), match_columns(fields, {}))
         if _width(row) >= len(_SNAP.fields.split()) and not re.search(r"\d\d", row.text):
             break  # a header, whose names may not mean what a known layout would assume
     return None

@@ -1,6 +1,6 @@
 """Tracking apps' messages and GeoJSON in a file, as plain records. They read just as they do live."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -8,52 +8,57 @@ import msgspec
 
 from wayfold.schemas.errors import Reason, RejectionError
 from wayfold.schemas.sources import from_overland_location, from_owntracks, from_traccar
+from wayfold.stream_app.files import google
 from wayfold.stream_app.files.columns import match_columns
 from wayfold.stream_app.files.source import Source
 
 Record = dict[str, Any]
 
-_LIST_KEYS = ("locations", "features", "events", "data")
-MESSAGE_KEYS = frozenset(["_type", "device", "properties", *_LIST_KEYS])
+LIST_KEYS = ("locations", "features", "events", "data", *google.LIST_KEYS)
+MESSAGE_KEYS = frozenset(["_type", "device", "properties", *LIST_KEYS, *google.ITEM_KEYS])
 _OVERLAND_KEYS = frozenset(["battery_state", "horizontal_accuracy"])
 
 
-def list_keys(keys: Collection[str]) -> list[str]:
-    """Where an object may hold a list of records, unless taking only the list would lose what it says."""
-    candidates = [key for key in _LIST_KEYS if key in keys]
-    return [] if candidates and _has_fields(tuple(keys)) else candidates
-
-
 @lru_cache(maxsize=64)
-def _has_fields(keys: tuple[str, ...]) -> bool:
+def has_own_fields(keys: tuple[str, ...]) -> bool:
+    """Whether taking only a list that an object holds would lose what the object says."""
     return bool(match_columns(keys, {}).keys() & {"user_id", "lat", "place_id"})
 
 
-def translate(source: Source, line: int, record: Record) -> Iterator[Record]:
-    lists = (record[key] for key in list_keys(record) if isinstance(record[key], list))
-    for message in next(lists, [record]):
+def translate(source: Source, line: int, record: object) -> Iterator[Record]:
+    messages = [record]
+    if isinstance(record, dict) and not record.keys().isdisjoint(LIST_KEYS):
+        lists = [record[key] for key in LIST_KEYS if isinstance(record.get(key), list)]
+        if lists and not has_own_fields(tuple(record)):
+            messages = [message for held in lists for message in held]
+    for message in messages:
         try:
             yield from _plain_records(source, message)
         except RejectionError as error:
             source.reject(error.reason, error.detail, [line])
 
 
-def _plain_records(source: Source, message: object) -> list[Record]:
+def _plain_records(source: Source, message: Any) -> list[Record]:
+    if not isinstance(message, dict):
+        raise RejectionError(Reason.UNDECODABLE, "the record is not a JSON object")
     match message:
         case {"_type": _}:
-            events = from_owntracks(msgspec.json.encode(message), *_owntracks_sender(source, message))
+            events = from_owntracks(message, *_owntracks_sender(source, message))
         case {"device": dict(), "position": _} | {"device": dict(), "event": _}:
-            events = from_traccar(msgspec.json.encode(message))
-        case {"properties": dict(about)} if about.keys() & _OVERLAND_KEYS and not _has_fields(tuple(about)):
-            events = from_overland_location(msgspec.json.encode(message), source.user_id)
+            events = from_traccar(message)
+        case {"properties": dict(about)} if about.keys() & _OVERLAND_KEYS and not has_own_fields(
+            tuple(about)
+        ):
+            events = from_overland_location(message, source.user_id)
         case {"properties": dict(about), "geometry": {"type": "Point", "coordinates": [lon, lat, *_]}}:
             return [{**about, "lat": lat, "lon": lon}]
         case {"properties": dict(about), "type": "Feature"}:
             return [about]
-        case dict():
-            return [message]
         case _:
-            raise RejectionError(Reason.UNDECODABLE, "the record is not a JSON object")
+            records = google.from_google(source, message)
+            return [message] if records is None else records
+    if not events:
+        source.skip("messages that hold no position")
     return [msgspec.to_builtins(event) for event in events]
 
 

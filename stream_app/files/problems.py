@@ -1,5 +1,6 @@
 """What was left out of the files, summarised by reason."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -7,6 +8,9 @@ from itertools import groupby
 from wayfold.schemas.errors import Reason, WayfoldError
 
 PLACES_SHOWN = 5
+LINES_A_FILE = (
+    1 << 36
+)  # where rows of several files mix, a row's number is its file's times this, plus its line
 _QUOTED_LENGTH = 60
 _EXAMPLE_LENGTH = 200
 
@@ -43,7 +47,10 @@ class Problem:
 class Problems:
     """Iterates over the causes of bad rows, commonest first. Its size does not grow with their number."""
 
-    def __init__(self) -> None:
+    def __init__(self, names: Sequence[str] = ()) -> None:
+        self.names = names  # of the files
+        self.skipped: Counter[str] = Counter()  # what is no fault, and no event either
+        self.notes: list[str] = []  # what was assumed or repaired
         self._by_cause: dict[tuple[Reason, str], Problem] = {}
         self.skipped_files: list[str] = []  # each with its cause
 
@@ -54,6 +61,20 @@ class Problems:
             )
             problem.count += len(lines)
             problem.places += [(file, line) for line in lines[: PLACES_SHOWN - len(problem.places)]]
+
+    def reject(self, reason: Reason, detail: str, numbers: Sequence[int], example: str = "") -> None:
+        for file, group in groupby(numbers, key=lambda number: number // LINES_A_FILE):
+            self.add(reason, detail, self.names[file], [number % LINES_A_FILE for number in group], example)
+
+    def where(self, number: int) -> str:
+        return f"{self.names[number // LINES_A_FILE]}: line {number % LINES_A_FILE}"
+
+    def skip(self, what: str, count: int = 1) -> None:
+        if count:
+            self.skipped[what] += count
+
+    def note(self, sentence: str) -> None:
+        self.notes.append(sentence)
 
     def include(self, others: "Problems") -> None:
         for cause, other in others._by_cause.items():
@@ -75,7 +96,7 @@ class Problems:
         skipped = self.skipped_files[:PLACES_SHOWN]
         if more := len(self.skipped_files) - len(skipped):
             skipped.append(f"{more:,} more files")
-        return [*map(str, self), *skipped]
+        return [*map(str, self), *skipped, *(f"{what}: {count:,}" for what, count in self.skipped.items())]
 
 
 def quoted(text: str) -> str:

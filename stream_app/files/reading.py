@@ -1,70 +1,76 @@
-"""Files and folders in; one table of screened events, in time order, out."""
+"""Files, folders or a frame in; one table of screened events, in time order, out."""
 
 import io
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from wayfold.core.localtime import check_zone, localise
 from wayfold.schemas.errors import WayfoldError
+from wayfold.schemas.events import MAX_TEXT_LENGTH
 from wayfold.schemas.times import WALL_CLOCK
-from wayfold.stream_app.files.delimited import read_delimited
+from wayfold.stream_app.files.chunks import read_chunks
+from wayfold.stream_app.files.columns import parse_mapping, require_columns
+from wayfold.stream_app.files.date_order import find_date_orders
 from wayfold.stream_app.files.finding import find_files, name_users
-from wayfold.stream_app.files.gpx import read_gpx
-from wayfold.stream_app.files.json_records import (
-    DOCUMENT_START,
-    JSON_LINE,
-    REC_LINE,
-    read_json_document,
-    read_json_lines,
-)
-from wayfold.stream_app.files.opening import DAMAGE, MAX_LINE_LENGTH
+from wayfold.stream_app.files.frames import frame_chunks
 from wayfold.stream_app.files.options import FileOptions
-from wayfold.stream_app.files.parquet import read_parquet
-from wayfold.stream_app.files.problems import FileError, NotEventsError, Problems, quoted
+from wayfold.stream_app.files.problems import LINES_A_FILE, FileError, Problems, quoted
+from wayfold.stream_app.files.repairs import told_twice, with_repeated_hours, without_rollover
 from wayfold.stream_app.files.rows import screen_rows
-from wayfold.stream_app.files.source import Source
-from wayfold.stream_app.files.table import COLUMNS, EventTable
-from wayfold.stream_app.files.times import DateOrderNeededError, find_date_order
+from wayfold.stream_app.files.table import EventTable
+from wayfold.stream_app.files.times import DateOrderNeededError
 
-_TAR_MAGIC = slice(257, 262)
-_NOT_READ = {
-    b"PK\x03\x04": "it is a workbook or an archive; save it as CSV, or give the archive a .zip name",
-    b"\xd0\xcf\x11\xe0": "it is a workbook; save it as CSV",
-    b"SQLite format 3": "it is a database; export the table as CSV",
-}
+Thinning = Callable[[pl.DataFrame], pl.DataFrame]
+
+FRAME_USER = "user"
 
 
-def read_events(paths: Sequence[Path], options: FileOptions, default_zone: str = "UTC") -> EventTable:
+def read_events(
+    paths: Sequence[Path],
+    options: FileOptions,
+    default_zone: str = "UTC",
+    thin: Thinning = lambda events: events,
+    progress: Callable[[float], None] = lambda _: None,
+) -> EventTable:
     """Read every usable row, or raise `WayfoldError` if a file is ambiguous or damaged, or no row is usable.
 
     Rows of the same second keep their order. `default_zone` places times with neither zone nor coordinates.
+    `thin` sees the events a chunk at a time, so those that it drops are never held.
     """
     check_zone(default_zone)
     check_options(options)
-    problems, now_s = Problems(), int(time.time())
-    parts: dict[str, list[pl.Series]] = {name: [] for name in (*COLUMNS, "instant_s")}
-    users_from_names: dict[str, None] = {}
     with ExitStack() as resources:
         files = find_files(paths, resources)
-        for file, user_id in zip(files, name_users([file.path for file in files]), strict=True):
-            source = Source(file, options.as_user or user_id, options, problems)
-            for events, has_users in _file_events(source, now_s):
-                for column in events.with_columns(instant_s=_instants(events, default_zone)):
-                    parts[column.name].append(column)
-                if not has_users and not options.as_user:
-                    users_from_names[user_id] = None
-    if not parts["instant_s"]:
-        causes = problems.summary() or [f"{', '.join(map(str, paths[:3]))} has no row with a position"]
-        raise WayfoldError(f"no usable events: {'; '.join(causes)}")
-    # One column at a time, so that the table is never in memory twice.
-    order = pl.Series(np.argsort(pl.concat(parts.pop("instant_s")).to_numpy(), stable=True), dtype=pl.UInt32)
-    frame = pl.DataFrame([pl.concat(parts.pop(name), rechunk=True).gather(order) for name in COLUMNS])
-    return EventTable(frame, problems, tuple(users_from_names))
+        user_ids = [options.as_user or name[-MAX_TEXT_LENGTH:] for name in name_users(files)]
+        problems = Problems([file.name for file in files])
+        chunks = partial(read_chunks, files, user_ids, options, progress=progress)
+        parts = list(map(thin, _screened(chunks, user_ids, options, default_zone, problems)))
+    return _table(parts, problems, default_zone, ", ".join(map(str, paths[:3])))
+
+
+def read_frame(
+    frame: Any, options: FileOptions, default_zone: str = "UTC", thin: Thinning = lambda events: events
+) -> EventTable:
+    """As `read_events`, for a frame of pandas or polars. Its rows count as lines, from 0."""
+    check_zone(default_zone)
+    check_options(options)
+    columns_of = partial(require_columns, mapping=parse_mapping(options.columns))
+    problems = Problems(["the frame"])
+    try:
+        chunks = [chunk.cast({"line": pl.Int64}) for chunk in frame_chunks(frame, columns_of)]
+    except FileError as error:
+        raise WayfoldError(f"the frame: {error}") from None
+    parts = _screened(
+        lambda _: iter(chunks), [options.as_user or FRAME_USER], options, default_zone, problems
+    )
+    return _table(list(map(thin, parts)), problems, default_zone, "the frame")
 
 
 def check_options(options: FileOptions) -> None:
@@ -78,55 +84,69 @@ def check_options(options: FileOptions) -> None:
         raise WayfoldError("--separator cannot be a quote or a line end")
 
 
-def _file_events(source: Source, now_s: int) -> Iterator[tuple[pl.DataFrame, bool]]:
-    """The good rows of each chunk that has any, and whether the file gave their users."""
-    try:
-        for chunk in _chunks(source):
-            try:
-                events = screen_rows(chunk, source, now_s)
-            except DateOrderNeededError:
-                order = find_date_order(_chunks(source._replace(problems=Problems())), now_s)
-                source = source._replace(options=source.options._replace(date_order=order))  # type: ignore[arg-type]
-                events = screen_rows(chunk, source, now_s)
-            if len(events):
-                yield events, "user_id" in chunk
-    except NotEventsError as error:
-        source.problems.skipped_files.append(f"{source.file.name}: {error}")
-    except FileError as error:
-        raise WayfoldError(f"{source.file.name}: {error}") from None
-    except DAMAGE as error:
-        cause = getattr(error, "strerror", None) or f"it is damaged: {error}"
-        raise WayfoldError(f"{source.file.name}: {cause}") from None
+def _screened(
+    chunks: Callable[[Problems], Iterator[pl.DataFrame]],
+    user_ids: list[str],
+    options: FileOptions,
+    default_zone: str,
+    problems: Problems,
+) -> Iterator[pl.DataFrame]:
+    now_s, file_users = int(time.time()), pl.Series(user_ids, dtype=pl.Categorical)
+    screen = partial(screen_rows, file_users=file_users, zone=default_zone, problems=problems, now_s=now_s)
+    orders: dict[int, str] | None = None
+    is_noted = bool(options.as_user)
+    for chunk in chunks(problems):
+        try:
+            parts = [screen(chunk, options.date_order)]
+        except DateOrderNeededError:
+            if orders is None:
+                orders = find_date_orders(chunks(Problems(problems.names)), problems, now_s)
+            order = (pl.col("line") // LINES_A_FILE).replace_strict(
+                orders, default="dmy", return_dtype=pl.String
+            )
+            parts = [
+                screen(part, str(name))
+                for (name,), part in chunk.group_by(order.alias("order"), maintain_order=True)
+            ]
+        for events in filter(len, parts):
+            if "user_id" not in chunk and not is_noted:
+                is_noted = True
+                problems.note(
+                    f"No user column, so the user is named {quoted(events['user_id'][0])}"
+                    f"{', and so on for each file' * (len(set(user_ids)) > 1)}. "
+                    "To change that, give --columns user_id=NAME or --as-user NAME."
+                )
+            yield events
 
 
-def _chunks(source: Source) -> Iterator[pl.DataFrame]:
-    """The content, not the name, decides the format."""
-    with source.bytes() as stream:
-        magic = stream.read(_TAR_MAGIC.stop)
-    if magic.startswith(b"PAR1"):
-        return read_parquet(source)
-    if magic[_TAR_MAGIC] == b"ustar":
-        raise NotEventsError("it is a tar archive; unpack it first")
-    for start, advice in _NOT_READ.items():
-        if magic.startswith(start):
-            raise NotEventsError(advice)
-    with source.text() as text:
-        head = text.read(MAX_LINE_LENGTH + 1)
-    opening = head.lstrip("\ufeff \t\n")
-    if opening.startswith(("<?xml", "<gpx", "<!", "<kml")):
-        return read_gpx(source)
-    if DOCUMENT_START.match(opening):
-        return read_json_document(source)
-    if JSON_LINE.search(head) or REC_LINE.search(head):
-        return read_json_lines(source)
-    return read_json_document(source) if opening.startswith("{") else read_delimited(source, head)
-
-
-def _instants(events: pl.DataFrame, default_zone: str) -> pl.Series:
-    instants = events["time_s"]
+def _table(parts: list[pl.DataFrame], problems: Problems, default_zone: str, what: str) -> EventTable:
+    if not parts:
+        causes = problems.summary() or [f"{what} has no row with a position"]
+        if any("Takeout" in cause for cause in problems.skipped):
+            causes.append("Google now keeps the Timeline on the phone, so export it there")
+        raise WayfoldError(f"no usable events: {'; '.join(causes)}")
+    events = without_rollover(pl.concat(parts, rechunk=False), problems, int(time.time()))
+    parts.clear()
     if (events["offset_min"] == WALL_CLOCK).any():
-        time_s, offset_min, lat, lon = (
-            events[name].to_numpy() for name in ("time_s", "offset_min", "lat", "lon")
+        problems.note(
+            "Times with no zone were read as the local clock at their coordinates, "
+            f"or else in {default_zone}. If they are UTC, give --columns utc_time=COLUMN."
         )
-        instants = pl.Series(localise(time_s, offset_min, lat, lon, default_zone).time_s)
-    return instants.cast(pl.UInt32)
+        events = with_repeated_hours(events, problems, default_zone)
+    instants_s = np.concatenate([_instants_s(part, default_zone) for part in events.iter_slices(1 << 18)])
+    is_stay = (events["end_s"] > 0).to_numpy()
+    order = pl.Series(np.argsort(2 * instants_s.astype(np.int64) - is_stay, stable=True), dtype=pl.UInt32)
+    # One column at a time, so that the table is never in memory twice.
+    events = pl.DataFrame([events.drop_in_place(name).rechunk().gather(order) for name in events.columns])
+    if is_stay.any():
+        events = events.filter(~told_twice(events, pl.Series(instants_s).gather(order), problems))
+    return EventTable(events, problems)
+
+
+def _instants_s(events: pl.DataFrame, default_zone: str) -> Any:
+    time_s, offset_min, lat, lon = (
+        events[name].to_numpy() for name in ("time_s", "offset_min", "lat", "lon")
+    )
+    if (offset_min == WALL_CLOCK).any():
+        time_s = localise(time_s, offset_min, lat, lon, default_zone).time_s
+    return time_s.astype(np.uint32)

@@ -36,3 +36,6 @@ class Source(NamedTuple):
 
     def reject(self, reason: Reason, detail: str, lines: Sequence[int], example: str = "") -> None:
         self.problems.add(reason, detail, self.file.name, lines, example)
+
+    def skip(self, what: str, count: int = 1) -> None:
+        self.problems.skip(what, count)

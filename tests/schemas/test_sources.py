@@ -4,7 +4,7 @@ import msgspec
 import pytest
 
 from wayfold.schemas.errors import Reason, RejectionError
-from wayfold.schemas.events import Event
+from wayfold.schemas.events import Event, decode_record
 from wayfold.schemas.sources import (
     MAX_BATCH_BYTES,
     MAX_MESSAGE_BYTES,
@@ -39,8 +39,8 @@ def test_traccar_keeps_a_known_accuracy():
 @pytest.mark.parametrize(
     "value",
     [
-        traccar(valid=False),
-        traccar(outdated=True),
+        traccar(valid=False, latitude=0, longitude=0),
+        traccar(outdated=True, latitude=0, longitude=0, fixTime=0),
         encode({"device": DEVICE, "event": {"type": "deviceOnline"}}),
         encode({"device": DEVICE, "event": {"type": "alarm"}, "position": POSITION}),
     ],
@@ -99,3 +99,30 @@ def test_bad_messages_give_their_reason(decode, max_bytes):
         with pytest.raises(RejectionError) as caught:
             decode(value)
         assert caught.value.reason == reason
+
+
+def test_a_parked_tracker_still_says_where_it_is():
+    [stale] = from_traccar(traccar(valid=False))
+    [repeated] = from_traccar(traccar(outdated=True, deviceTime="2024-03-15T18:45:10.000+0000"))
+    assert (stale.stale, stale.reported_time) == (True, None)
+    assert (repeated.time, repeated.reported_time) == ("2024-03-15T17:45:10Z", 1710528310)
+
+
+@pytest.mark.parametrize(
+    ("created_at", "expected"), [(1710525610, 1710525610), (1710524710, None), ("x", None)]
+)
+def test_owntracks_repeats_its_last_fix_with_a_new_created_at(created_at, expected):
+    message = {"_type": "location", "tst": 1710524710, "lat": 48.8, "lon": 2.3, "created_at": created_at}
+    assert from_owntracks(encode(message), "ann", None)[0].reported_time == expected
+
+
+@pytest.mark.parametrize("bad", [b"caf\xe9", b"cut \\ud83d", b"\\\\ud83d \\ud83d\\ude00"])
+def test_a_bad_wifi_name_costs_an_overland_batch_nothing(bad):
+    batch = encode({"locations": [feature()] * 100}).replace(b"home", bad, 1)
+    assert from_overland(batch, "ann") == [Event("ann", "2024-03-15T10:45:10-0700", 48.8, 2.3)] * 100
+
+
+@pytest.mark.parametrize("codec", [msgspec.json, msgspec.msgpack])
+def test_a_bad_byte_in_an_unused_field_costs_a_record_nothing(codec):
+    record = codec.encode({"user_id": "ann", "time": 1, "scans": [{"ssid": "home"}] * 300})
+    assert decode_record(record.replace(b"home", b"caf\xe9", 1)) == Event("ann", 1)

@@ -1,6 +1,7 @@
 import io
 import json
 from datetime import UTC, date, datetime, time
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import polars as pl
@@ -8,6 +9,7 @@ import pytest
 
 from wayfold.schemas.errors import Reason, WayfoldError
 from wayfold.schemas.events import Event
+from wayfold.stream_app.files import json_document
 
 TIME = "2023-11-14T22:13:20Z"
 RECORDS = [
@@ -88,15 +90,16 @@ def test_saved_traccar_and_overland_payloads(read):
         ("ann.rec", {}, "ann", None),
     ],
 )
-def test_owntracks_recordings(read, name, extra, user_id, device_id):
+@pytest.mark.parametrize("tab", ["\t", "  "])
+def test_owntracks_recordings(read, name, extra, user_id, device_id, tab):
     fix = {"_type": "location", "tst": 1700000000, "lat": 1.5, "lon": 2, "acc": 9, **extra}
     text = f"{TIME}\t*   \t{json.dumps(fix)}\n{TIME}\tevent \t{json.dumps(fix | {'_type': 'transition'})}\n"
-    table = read(text, name)
+    table = read(text.replace("\t", tab), name)
     assert list(table.records()) == [Event(user_id, TIME, 1.5, 2.0, accuracy_m=9.0, device_id=device_id)]
     assert not table.problems
 
 
-def test_gpx_takes_tracks_and_timed_waypoints_in_utc(read):
+def test_gpx_takes_tracks_in_utc_and_counts_the_waypoints_beside_them(read):
     table = read(
         f"""<gpx xmlns="http://www.topografix.com/GPX/1/1"><metadata><time>{TIME}</time></metadata>
         <wpt lat="1" lon="2"><time> {TIME} </time></wpt><wpt lat="9" lon="9"/>
@@ -105,7 +108,8 @@ def test_gpx_takes_tracks_and_timed_waypoints_in_utc(read):
         <trkpt lat="7" lon="7"><extensions><time>{TIME}</time></extensions></trkpt></trkseg></trk></gpx>""",
         "ann.gpx",
     )
-    assert list(table.records()) == [Event("ann", TIME, 1, 2), Event("ann", "2023-11-14T22:13:21Z", 3, 4)]
+    assert list(table.records()) == [Event("ann", "2023-11-14T22:13:21Z", 3, 4)]
+    assert table.problems.skipped == {"saved waypoints": 2}
     assert lines_of(table) == [(5, Reason.BAD_TIME)]
 
 
@@ -118,7 +122,10 @@ def test_gpx_takes_tracks_and_timed_waypoints_in_utc(read):
         ("<gpx>" + "<a>" * 100_000, "nested over 256"),
         ('<gpx a="' + "x" * 5_000_000, "tag or comment of over"),
         ("<gpx><trk></gpx>", "not well-formed XML: .*line 1"),
-        ("<kml/>", "not GPX"),
+        ("<?xml version='1.0'?><osm/>", "not GPX"),
+        ("<kml/>", "it is KML"),
+        ("<TrainingCenterDatabase/>", "it is TCX"),
+        ("\x0e\x10\x08\x08\x01\x02\0\0.FIT\0\0", "it is FIT"),
     ],
     ids=lambda value: value[:20],
 )
@@ -133,10 +140,60 @@ def test_a_gpx_that_breaks_off_keeps_its_whole_points(read):
     assert lines_of(table) == [(2, Reason.UNDECODABLE)]
 
 
-def test_an_oversized_record_of_a_document_loses_no_other(read):
-    table = read(json.dumps([{"note": "x" * 2_000_000}, *RECORDS]), "a.json")
-    assert list(table.records()) == EVENTS
-    assert lines_of(table) == [(1, Reason.TOO_LARGE)]
+def gpx(*insides, creator=""):
+    points = (f'<trkpt lat="1" lon="2"><time>{TIME}</time>{inside}</trkpt>' for inside in insides)
+    return f'<gpx creator="{creator}"><trk><trkseg>{"".join(points)}</trkseg></trk></gpx>'
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (gpx("<src>gps</src><hdop>2</hdop>", "<src>network</src>", ""), [10, 500, None]),
+        (gpx("<src>network</src>"), [None]),
+        (gpx("<hdop>48</hdop>", creator="OsmAnd~ 4.8"), [48]),
+        (gpx("<src>network</src><extensions><a:accuracy>21</a:accuracy></extensions>", ""), [21, None]),
+    ],
+)
+def test_gpx_tells_its_accuracy(read, text, expected):
+    assert [event.accuracy_m for event in read(text, "a.gpx").records()] == expected
+
+
+def test_timed_waypoints_alone_are_positions(read):
+    table = read(f'<gpx><wpt lat="1" lon="2"><time>{TIME}</time></wpt></gpx>', "ann.gpx")
+    assert list(table.records()) == [Event("ann", TIME, 1, 2)]
+
+
+@pytest.mark.parametrize("bad", [b'"caf\xe9"', b'"cut \\ud83d"', b"NaN"])
+@pytest.mark.parametrize("form", [b"%s\n", b"[%s]", b'{"locations": [%s]}'])
+@pytest.mark.parametrize(
+    "record",
+    [
+        b'{"time": 1700000000, "lat": 1, "lon": 2, "wifi": %s}',
+        b'{"_type": "location", "tst": 1700000000, "lat": 1, "lon": 2, "SSID": %s}',
+    ],
+)
+def test_a_json_field_that_is_not_used_costs_nothing(read, record, form, bad):
+    assert list(read(form % record % bad, "ann.json").records()) == [Event("ann", TIME, 1, 2)]
+
+
+def test_a_bad_byte_in_a_gpx_name_costs_nothing(read):
+    assert len(read(gpx("<name>Café</name>").encode("cp1252"), "a.gpx")) == 1
+
+
+@pytest.mark.parametrize("read_length", [1, 7, 64])
+def test_a_document_is_streamed_wherever_its_reads_fall(read, monkeypatch, read_length):
+    monkeypatch.setattr(json_document, "_READ_LENGTH", read_length)
+    monkeypatch.setattr(json_document, "_AHEAD_LENGTH", 12)
+    monkeypatch.setattr(json_document, "MAX_VALUE_LENGTH", 200)
+    text = json.dumps({"count": 123456789, "events": RECORDS * 20, "more": [None]}, indent=1)
+    assert list(read(text, "a.json").records()) == sorted(EVENTS * 20, key=lambda event: event.time)
+    with pytest.raises(WayfoldError, match=r"neither one JSON document.*line 5"):
+        read(text.replace('"007"', "007"), "a.json")
+
+
+def test_int96_times_are_utc(read):
+    content = (Path(__file__).parent / "fixtures/int96.parquet").read_bytes()
+    assert list(read(content, "ann.parquet").records()) == [Event("ann", TIME, 35.68, 139.76)]
 
 
 def parquet(**columns):

@@ -3,9 +3,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from wayfold.schemas.errors import WayfoldError
-from wayfold.schemas.times import NO_OFFSET, WALL_CLOCK, format_time, parse_time
+from wayfold.schemas.dates import ANY_ORDER
+from wayfold.schemas.errors import RejectionError, WayfoldError
+from wayfold.schemas.times import NO_OFFSET, WALL_CLOCK, format_time, parse_time, time_readings
 from wayfold.stream_app.files import opening
+from wayfold.stream_app.files.options import FileOptions
+from wayfold.stream_app.files.reading import read_events
 from wayfold.stream_app.files.times import read_times
 
 LOCAL, UTC = "2024-03-15T17:45:10", "2024-03-15T17:45:10Z"
@@ -23,6 +26,8 @@ SPELLINGS = {
     "2024年3月15日 17:45:10": LOCAL,
     "20240315174510": LOCAL,
     "20240315T174510Z": UTC,
+    "20240315T174510+05:30": LOCAL + "+05:30",
+    "2024-03-15T17:45+05:30": "2024-03-15T17:45:00+05:30",
     "2024-03-15 17:45:10 UTC": UTC,
     "Fri, 15 Mar 2024 17:45:10 GMT": UTC,
     "Fri Mar 15 17:45:10 +0000 2024": UTC,
@@ -134,12 +139,40 @@ WIRE_TIMES = (
 @settings(derandomize=True, max_examples=40, deadline=None)
 @given(st.lists(WIRE_TIMES, min_size=1, max_size=50))
 def test_files_and_records_agree_on_times(texts):
-    assert read_times(pl.DataFrame({"time": texts}), "auto").rows() == list(map(parse_time, texts))
+    assert read_times(pl.DataFrame({"time": texts}), "auto")[:, :2].rows() == list(map(parse_time, texts))
 
 
-def test_a_zero_offset_is_local_unless_the_column_is_declared_utc(read):
-    assert times_of(read(table_of(LOCAL + "+00:00"))) == [LOCAL + "+00:00"]
-    assert times_of(read(table_of(LOCAL + "+00:00", LOCAL), columns=("utc_time=time",))) == [UTC, UTC]
+@pytest.mark.parametrize("zero", ["+00:00", "+0000", "+00", " GMT+0"])
+def test_a_zero_offset_says_nothing_of_the_local_zone(read, zero):
+    assert times_of(read(table_of(LOCAL + zero))) == [UTC]
+    assert parse_time(LOCAL + zero) == parse_time(UTC)
+
+
+def test_times_with_no_zone_are_explained_once(read):
+    [_, explained] = read(table_of(LOCAL, LOCAL), zone="Asia/Tokyo").problems.notes
+    assert "local clock" in explained and "Asia/Tokyo" in explained
+    declared = read(table_of(LOCAL), columns=("utc_time=time",), as_user="ann")
+    assert (times_of(declared), declared.problems.notes) == ([UTC], [])
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_records_take_every_spelling_that_needs_no_date_order(spelling):
+    if ANY_ORDER in time_readings(spelling):
+        assert format_time(*parse_time(spelling)) == SPELLINGS[spelling]
+    else:
+        with pytest.raises(RejectionError):
+            parse_time(spelling)
+
+
+def test_a_file_of_one_day_takes_its_date_order_from_the_others(write, tmp_path):
+    write("a.csv", table_of("03/04/2024 09:00"))
+    write("b.csv", table_of("04/13/2024 09:00"))
+    assert times_of(read_events([tmp_path], FileOptions()))[0] == "2024-03-04T09:00:00"
+    write("c.csv", table_of("14/04/2024 09:00"))
+    with pytest.raises(WayfoldError, match=r"a\.csv: line 2 .*--date-order"):
+        read_events([tmp_path], FileOptions())
+    table = read_events([tmp_path / "b.csv", tmp_path / "c.csv"], FileOptions())
+    assert times_of(table) == ["2024-04-13T09:00:00", "2024-04-14T09:00:00"]
 
 
 def test_an_offset_with_a_typographic_minus(read):

@@ -1,4 +1,4 @@
-"""Dates and zones as people spell them. A file has few distinct ones, so each is read once, in Python."""
+"""Dates and zones as people spell them. `times` reads the time of day between them."""
 
 import re
 from contextlib import suppress
@@ -6,9 +6,8 @@ from datetime import date
 from functools import lru_cache
 from typing import NamedTuple
 
-from wayfold.schemas.times import NO_OFFSET, WALL_CLOCK
-
 ORDERS = ("dmy", "mdy", "ymd")
+ANY_ORDER = ""
 
 _MONTHS = "january february march april may june july august september october november december"
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
@@ -32,10 +31,9 @@ _EPOCH_DAY = date(1970, 1, 1).toordinal()
 class Day(NamedTuple):
     """All that surrounds a time of day."""
 
-    by_order: dict[str, int]  # days since 1970, under each of `ORDERS` that makes it a date
-    needs_order: bool
+    by_order: dict[str, int]  # days since 1970, under `ANY_ORDER` or each of `ORDERS` that makes it a date
     half: str  # "a" or "p" on a 12-hour clock
-    offset_min: int
+    offset_min: int | None  # None with no zone
 
 
 @lru_cache(maxsize=1 << 14)
@@ -52,7 +50,7 @@ def read_day(before: str, after: str) -> Day | None:
     starts_with_year = len(numbers[0]) == 4
     if months:
         year, day = numbers if starts_with_year else reversed(numbers)
-        readings = dict.fromkeys(ORDERS, (year, str(months[0]), day))
+        readings = {ANY_ORDER: (year, str(months[0]), day)}
     else:
         first, second, third = numbers
         readings = {
@@ -61,12 +59,12 @@ def read_day(before: str, after: str) -> Day | None:
             "ymd": (first, second, third),
         }
         if starts_with_year:
-            readings = dict.fromkeys(ORDERS, readings["ymd"])
+            readings = {ANY_ORDER: readings["ymd"]}
     by_order = {order: days for order, reading in readings.items() if (days := _days(*reading)) is not None}
     offset_min = _offset_min(zone)
-    if not by_order or offset_min is None:
+    if not by_order or abs(offset_min or 0) >= 24 * 60:
         return None
-    return Day(by_order, not months and not starts_with_year, zone["half"] or "", offset_min)
+    return Day(by_order, zone["half"] or "", offset_min)
 
 
 def _days(year: str, month: str, day: str) -> int | None:
@@ -79,9 +77,6 @@ def _days(year: str, month: str, day: str) -> int | None:
 
 def _offset_min(zone: re.Match[str]) -> int | None:
     if not zone["sign"]:
-        return NO_OFFSET if zone["utc"] else WALL_CLOCK
+        return 0 if zone["utc"] else None
     minutes = int(zone["hours"]) * 60 + int(zone["minutes"] or 0)
-    # `-00:00` says that the local zone is unknown, and so does `Tue Apr 03 18:00:09 +0000 2012`.
-    if minutes == 0 and (zone["sign"] != "+" or zone["rest"].strip()):
-        return NO_OFFSET
-    return None if minutes >= 24 * 60 else minutes if zone["sign"] == "+" else -minutes
+    return minutes if zone["sign"] == "+" else -minutes
