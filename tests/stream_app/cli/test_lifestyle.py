@@ -27,7 +27,7 @@ HOSTILE = "<script>alert(1)</script>\x1b[2J"
 def events():
     rng = np.random.default_rng(0)
     return [
-        Event(user_id, format_time(time_s, 0), lat, lon)  # days are planted at this offset
+        Event(user_id, format_time(time_s - 3600, 60), lat, lon)  # planted times are local readings
         for user_id in [HOSTILE, *map(str, range(39))]
         for time_s, lat, lon in planted_fixes(rng, 84, PLANTED)[["time_s", "lat", "lon"]].tolist()
     ]
