@@ -1,7 +1,7 @@
 """A model: one version of the intents, the population and the rankers, stored as plain arrays."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import sha256
 from io import BytesIO
@@ -16,6 +16,7 @@ from wayfold.core.intents.validation import require, shaped_like
 from wayfold.core.jit.kernels import Array
 from wayfold.core.jit.packing import joined
 from wayfold.core.layout.rows import NO_INTENT
+from wayfold.core.places.catalogue import NO_EDITION, Catalogue, Edition
 from wayfold.core.prediction.population import NO_POPULATION, Population, check_population
 from wayfold.core.prediction.ranker import PRIOR_RANKERS, WEIGHTS, Rankers
 from wayfold.schemas.errors import WayfoldError
@@ -33,6 +34,7 @@ class Served(NamedTuple):
     classifier: Classifier
     population: Population
     rankers: Rankers
+    catalogue: Catalogue
     words: Array  # UTF-8: the name of each intent, none for `NO_INTENT`, then the version
     word_starts: Array
 
@@ -56,6 +58,7 @@ class Model:
     users: int = 0
     visits: int = 0
     newest_visit_s: int = 0
+    edition: Edition = NO_EDITION  # of the catalogue: served with the model, and stored apart from it
 
     @cached_property
     def tag(self) -> int:
@@ -67,6 +70,9 @@ class Model:
         vars(self)["tag"] = tag
         return self
 
+    def with_catalogue(self, edition: Edition) -> "Model":
+        return replace(self, edition=edition).tagged(self.tag)
+
     @property
     def version(self) -> str:
         return version_of(self.tag)
@@ -76,7 +82,16 @@ class Model:
         names = [*self.intents.names, *[""] * (NO_INTENT + 1 - len(self.intents.names))]
         words, starts = joined([word.encode() for word in (*names, self.version)])
         generation, classifier = self.intents.generation, self.intents.classifier
-        return Served(self.tag, generation, classifier, self.population, self.rankers, words, starts)
+        return Served(
+            self.tag,
+            generation,
+            classifier,
+            self.population,
+            self.rankers,
+            self.edition.catalogue,
+            words,
+            starts,
+        )
 
     def _arrays(self) -> dict[str, Array]:
         return {

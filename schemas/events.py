@@ -51,12 +51,24 @@ class Control(Struct, omit_defaults=True, forbid_unknown_fields=True, gc=False):
     `erase` forgets the user. `expire` does so only if nothing of theirs was ingested after `idle_since_s`.
     `flush` ends a file: the fixes that wait in the reorder window go through. `tick` fires the user's timers
     that are due at `time_s`.
+
+    `erase_visits` forgets the user's time from `from_s` until `to_s`: all of it, or what they spent at
+    `place_id`. `name_place` gives that place a `name` or a `role`, and an empty one takes it back.
+    `match_places` and `erase_private` bring the user into line with the catalogue; the second also withdraws
+    their earlier outputs.
     """
 
-    control: Literal["erase", "expire", "flush", "tick"]
+    control: Literal[
+        "erase", "expire", "flush", "tick", "erase_visits", "name_place", "match_places", "erase_private"
+    ]
     user_id: Id
     idle_since_s: Annotated[int, Meta(ge=0, lt=2**32)] = 0
     time_s: Annotated[int, Meta(ge=0, lt=2**32)] = 0
+    from_s: Annotated[int, Meta(ge=0, lt=2**32)] = 0
+    to_s: Annotated[int, Meta(ge=0, lt=2**32)] = 2**32 - 1
+    place_id: Id | None = None
+    name: Text | None = None
+    role: Literal["home", "work", "none", ""] | None = None
 
 
 _MSGPACK = msgspec.msgpack.Decoder(Event), msgspec.msgpack.Decoder(Control)

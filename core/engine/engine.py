@@ -16,6 +16,7 @@ from wayfold.core.events import Events, to_events
 from wayfold.core.jit.kernels import Array
 from wayfold.core.localtime import check_zone
 from wayfold.core.model import PRIOR, Model
+from wayfold.core.places.privacy import private_events
 from wayfold.core.state.cache import UserCache
 from wayfold.schemas.events import Control, Event
 from wayfold.schemas.rules import Rules
@@ -72,13 +73,19 @@ class Engine:
 
     def prepare(self, events: Events, backfill: bool = False) -> Work:
         """Every user must be loaded. If the work raises, or its changes are lost, discard the engine."""
+        is_private = private_events(events, self.model.edition.catalogue.personal)
+        if private_count := int(is_private.sum()):
+            events = events.take(np.flatnonzero(~is_private))
         inbox = to_inbox(events, self.users.slots(events.user_id), self._rules.timezone)
         inbox.events["is_backfill"] = backfill
         names, by_time = self.model.intents.names, self._setup.event_clock
-        return Work(
-            partial(self._run, events, inbox, self.model),
-            partial(outcome_of, events=events, intent_names=names, by_time=by_time),
-        )
+
+        def finish(outbox: Outbox, changes: Array) -> Outcome:
+            outcome = outcome_of(outbox, changes, events, names, by_time)
+            outcome.tally.update({"dropped:private": private_count} if private_count else {})
+            return outcome
+
+        return Work(partial(self._run, events, inbox, self.model), finish)
 
     def _run(self, events: Events, inbox: Inbox, model: Model) -> tuple[Outbox, Array]:
         """In rounds: each begins with some users' next edit, and takes their events up to the one after."""

@@ -15,6 +15,10 @@ NO_COORDINATE = -(2**31)
 UNITS_PER_DEGREE = 10_000_000
 MIN_USERS = 5  # a place or a category enters a model only when this many users have it
 
+# A place's `origin`: learned from events, in the catalogue, or in it for this user alone.
+LEARNED, LISTED, LISTED_FOR_USER = range(3)
+NOT_GIVEN, GIVEN_HOME, GIVEN_WORK, GIVEN_NEITHER = range(4)
+
 VISIT = np.dtype(
     [
         ("arrival_s", "<u4"),
@@ -35,9 +39,13 @@ PLACE = np.dtype(
         ("category_key", "<i8"),
         ("lat_units", "<i4"),
         ("lon_units", "<i4"),
-        ("text_start", "<u4"),  # the id, then the category, in the user's text
+        ("text_start", "<u4"),  # the id, the category and the name, in the user's text
         ("id_bytes", "<u2"),
         ("category_bytes", "<u2"),
+        ("name_bytes", "<u2"),
+        ("origin", "u1"),
+        ("given_role", "u1"),
+        ("is_named", "u1"),  # by the user, whose name no catalogue replaces
     ],
     align=True,
 )
@@ -59,6 +67,12 @@ def hour_of_week(local_time_s: int) -> int:
 def id_range(place: Row) -> tuple[int, int]:
     """Where the place's id lies in its text."""
     return int64(place["text_start"]), int64(place["text_start"]) + int64(place["id_bytes"])
+
+
+@lean_kernel
+def text_end(place: Row) -> int:
+    """Where the place's name ends in its text."""
+    return id_range(place)[1] + int64(place["category_bytes"]) + int64(place["name_bytes"])
 
 
 @lean_kernel

@@ -5,7 +5,7 @@ import numpy as np
 from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel
 from wayfold.core.jit.keys import ABSENT, text_key
 from wayfold.core.jit.packing import put_bytes
-from wayfold.core.layout.rows import NO_COORDINATE, PLACE, UNITS_PER_DEGREE, VISIT, local_s
+from wayfold.core.layout.rows import NO_COORDINATE, PLACE, UNITS_PER_DEGREE, VISIT, local_s, text_end
 from wayfold.core.localtime import DAY_S, HOUR_S
 from wayfold.core.state.folds import Folds, add_to_folds
 from wayfold.core.state.user import User
@@ -68,8 +68,18 @@ def is_too_old(user: User, arrival_s: int, rules: HistoryRules) -> bool:
 
 @lean_kernel
 def _blank_text(user: User, place: Row) -> None:
-    start = int64(place["text_start"])
-    user.text[start : start + place["id_bytes"] + place["category_bytes"]] = 0
+    user.text[int64(place["text_start"]) : text_end(place)] = 0
+
+
+@lean_kernel
+def set_text(user: User, place: Row, place_id: Array, category: Array, name: Array) -> None:
+    """The user must have room for all three. Any of them may be a part of the place's present text."""
+    start = int64(user.header[0]["text_bytes"])
+    end = put_bytes(user.text, put_bytes(user.text, put_bytes(user.text, start, place_id), category), name)
+    place["key"], place["category_key"] = text_key(place_id), text_key(category)
+    _blank_text(user, place)
+    place["text_start"], user.header[0]["text_bytes"] = start, end
+    place["id_bytes"], place["category_bytes"], place["name_bytes"] = len(place_id), len(category), len(name)
 
 
 @lean_kernel
@@ -79,20 +89,11 @@ def note_place(user: User, place: int, place_id: Array, category: Array, lat: fl
     if place == ABSENT:
         place = header["place_count"]
         header["place_count"] += 1
-        user.places[place]["key"] = text_key(place_id)
         user.places[place]["lat_units"] = user.places[place]["lon_units"] = NO_COORDINATE
     row = user.places[place]
     if row["id_bytes"] == 0 or (row["category_bytes"] == 0 and len(category) > 0):
-        _blank_text(user, row)
-        row["category_key"] = text_key(category)
-        row["text_start"], row["id_bytes"], row["category_bytes"] = (
-            header["text_bytes"],
-            len(place_id),
-            len(category),
-        )
-        header["text_bytes"] = put_bytes(
-            user.text, put_bytes(user.text, row["text_start"], place_id), category
-        )
+        name = user.text[text_end(row) - int64(row["name_bytes"]) : text_end(row)]
+        set_text(user, row, place_id, category, name)
     if row["lat_units"] == NO_COORDINATE and lat == lat:
         row["lat_units"], row["lon_units"] = round(lat * UNITS_PER_DEGREE), round(lon * UNITS_PER_DEGREE)
     return place

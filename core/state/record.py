@@ -34,6 +34,11 @@ class StoredUser(NamedTuple):
         row = self.places[place]
         return self._text(int(row["text_start"]) + int(row["id_bytes"]), int(row["category_bytes"]))
 
+    def name(self, place: int) -> str:
+        row = self.places[place]
+        start = int(row["text_start"]) + int(row["id_bytes"]) + int(row["category_bytes"])
+        return self._text(start, int(row["name_bytes"]))
+
     def _text(self, start: int, length: int) -> str:
         return self.text[start : start + length].tobytes().decode()
 

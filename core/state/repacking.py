@@ -7,7 +7,7 @@ from wayfold.core.jit.kernels import Array, int64, kernel, lean_kernel
 from wayfold.core.jit.keys import NO_KEY
 from wayfold.core.jit.packing import put_bytes
 from wayfold.core.layout.folds import FOLD_BIN
-from wayfold.core.layout.rows import MAX_INTENTS
+from wayfold.core.layout.rows import MAX_INTENTS, text_end
 from wayfold.core.layout.sections import RECORD_FORMAT, SECTION
 from wayfold.core.state.folds import Folds
 from wayfold.core.state.history import fold_visit
@@ -104,7 +104,7 @@ def repacked(old: User, base_periods: Array, rows: Array, extra_text_bytes: int)
     place_count = text_bytes = 0
     for place in places:
         place_count += place["key"] != NO_KEY
-        text_bytes += int64(place["id_bytes"]) + int64(place["category_bytes"])
+        text_bytes += text_end(place) - int64(place["text_start"])
     used_bins = recount(empty_folds(base_periods, len(visits)), visits)
 
     header_bytes = old.record[:HEADER_BYTES].copy()
@@ -147,8 +147,7 @@ def _copy_history(old: User, new: User, visits: Array, renumbered: Array) -> Non
             new.places[header["place_count"]] = place
             new.places[header["place_count"]]["text_start"] = header["text_bytes"]
             header["place_count"] += 1
-            start = int64(place["text_start"])
-            text = old.text[start : start + place["id_bytes"] + place["category_bytes"]]
+            text = old.text[int64(place["text_start"]) : text_end(place)]
             header["text_bytes"] = put_bytes(new.text, int64(header["text_bytes"]), text)
     for index in range(len(visits)):
         new.visits[index] = visits[index]
