@@ -1,16 +1,16 @@
 """Local time and the kind of day, from an event's own offset, else its coordinates, else a default zone."""
 
 from datetime import UTC, date, datetime, timedelta
-from functools import cache, lru_cache
-from importlib.resources import files
+from functools import lru_cache
+from itertools import repeat
 from typing import NamedTuple
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-import holidays
 import numpy as np
 import tzfpy
 from numpy.typing import NDArray
 
+from wayfold.core.calendars import calendar_of, region_of
 from wayfold.schemas.errors import WayfoldError
 from wayfold.schemas.times import NO_OFFSET, WALL_CLOCK
 
@@ -42,6 +42,7 @@ def localise(
     lat: NDArray[np.float64],
     lon: NDArray[np.float64],
     default_zone: str,
+    regions: tuple[str, ...] = (),
 ) -> LocalTimes:
     """Resolve `NO_OFFSET` and `WALL_CLOCK` in screened events. Missing coordinates are NaN."""
     cells = np.rint((lat + 90) * _CELLS_PER_DEGREE) * _CELLS_PER_ROW + np.rint(
@@ -57,7 +58,8 @@ def localise(
     offset_s = resolved.astype(np.int64) * 60
     instants = np.where(offset_min == WALL_CLOCK, time_s - offset_s, time_s)
     days = ((instants + offset_s) // DAY_S).tolist()
-    return LocalTimes(instants, resolved, np.fromiter(map(day_type, zones, days), np.uint8, len(days)), zones)
+    day_types = np.fromiter(map(day_type, zones, days, repeat(regions)), np.uint8, len(days))
+    return LocalTimes(instants, resolved, day_types, zones)
 
 
 def check_zone(zone: str) -> None:
@@ -89,31 +91,10 @@ def _offset_min(moment: datetime) -> int:
     return (moment.utcoffset() or timedelta()) // timedelta(minutes=1)
 
 
-@cache
-def _countries_by_zone() -> dict[str, str]:
-    lines = (files("tzdata") / "zoneinfo" / "zone.tab").read_text(encoding="utf-8").splitlines()
-    rows = (line.split("\t") for line in lines if not line.startswith("#"))
-    return {zone: country for country, _, zone, *_ in rows}
-
-
-def country_of(zone: str) -> str | None:
-    """The ISO 3166 code of a zone's country; none at sea or for UTC."""
-    return _countries_by_zone().get(zone)
-
-
-@cache
-def calendar_of(country: str | None) -> holidays.HolidayBase:
-    """A country's national holidays and weekend; with no known country, just Saturday and Sunday."""
-    try:
-        return holidays.country_holidays(country) if country else holidays.HolidayBase()
-    except NotImplementedError:
-        return holidays.HolidayBase()
-
-
 @lru_cache(maxsize=1 << 16)
-def day_type(zone: str, local_day: int) -> int:
+def day_type(zone: str, local_day: int, regions: tuple[str, ...] = ()) -> int:
     """`WORKDAY`, or by the length of the run of days off, `SHORT_BREAK` or `LONG_HOLIDAY`."""
-    calendar = calendar_of(country_of(zone))
+    calendar = calendar_of(region_of(zone, regions))
 
     def days_off(step: int) -> int:
         count = 0

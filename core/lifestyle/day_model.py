@@ -37,7 +37,7 @@ def with_enough_days(people: Sequence[Person]) -> list[Person]:
 def day_rows(person: Person) -> Rows:
     """Each day's score less the user's usual one for the same hours, so that phone coverage cancels out."""
     days = person.days
-    return Rows(factors_of(days["day"], person.country), days["score"] - days["usual"], days["hours"])
+    return Rows(factors_of(days["day"], person.region), days["score"] - days["usual"], days["hours"])
 
 
 def fit_days(people: Sequence[Person]) -> DayModel:

@@ -4,9 +4,9 @@ from functools import lru_cache
 
 import numpy as np
 
+from wayfold.core.calendars import calendar_of
 from wayfold.core.jit.kernels import Array
 from wayfold.core.lifestyle.live import date_of
-from wayfold.core.localtime import calendar_of
 
 WEEKDAYS = {
     "mon": "Monday",
@@ -27,8 +27,8 @@ HOLIDAY_COLUMN, WEEKEND_COLUMN = FACTORS.index("natl"), FACTORS.index("wknd")
 
 
 @lru_cache(maxsize=1 << 16)
-def _factors_of_day(local_day: int, country: str | None) -> Array:
-    day, calendar = date_of(local_day), calendar_of(country)
+def _factors_of_day(local_day: int, region: str | None) -> Array:
+    day, calendar = date_of(local_day), calendar_of(region)
     factors = np.zeros(len(FACTORS))
     factors[WEEKDAY_COLUMNS[day.weekday()]] = 1
     factors[WEEK_COLUMNS[min((day.day - 1) // 7, len(WEEKS) - 1)]] = 1
@@ -37,6 +37,6 @@ def _factors_of_day(local_day: int, country: str | None) -> Array:
     return factors
 
 
-def factors_of(local_days: Array, country: str | None) -> Array:
-    """A row of zeros and ones for each day, with the country's own holidays and weekend."""
-    return np.array([_factors_of_day(day, country) for day in local_days.tolist()]).reshape(-1, len(FACTORS))
+def factors_of(local_days: Array, region: str | None) -> Array:
+    """A row of zeros and ones for each day, with the region's own holidays and weekend."""
+    return np.array([_factors_of_day(day, region) for day in local_days.tolist()]).reshape(-1, len(FACTORS))

@@ -1,11 +1,11 @@
 """The paper's search for the fewest z-score outliers without which the residuals pass as normal."""
 
 from itertools import combinations
-from math import comb
+from math import comb, exp
+from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
-from statsmodels.stats.stattools import jarque_bera
 
 from wayfold.core.jit.kernels import Array
 from wayfold.core.lifestyle.panel import LEVEL
@@ -37,13 +37,27 @@ class OutlierSearch(Struct):
     hit_limit: bool = False
 
 
+class Shape(NamedTuple):
+    skew: float
+    kurtosis: float  # the excess over the normal's
+    jarque_bera: float
+    p: float  # of so large a statistic, if the values are normal
+
+
+def shape_of(values: Array) -> Shape:
+    standard = (values - values.mean()) / values.std()
+    skew, kurtosis = float(np.mean(standard**3)), float(np.mean(standard**4) - 3)
+    statistic = len(values) / 6 * (skew**2 + kurtosis**2 / 4)
+    return Shape(skew, kurtosis, statistic, exp(-statistic / 2))
+
+
 def _normality_p(design: Array, scores: Array, removed: tuple[int, ...]) -> float:
     design, scores = np.delete(design, removed, axis=0), np.delete(scores, removed)
     coefficients, _, rank, _ = np.linalg.lstsq(design, scores)
     residuals = scores - design @ coefficients
     if len(scores) - rank < MIN_FREEDOM or residuals.std() < NO_RESIDUAL:
         return 0.0
-    return float(jarque_bera(residuals)[1])
+    return shape_of(residuals).p
 
 
 def search_outliers(user_ids: list[str], design: Array, scores: Array) -> OutlierSearch:

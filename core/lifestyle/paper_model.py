@@ -5,13 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec import Struct
 from scipy.linalg import orth
-from scipy.stats import kurtosis, skew
-from statsmodels.regression.linear_model import OLS
-from statsmodels.stats.stattools import jarque_bera
+from scipy.special import stdtr, stdtrit
 
 from wayfold.core.jit.kernels import Array
 from wayfold.core.lifestyle.factors import FACTORS, factors_of
-from wayfold.core.lifestyle.outliers import MIN_FREEDOM, NO_RESIDUAL, OutlierSearch, search_outliers
+from wayfold.core.lifestyle.outliers import MIN_FREEDOM, NO_RESIDUAL, OutlierSearch, search_outliers, shape_of
 from wayfold.core.lifestyle.panel import LEVEL, MIN_USERS
 from wayfold.core.lifestyle.people import Person
 
@@ -69,7 +67,7 @@ def fit_paper(people: Sequence[Person]) -> PaperModel:
     """Fit one or more people who have a paper score."""
     scored = [(person, person.paper) for person in people if person.paper]
     user_ids = [person.user_id for person, _ in scored]
-    counts = np.array([factors_of(paper.days, person.country).sum(axis=0) for person, paper in scored])
+    counts = np.array([factors_of(paper.days, person.region).sum(axis=0) for person, paper in scored])
     scores, hours = np.array([(paper.score, paper.hours) for _, paper in scored]).T
     model = PaperModel([*map(_describe, FACTORS, counts.T), _describe("score", scores)], [])
     design = np.column_stack([np.ones(len(scores)), counts])
@@ -99,8 +97,8 @@ def _describe(name: str, values: Array) -> Variable:
         name=name,
         mean=float(values.mean()),
         sd=float(values.std(ddof=1)) if varies else 0.0,
-        kurtosis=float(kurtosis(values)) if varies else None,
-        skew=float(skew(values)) if varies else None,
+        kurtosis=shape_of(values).kurtosis if varies else None,
+        skew=shape_of(values).skew if varies else None,
         min=float(values.min()),
         max=float(values.max()),
     )
@@ -110,33 +108,29 @@ def _regress(design: Array, scores: Array, without: list[str]) -> Regression:
     is_used = design.any(axis=0)
     names = np.array(["intercept", *FACTORS])
     design = design[:, is_used]
-    # Left to itself, OLS can take rounding noise in a singular design for a direction that the data span.
+    # Least squares alone can take rounding noise in a singular design for a direction that the data span.
     basis = orth(design.T)
-    fit = OLS(scores, design @ basis, hasconst=True).fit()
-    tests = fit.t_test(basis)
+    inverse = basis @ np.linalg.pinv(design @ basis)
+    values = inverse @ scores
+    residuals, freedom = scores - design @ values, len(scores) - basis.shape[1]
+    errors = np.sqrt((inverse**2).sum(axis=1) * (residuals @ residuals) / freedom)
+    t, margins = values / errors, errors * stdtrit(freedom, 1 - LEVEL / 2)
     identified = np.isclose((basis**2).sum(axis=1), 1)
-    columns = (
-        names[is_used],
-        tests.effect,
-        tests.sd,
-        tests.tvalue,
-        tests.pvalue,
-        *tests.conf_int().T,
-        identified,
-    )
-    statistic, p, residual_skew, residual_kurtosis = map(float, jarque_bera(fit.resid))
+    p = 2 * stdtr(freedom, -abs(t))
+    columns = names[is_used], values, errors, t, p, values - margins, values + margins, identified
+    shape = shape_of(residuals)
     return Regression(
         without=without,
         users=len(scores),
         rank=int(np.linalg.matrix_rank(design[:, 1:])),
-        r_squared=float(fit.rsquared),
+        r_squared=float(1 - residuals.var() / scores.var()),
         coefficients=[
             Coefficient(*row) for row in zip(*(column.tolist() for column in columns), strict=True)
         ],
         dropped=names[~is_used].tolist(),
-        jarque_bera=statistic,
-        jarque_bera_p=p,
-        residual_skew=residual_skew,
-        residual_kurtosis=residual_kurtosis - 3,
-        residuals=fit.resid.tolist(),
+        jarque_bera=shape.jarque_bera,
+        jarque_bera_p=shape.p,
+        residual_skew=shape.skew,
+        residual_kurtosis=shape.kurtosis,
+        residuals=residuals.tolist(),
     )

@@ -16,13 +16,18 @@ from wayfold.schemas.stay_rules import StayRules
 SCORED_DAY = np.dtype([("day", "<i8"), ("hours", "<i8"), ("score", "<f8"), ("usual", "<f8")])
 SCORED_HOUR = np.dtype([("hour", "<i8"), ("score", "<f8")])  # local hours since 1970
 
+_ENOUGH_DAYS = 7
+_IDLE_SHARE = 0.95
+_DAYTIME, _LEAST_DAYTIME_SHARE = slice(8, 20), 0.2
+
 
 class Person(NamedTuple):
     user_id: str
-    country: str | None
+    region: str | None
     days: Array  # of `SCORED_DAY`
     hours: Array | None = None  # of `SCORED_HOUR`; the store keeps neither these nor the paper's score
     paper: PaperScore | None = None
+    caveat: str | None = None  # why the scores say little about the person
 
 
 @lean_kernel
@@ -54,12 +59,25 @@ def _score(state: Row, local_time_s: Array, lat: Array, lon: Array, hours: Array
     return hour_count
 
 
-def person_from_state(user_id: str, country: str | None, state: Row) -> Person:
-    return Person(user_id, country, _read_days(state, closed_days(state)))
+def _caveat(state: Row) -> str | None:
+    templates = state["templates"]
+    if state["closed_days"] < _ENOUGH_DAYS:
+        return "too few days"
+    cells = templates["cells"].ravel()
+    weights = np.bincount(np.unique(cells["cell"], return_inverse=True)[1], cells["weight"])
+    if weights.max() >= _IDLE_SHARE * templates["weight"].sum():
+        return "idle phone: it hardly leaves one spot"
+    if templates["days"][_DAYTIME].sum() < _LEAST_DAYTIME_SHARE * templates["days"].sum():
+        return "idle phone: it hardly reports by day"
+    return None
+
+
+def person_from_state(user_id: str, region: str | None, state: Row) -> Person:
+    return Person(user_id, region, _read_days(state, closed_days(state)), caveat=_caveat(state))
 
 
 def person_from_events(
-    user_id: str, country: str | None, events: Array, is_check_in: Array, rules: StayRules
+    user_id: str, region: str | None, events: Array, is_check_in: Array, rules: StayRules
 ) -> Person:
     """`events` are `FIX` rows in time order, with no repeats.
 
@@ -76,9 +94,8 @@ def person_from_events(
     hour_count = _score(state, _local_s(time_s, offset_min)[order], lat[order], lon[order], hours, days)
     local_time_s = _local_s(events["time_s"], events["offset_min"])
     paper = paper_score(events["time_s"], local_time_s, events["lat"], events["lon"])
-    return Person(
-        user_id, country, _read_days(state, days[: state["closed_days"]]), hours[:hour_count].copy(), paper
-    )
+    scored = _read_days(state, days[: state["closed_days"]])
+    return Person(user_id, region, scored, hours[:hour_count].copy(), paper, _caveat(state))
 
 
 def _local_s(time_s: Array, offset_min: Array) -> Array:

@@ -46,7 +46,7 @@ def run_study(people: Sequence[Person]) -> Study:
             study.findings += _band_findings(study.bands)
     if any(person.paper for person in people):
         study.paper = fit_paper(people)
-        study.paper_findings += _paper_findings(study.paper)
+        study.paper_findings += _paper_findings(study.paper, study.daily)
     return study
 
 
@@ -89,11 +89,12 @@ def _band_findings(model: BandModel) -> Iterator[str]:
         yield "No weekday clearly changes the pattern over the bands of the day."
 
 
-def _paper_findings(model: PaperModel) -> Iterator[str]:
+def _paper_findings(model: PaperModel, daily: DayModel | None) -> Iterator[str]:
     if model.problem:
         yield f"The paper's regression cannot be fitted: {model.problem}."
         return
     everyone = model.regressions[0]
+    yield _why_signs_differ(everyone, daily.effects if daily else [])
     yield from map(_regression_finding, model.regressions)
     if everyone.dropped:
         yield f"Dropped, as no user's later half has such a day: {', '.join(everyone.dropped)}."
@@ -115,6 +116,20 @@ def _paper_findings(model: PaperModel) -> Iterator[str]:
             if model.outlier_search
             else ", so no outlier is removed."
         )
+    )
+
+
+def _why_signs_differ(regression: Regression, effects: list[Effect]) -> str:
+    coefficients = {row.name: row.coefficient for row in regression.coefficients}
+    opposed = [effect for effect in effects if effect.effect * coefficients.get(effect.factor, 0) < 0]
+    example = ""
+    if effect := min(opposed, key=lambda each: each.p, default=None):
+        example = f" ({effect.label}: {coefficients[effect.factor]:+.1f} here, {effect.effect:+.3f} above)"
+    return (
+        f"These results can have the opposite sign to the findings above{example}. The paper adds up each"
+        " person's hours and compares different people, so any day on which a phone was on raises the total,"
+        " even a day that broke every habit. The findings above compare each person with themselves, hour"
+        " for hour. Trust those."
     )
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from wayfold.core.calendars import check_regions
 from wayfold.schemas.errors import WayfoldError
 from wayfold.schemas.stay_rules import StayRules
 from wayfold.stream_app.cli.file_input import Files, optional_file_arguments
@@ -22,10 +23,10 @@ if TYPE_CHECKING:
 def _country(_context: click.Context, _parameter: click.Parameter, code: str | None) -> str | None:
     if code is None:
         return None
-    from holidays import list_supported_countries
-
-    if code.upper() not in list_supported_countries():
-        raise click.BadParameter(f"{code!r} is not the code of a country with known holidays, such as JP")
+    try:
+        check_regions((code,))
+    except WayfoldError as error:
+        raise click.BadParameter(str(error)) from None
     return code.upper()
 
 
@@ -41,7 +42,7 @@ def _country(_context: click.Context, _parameter: click.Parameter, code: str | N
     "--country",
     metavar="CODE",
     callback=_country,
-    help="Use this country's holidays for everyone.  [default: where each user mostly is]",
+    help="Use these holidays for everyone, such as JP or GB-SCT.  [default: where each user mostly is]",
 )
 @json_option
 @settings("stays", StayRules)
@@ -62,7 +63,7 @@ def lifestyle(
         raise WayfoldError(f"--report names the page to write, so it must end in .html, unlike {report}")
     people = _people_of_files(files, stays) if files else _people_of_store(connection)
     if country:
-        people = [person._replace(country=country) for person in people]
+        people = [person._replace(region=country) for person in people]
 
     from wayfold.core.lifestyle.study import run_study
     from wayfold.stream_app.offline.lifestyle.tables import scores_of
@@ -101,15 +102,15 @@ def _people_of_store(connection: Connection) -> list["Person"]:
 
 
 def _print_study(study: "Study", people: Sequence["Person"]) -> None:
-    from wayfold.stream_app.offline.lifestyle.tables import effect_tables, paper_tables, user_table
+    from wayfold.stream_app.offline.lifestyle import tables
 
-    _print_section("Findings", study.findings, effect_tables(study))
+    if users := tables.ranked(people):
+        _print_section("Who keeps their habits", tables.who_findings(users), [tables.user_table(users)])
+        click.echo()
+    _print_section("Findings", study.findings, tables.effect_tables(study))
     if study.paper:
         click.echo()
-        _print_section("As the paper defines it", study.paper_findings, paper_tables(study.paper))
-    if people:
-        users = user_table(people)
-        print_table(users.columns, users.rows, users.title)
+        _print_section("As the paper defines it", study.paper_findings, tables.paper_tables(study.paper))
 
 
 def _print_section(title: str, sentences: list[str], tables: Iterable["Table"]) -> None:

@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from wayfold.core.calendars import region_of
 from wayfold.core.jit.kernels import Array
 from wayfold.core.jit.keys import text_key
 from wayfold.core.lifestyle.people import Person, person_from_events
-from wayfold.core.localtime import country_of, localise
+from wayfold.core.localtime import localise
 from wayfold.core.visits.tracker import FIX
 from wayfold.schemas.stay_rules import StayRules
 from wayfold.stream_app.files.table import EventTable
@@ -21,7 +22,7 @@ _PAGE_EVENTS = 50_000  # one user at a time is slow for many small ones, and all
 
 class Track(NamedTuple):
     user_id: str
-    country: str | None  # where most of the events are
+    region: str | None  # where most of the events are
     events: Array  # `FIX` rows in time order, with no repeats
     is_check_in: Array
 
@@ -53,7 +54,7 @@ def _tracks(rows: pl.DataFrame, user_ids: list[str], counts: list[int]) -> Itera
         is_new[start] = True
         kept = is_new[start:end]
         [(zone, _)] = Counter(zones[start:end]).most_common(1)
-        yield Track(user_id, country_of(zone), events[start:end][kept], is_check_in[start:end][kept])
+        yield Track(user_id, region_of(zone), events[start:end][kept], is_check_in[start:end][kept])
 
 
 def _as_fixes(rows: pl.DataFrame) -> tuple[Array, list[str]]:

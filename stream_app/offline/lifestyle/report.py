@@ -1,18 +1,25 @@
-"""A study as one HTML page that needs nothing else: no script, font or image from anywhere."""
+"""A study as one HTML page that needs nothing else: it holds its own copy of the chart library."""
 
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
+from hashlib import sha256
 from html import escape
 
+import msgspec
+from plotly.offline import get_plotlyjs  # type: ignore[import-untyped]
+
+from wayfold.core.lifestyle.panel import MIN_USERS
 from wayfold.core.lifestyle.people import Person
 from wayfold.core.lifestyle.study import Study
-from wayfold.stream_app.offline.lifestyle.charts import coefficient_plot, heat_map, qq_plot
+from wayfold.stream_app.offline.lifestyle.charts import Chart, coefficient_plot, heat_map, qq_plot, score_plot
 from wayfold.stream_app.offline.lifestyle.tables import (
     Table,
     effect_tables,
     paper_tables,
+    ranked,
     sample_name,
     user_table,
+    who_findings,
 )
 
 _HEAD = """<!doctype html>
@@ -20,16 +27,17 @@ _HEAD = """<!doctype html>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy"
-      content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+      content="default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'sha256-SCRIPT_HASH'">
 <title>Lifestyle report · wayfold</title>
 <style>
 body { font: 16px/1.5 system-ui, sans-serif; color: #1f2328; background: white; overflow-wrap: break-word;
        max-width: 52rem; margin: 2rem auto; padding: 0 1rem }
 h2 { margin-top: 2.5rem; border-bottom: 1px solid #d0d7de }
-figure { display: inline-block; margin: 1rem 0; max-width: 100%; vertical-align: top }
-figcaption { color: #59636e; font-size: .9rem; width: 0; min-width: 100% }
-img { max-width: 100% }
-.wide { overflow-x: auto; margin: 1.5rem 0 }
+figure { margin: 1rem 0 }
+figcaption { color: #59636e; font-size: .9rem }
+.wide { overflow: auto; margin: 1.5rem 0 }
+.users .wide { max-height: 22rem }
+th { position: sticky; top: 0; background: white }
 table { border-collapse: collapse; font-size: .9rem; font-variant-numeric: tabular-nums }
 caption { text-align: left; font-weight: 600; padding-bottom: .3rem }
 th, td { padding: .2rem .7rem; text-align: right; border-bottom: 1px solid #e6e9ed; white-space: nowrap }
@@ -40,13 +48,28 @@ th:first-child, td:first-child { text-align: left; padding-left: 0 }
 or so: 1 where they always are, 0 somewhere new. Hours with no data are left out. Each person is compared
 with themselves, and a finding is called clear only after allowing for how many were tested.</p>"""
 
+_DRAW = """;
+for (const plot of document.querySelectorAll("[data-chart]")) {
+  const { data, layout } = JSON.parse(plot.dataset.chart);
+  Plotly.newPlot(plot, data, layout, { displayModeBar: false, responsive: true });
+}"""
+
 
 def render_report(study: Study, people: Sequence[Person]) -> str:
-    return "\n".join([_HEAD, *_sections(study, people), "</html>\n"])
+    script = get_plotlyjs() + _DRAW
+    head = _HEAD.replace("SCRIPT_HASH", b64encode(sha256(script.encode()).digest()).decode())
+    return "\n".join([head, *_sections(study, people), f"<script>{script}</script>", "</html>\n"])
 
 
 def _sections(study: Study, people: Sequence[Person]) -> Iterator[str]:
-    yield "<h2>Findings</h2>"
+    if users := ranked(people):
+        yield "<h2>Who keeps their habits</h2>"
+        yield _list(who_findings(users))
+        yield f'<div class="users">{_table(user_table(users))}</div>'
+    scores = [user.score_per_hour or 0 for user in users if not user.caveat]
+    if len(scores) >= MIN_USERS:
+        yield _figure(score_plot(scores), "How the ranked users' scores are spread.")
+    yield "<h2>On which days, and at which hours</h2>"
     yield _list(study.findings)
     if study.daily and study.daily.effects:
         yield _figure(
@@ -67,17 +90,16 @@ def _sections(study: Study, people: Sequence[Person]) -> Iterator[str]:
                 qq_plot(regression.residuals), f"Q-Q plot of the residuals, {sample_name(regression)}."
             )
         yield from map(_table, paper_tables(study.paper))
-    yield "<h2>Each user</h2>"
-    yield _table(user_table(people))
 
 
 def _list(sentences: list[str]) -> str:
     return f"<ul>{''.join(f'<li>{escape(sentence)}</li>' for sentence in sentences)}</ul>"
 
 
-def _figure(svg: bytes, caption: str) -> str:
-    image = f'<img alt="{escape(caption)}" src="data:image/svg+xml;base64,{b64encode(svg).decode()}">'
-    return f"<figure>{image}<figcaption>{escape(caption)}</figcaption></figure>"
+def _figure(chart: Chart, caption: str) -> str:
+    text, drawing = escape(caption), escape(msgspec.json.encode(chart).decode())
+    plot = f'<div role="img" aria-label="{text}" data-chart="{drawing}"></div>'
+    return f"<figure>{plot}<figcaption>{text}</figcaption></figure>"
 
 
 def _row(tag: str, cells: Sequence[object]) -> str:
@@ -87,4 +109,5 @@ def _row(tag: str, cells: Sequence[object]) -> str:
 
 def _table(table: Table) -> str:
     rows = "\n".join([_row("th", table.columns), *(_row("td", row) for row in table.rows)])
-    return f'<div class="wide"><table><caption>{escape(table.title)}</caption>\n{rows}</table></div>'
+    caption = f"<caption>{escape(table.title)}</caption>"
+    return f'<div class="wide" tabindex="0"><table>{caption}\n{rows}</table></div>'

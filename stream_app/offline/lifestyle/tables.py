@@ -12,6 +12,7 @@ from wayfold.core.lifestyle.paper_model import PaperModel, Regression
 from wayfold.core.lifestyle.people import Person
 from wayfold.core.lifestyle.study import Study
 
+_NAMED_USERS = 3
 _STAR_LEVELS = (0.05, 0.01, 0.001)
 
 
@@ -22,7 +23,7 @@ class Table(NamedTuple):
 
 
 class UserScores(Struct):
-    """`score` is the paper's, which only files can give. The last three are of the daily scores."""
+    """`score` is the paper's, which only files can give. The next three are of the daily scores."""
 
     user_id: str
     country: str | None
@@ -31,6 +32,7 @@ class UserScores(Struct):
     score_per_hour: float | None
     days: int
     hours: int
+    caveat: str | None  # why the scores say little about the person
 
 
 def scores_of(person: Person) -> UserScores:
@@ -38,7 +40,14 @@ def scores_of(person: Person) -> UserScores:
     per_hour = float(np.average(days["score"], weights=days["hours"])) if len(days) else None
     score, later_hours = (paper.score, paper.hours) if paper else (None, None)
     return UserScores(
-        person.user_id, person.country, score, later_hours, per_hour, len(days), int(days["hours"].sum())
+        person.user_id,
+        person.region and person.region[:2],
+        score,
+        later_hours,
+        per_hour,
+        len(days),
+        int(days["hours"].sum()),
+        person.caveat,
     )
 
 
@@ -50,15 +59,46 @@ def _p(value: float) -> str:
     return "<0.001" if value < 0.001 else f"{value:.3f}"
 
 
-def user_table(people: Sequence[Person]) -> Table:
-    columns = ["user", "country", "score per hour", "days", "hours"]
-    if any(person.paper for person in people):
+def ranked(people: Sequence[Person]) -> list[UserScores]:
+    """The steadiest first, and then those whose scores say little."""
+    return sorted(map(scores_of, people), key=lambda user: (bool(user.caveat), -(user.score_per_hour or 0)))
+
+
+def who_findings(users: list[UserScores]) -> list[str]:
+    """From `ranked` users."""
+    sound = [user for user in users if not user.caveat]
+    shown = min(_NAMED_USERS, len(sound) // 2)
+
+    def named(some: list[UserScores]) -> str:
+        return ", ".join(f"{user.user_id} ({user.score_per_hour:.2f})" for user in some)
+
+    findings = [f"Score per hour: {named(sound)}."] if len(sound) == 1 else []
+    if shown:
+        findings.append(f"Keeping their habits best: {named(sound[:shown])}.")
+        findings.append(f"Keeping them least: {named(sound[: -shown - 1 : -1])}.")
+    for caveat in sorted({user.caveat for user in users if user.caveat}):
+        ids = [user.user_id for user in users if user.caveat == caveat]
+        more = f" and {len(ids) - _NAMED_USERS:,} more" if len(ids) > _NAMED_USERS else ""
+        findings.append(f"Not ranked ({caveat}): {', '.join(ids[:_NAMED_USERS])}{more}.")
+    return findings
+
+
+def user_table(users: list[UserScores]) -> Table:
+    columns = ["user", "score per hour", "days", "hours", "country", "note"]
+    if any(user.score is not None for user in users):
         columns += ["paper's score", "its hours"]
     rows: list[Sequence[object]] = []
-    for user in map(scores_of, people):
-        row = user.user_id, user.country, _number(user.score_per_hour), user.days, user.hours
+    for user in users:
+        row = (
+            user.user_id,
+            _number(user.score_per_hour),
+            user.days,
+            user.hours,
+            user.country,
+            user.caveat or "",
+        )
         rows.append((*row, _number(user.score), user.later_hours)[: len(columns)])
-    return Table("Users", columns, rows)
+    return Table("Each user, the steadiest first", columns, rows)
 
 
 def _effect_table(title: str, effects: list[Effect]) -> Table:

@@ -29,8 +29,8 @@ def found(study):
     return {effect.factor: effect.effect for effect in effects if effect.significant}
 
 
-def factors_on(day, country):
-    [row] = factors_of(np.array([(day - date(1970, 1, 1)).days]), country)
+def factors_on(day, region):
+    [row] = factors_of(np.array([(day - date(1970, 1, 1)).days]), region)
     return {factor for factor, value in zip(FACTORS, row, strict=True) if value}
 
 
@@ -130,7 +130,7 @@ def test_no_holiday_in_range_drops_the_factor():
 
 def test_a_holiday_of_two_users_is_not_tested():
     people = planted_people(6, days=40)
-    people[:2] = [person._replace(country="TH") for person in people[:2]]
+    people[:2] = [person._replace(region="TH") for person in people[:2]]
     assert fit_days(people).dropped == {"natl": "seen in fewer than 5 users"}
 
 

@@ -1,13 +1,13 @@
 import asyncio
 import json
 import re
-from base64 import b64decode
-from html.parser import HTMLParser
+import shutil
 
 import msgspec
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from playwright.async_api import async_playwright
 
 from benchmarks.planted_people import PLANTED, planted_fixes
 from wayfold.core.engine.engine import Engine
@@ -110,34 +110,38 @@ def test_a_store_without_fixes_says_so(tmp_path):
     assert "Too few users or days" in result.stdout
 
 
-class Page(HTMLParser):
-    def __init__(self, text):
-        super().__init__()
-        self.tags, self.links, self.texts = set(), [], []
-        self.feed(text)
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
-        self.links += [value for name, value in attributes if name in ("src", "href")]
-
-    def handle_data(self, text):
-        self.texts.append(text)
-
-
-def test_the_report_is_one_page_in_which_users_text_stays_text(events, tmp_path):
-    result = lifestyle(as_file(tmp_path, events), "--report", tmp_path / "report.html")
-    page = Page((tmp_path / "report.html").read_text(encoding="utf-8"))
-    assert "script" not in page.tags and HOSTILE in page.texts
+async def test_the_report_is_one_page_that_leads_with_who_and_in_which_users_text_stays_text(
+    events, tmp_path
+):
+    idle = [Event("idle", format_time(1_700_000_000 + 3600 * hour, 0), 40.7, -74.0) for hour in range(500)]
+    result = lifestyle(as_file(tmp_path, events + idle), "--report", tmp_path / "report.html")
     assert "\x1b" not in result.stdout
-    assert any("less on Fridays" in text for text in page.texts)
-    assert len(page.links) >= 3
-    assert all(b"<svg" in b64decode(link.removeprefix("data:image/svg+xml;base64,")) for link in page.links)
+    faults = []
+    async with async_playwright() as playwright:
+        browser = await playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = await browser.new_page()
+        for name in ("pageerror", "dialog", "request"):
+            page.on(name, faults.append)
+        await page.set_content((tmp_path / "report.html").read_text(encoding="utf-8"))
+        await page.locator("figure:last-of-type .main-svg").first.wait_for()
+        assert (
+            await page.locator("figure .plot-container").count() == await page.locator("figure").count() >= 4
+        )
+        first, *_ = await page.locator("ul").all_inner_texts()
+        cells = await page.locator(".users td").all_text_contents()
+        text = await page.inner_text("body")
+        await browser.close()
+    assert not faults and "less on Fridays" in text and "opposite sign" in text
+    assert "Keeping their habits best" in first and "hardly leaves one spot): idle" in first
+    users, scores = cells[::8], cells[1::8]
+    assert HOSTILE in users and users[-1] == "idle" and scores[:-1] == sorted(scores[:-1], reverse=True)
 
 
 def test_one_user_gets_a_score_and_plain_messages(events, tmp_path):
     result = lifestyle(as_file(tmp_path, events[:100]), "--report", tmp_path / "report.html")
     assert "Too few users or days" in result.stdout and "too few users (1)" in result.stdout
-    assert not re.search(r"\bnan\b", result.stdout + (tmp_path / "report.html").read_text(encoding="utf-8"))
+    page = (tmp_path / "report.html").read_text(encoding="utf-8").partition("<script>")[0]
+    assert not re.search(r"\bnan\b", result.stdout + page)
 
 
 def test_check_ins_are_scored_by_their_coordinates_and_the_country_can_be_given(tmp_path):
