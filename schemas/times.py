@@ -54,6 +54,15 @@ def parse_time(value: object) -> Reading:
     raise RejectionError(Reason.BAD_TIME, "`time` is neither an ISO 8601 date and time nor an epoch")
 
 
+def parse_instant(value: object) -> int:
+    """A moment that an option names. A date alone is its midnight, and a time with no zone is in UTC."""
+    with suppress(RejectionError):
+        return parse_time(value)[0]
+    with suppress(RejectionError):
+        return parse_time(f"{value} 00:00")[0]
+    raise RejectionError(Reason.BAD_TIME, "give a date or time such as 2012-12-21 or 2012-12-21T13:30:00Z")
+
+
 def time_readings(text: str) -> dict[str, Reading]:
     """What a text means under `ANY_ORDER`, or for a date such as 03/04/2024 under each order that fits."""
     with suppress(ValueError, OverflowError):

@@ -3,15 +3,14 @@
 from typing import TYPE_CHECKING, BinaryIO
 
 import click
-import msgspec
 
 from wayfold.schemas.errors import RejectionError
 from wayfold.schemas.refresh_options import RefreshOptions
 from wayfold.schemas.rules import Rules
-from wayfold.schemas.times import parse_time
+from wayfold.schemas.times import parse_instant
 from wayfold.stream_app.cli.file_input import Files, file_arguments
 from wayfold.stream_app.cli.options import json_option, settings
-from wayfold.stream_app.cli.output import note, print_json_lines, print_table
+from wayfold.stream_app.cli.output import print_json_lines, print_table
 
 if TYPE_CHECKING:
     from wayfold.core.evaluation.metrics import Metrics
@@ -19,9 +18,9 @@ if TYPE_CHECKING:
 
 def _instant(_context: click.Context, _parameter: click.Parameter, text: str) -> int:
     try:
-        return parse_time(f"{text}T00:00Z" if text.count("-") == 2 and ":" not in text else text)[0]
-    except RejectionError:
-        raise click.BadParameter("give a date or time such as 2012-12-21 or 2012-12-21T13:30:00Z") from None
+        return parse_instant(text)
+    except RejectionError as error:
+        raise click.BadParameter(error.detail) from None
 
 
 @click.command()
@@ -48,20 +47,12 @@ def evaluate(
     refresh_options: RefreshOptions,
 ) -> None:
     """Measure predictions against baselines: each test visit is predicted first, and learned afterwards."""
-    from wayfold.core.evaluation.trials import AT_TIME, NEXT
-    from wayfold.stream_app.offline.evaluation import measure_all, run_trials
+    from wayfold.stream_app.offline.evaluation import measure_all
+    from wayfold.stream_app.offline.job import trial_lines
 
-    trials = run_trials(files.read(rules.timezone), test_from, rules, refresh_options, note)
+    trials = files.job(rules).trials(test_from, refresh_options)
     if details:
-        for trial in trials:
-            line: dict[str, object] = {
-                "user_id": trial.user_id,
-                "time": trial.time,
-                "place_id": trial.place_id,
-            }
-            for field, method in (("next", NEXT), ("at_time", AT_TIME)):
-                line[field] = trial.guesses[method].place_ids if trial.guesses else []
-            details.write(msgspec.json.encode(line) + b"\n")
+        details.writelines(trial_lines(trials))
     if as_json:
         print_json_lines(measure_all(trials))
     else:

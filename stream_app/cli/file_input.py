@@ -7,12 +7,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import click
 
 from wayfold.schemas.errors import WayfoldError
+from wayfold.schemas.rules import Rules
 from wayfold.stream_app.cli.options import Command, settings
-from wayfold.stream_app.cli.output import note, printable
+from wayfold.stream_app.cli.output import printable
+from wayfold.stream_app.cli.progress import printed_summary
 from wayfold.stream_app.files.options import FileOptions
 
 if TYPE_CHECKING:
     from wayfold.stream_app.files.table import EventTable
+    from wayfold.stream_app.offline.job import Job
 
 
 class Files(NamedTuple):
@@ -24,25 +27,23 @@ class Files(NamedTuple):
 
     def read(self, default_zone: str = "UTC") -> "EventTable":
         """Read the files, and say on standard error what was left out or assumed."""
-        from wayfold.stream_app.files.reading import read_events
+        from wayfold.stream_app.offline.job import read_input
 
-        try:
-            table = read_events(self.paths, self.options, default_zone)
-        except WayfoldError as error:
-            raise WayfoldError(printable(str(error))) from None  # it may name a member of an archive
-        for sentence in table.problems.notes:
-            note(printable(sentence))
-        if left_out := table.problems.summary():
-            note(f"Read {len(table):,} events, and left out:")
-            for line in left_out:
-                note(f"  {printable(line)}")
-        return table
+        return read_input(self.paths, self.options, default_zone, printed_summary())
+
+    def job(self, rules: Rules, shows_progress: bool = True) -> "Job":
+        from wayfold.stream_app.offline.job import Job
+
+        return Job(self.paths, self.options, rules, printed_summary(shows_progress))
 
 
 def _with_files(command: Command, required: bool) -> Command:
     @wraps(command)
     def with_files(paths: tuple[Path, ...], file_options: FileOptions, **values: Any) -> Any:
-        return command(files=Files(paths, file_options), **values)
+        try:
+            return command(files=Files(paths, file_options), **values)
+        except WayfoldError as error:
+            raise WayfoldError(printable(str(error))) from None  # it may name a member of an archive
 
     return click.argument(
         "paths",

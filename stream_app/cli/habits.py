@@ -1,7 +1,6 @@
 """`wayfold habits`."""
 
 import click
-import msgspec
 
 from wayfold.schemas.habits import Habit
 from wayfold.schemas.intent_options import IntentOptions
@@ -9,7 +8,6 @@ from wayfold.schemas.rules import Rules
 from wayfold.stream_app.cli.file_input import Files, file_arguments
 from wayfold.stream_app.cli.options import json_option, settings
 from wayfold.stream_app.cli.output import note, print_json_lines, print_table
-from wayfold.stream_app.cli.replay import note_tally
 
 
 @click.command()
@@ -26,31 +24,17 @@ from wayfold.stream_app.cli.replay import note_tally
 @settings("intent_options", IntentOptions)
 def habits(files: Files, by: str, as_json: bool, rules: Rules, intent_options: IntentOptions) -> None:
     """Find when each user does what, in every series of more than ten visits."""
-    from wayfold.stream_app.offline.habits import intent_habits, intents_of, place_habits, replayed
+    from wayfold.stream_app.offline.job import habit_fields
 
-    run = replayed(files.read(rules.timezone), rules)
-    note_tally(run)
-    if by == "place":
-        found = list(place_habits(run))
-    else:
-        intents = intents_of(run, intent_options)
-        if not intents.names:
-            note("That is too few to learn intents from; --by place needs none.")
-        found = list(intent_habits(run, intents))
+    found = files.job(rules).habits(by, intent_options)
     if as_json:
-        print_json_lines(_fields(user_id, habit) for user_id, habit in found)
+        print_json_lines(habit_fields(user_id, habit) for user_id, habit in found)
     elif found:
         where = "usual place" if by == "intent" else "category"
         columns = ("user", by, "visits", "habit", "period", "confidence", "KL", "CWC", where, "next")
         print_table(columns, (_row(user_id, habit) for user_id, habit in found))
     periodic = sum(habit.period_hours is not None for _, habit in found)
     note(f"{periodic:,} of {len(found):,} series with more than ten visits have a period.")
-
-
-def _fields(user_id: str, habit: Habit) -> dict[str, object]:
-    fields = {"user_id": user_id, **msgspec.structs.asdict(habit)}
-    del fields["place_id" if habit.intent else "intent"]
-    return fields
 
 
 def _row(user_id: str, habit: Habit) -> tuple[object, ...]:

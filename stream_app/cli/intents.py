@@ -11,7 +11,6 @@ from wayfold.schemas.rules import Rules
 from wayfold.stream_app.cli.file_input import Files, optional_file_arguments
 from wayfold.stream_app.cli.options import json_option, settings
 from wayfold.stream_app.cli.output import note, print_json_lines, print_table, printable
-from wayfold.stream_app.cli.replay import note_tally
 from wayfold.stream_app.settings import Connection
 
 if TYPE_CHECKING:
@@ -49,7 +48,7 @@ def intents(
     """
     if files and rename:
         raise WayfoldError("--rename changes the model in the store, so it takes no files")
-    profiles = (_of_files(files, rules, options) if files else _of_store(connection, rename)).profiles()
+    profiles = (files.job(rules).intents(options) if files else _of_store(connection, rename)).profiles()
     if not profiles:
         note("No intents: " + ("there are too few visits." if files else "`wayfold refresh` finds them."))
     elif as_json:
@@ -59,14 +58,6 @@ def intents(
         print_table(
             ["id", "intent", "share", _HOURS_HEADING, "MTWTFSS", "kinds of place"], map(_row, by_share)
         )
-
-
-def _of_files(files: Files, rules: Rules, options: IntentOptions) -> "Intents":
-    from wayfold.stream_app.offline.habits import intents_of, replayed
-
-    run = replayed(files.read(rules.timezone), rules)
-    note_tally(run)
-    return intents_of(run, options)
 
 
 def _of_store(connection: Connection, rename: tuple[str, str] | None) -> "Intents":

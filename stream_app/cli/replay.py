@@ -1,52 +1,75 @@
 """`wayfold replay` and `wayfold visits`: the engine over files."""
 
-from typing import TYPE_CHECKING
+import sys
+from collections.abc import Callable
+from typing import Any
 
 import click
-import msgspec
 
-from wayfold.schemas.outputs import Prediction
+from wayfold.schemas.outputs import Alert, Prediction
+from wayfold.schemas.presence import Presence
 from wayfold.schemas.refresh_options import RefreshOptions
 from wayfold.schemas.rules import Rules
+from wayfold.schemas.topics import USER_TOPICS, Topic
 from wayfold.stream_app.cli.file_input import Files, file_arguments
 from wayfold.stream_app.cli.options import json_option, settings
-from wayfold.stream_app.cli.output import note, print_json_lines, print_table
+from wayfold.stream_app.cli.output import print_json_lines, print_table
 
-if TYPE_CHECKING:
-    from wayfold.stream_app.offline.replay import Replay
+_Row = tuple[object, ...]
+
+
+def _likeliest(record: Prediction | Presence) -> _Row:
+    return (record.next[0].place_id, f"{record.next[0].probability:.0%}") if record.next else (None, None)
+
+
+def _prediction_row(made: Prediction) -> _Row:
+    return (
+        made.time,
+        made.user_id,
+        made.visit.place_id,
+        made.visit.intent,
+        *_likeliest(made),
+        made.expected_time,
+    )
+
+
+def _presence_row(made: Presence) -> _Row:
+    place = made.habit or made.visit
+    return made.time, made.user_id, made.kind, place and place.place_id, *_likeliest(made)
+
+
+def _alert_row(alert: Alert) -> _Row:
+    return alert.time, alert.user_id, alert.kind, alert.message
+
+
+_TABLES: dict[Topic, tuple[str, Callable[[Any], _Row]]] = {
+    Topic.PREDICTIONS: ("time user at intent next probability expected", _prediction_row),
+    Topic.PRESENCE: ("time user kind at next probability", _presence_row),
+    Topic.ALERTS: ("time user kind message", _alert_row),
+}
 
 
 @click.command()
 @file_arguments
+@click.option(
+    "--topic",
+    type=click.Choice([*map(str, USER_TOPICS)]),
+    default=str(Topic.PREDICTIONS),
+    show_default=True,
+    help="The records to print.",
+)
 @json_option
 @settings("rules", Rules)
 @settings("refresh_options", RefreshOptions)
-def replay(files: Files, as_json: bool, rules: Rules, refresh_options: RefreshOptions) -> None:
-    """Predict where each user goes after each visit in some files."""
-    from wayfold.stream_app.offline.replay import Replay
-
-    table = files.read(rules.timezone)
-    run = Replay(rules, refresh_options, note)
-    decoder = msgspec.msgpack.Decoder(Prediction)
-    predictions = (
-        decoder.decode(value) for _, outcome in run.run(table) for value in outcome.predictions.values
-    )
+def replay(files: Files, topic: str, as_json: bool, rules: Rules, refresh_options: RefreshOptions) -> None:
+    """Print what a live wayfold would have published for the events in some files."""
+    prints_meanwhile = as_json and sys.stdout.isatty()
+    records = files.job(rules, shows_progress=not prints_meanwhile).outputs(Topic(topic), refresh_options)
     if as_json:
-        print_json_lines(predictions)
+        print_json_lines(records)
     else:
-        columns = ("time", "user", "at", "intent", "next", "probability", "expected")
-        print_table(columns, map(_prediction_row, predictions))
-    note_tally(run)
-
-
-def _prediction_row(prediction: Prediction) -> tuple[str | None, ...]:
-    best = (
-        (prediction.next[0].place_id, f"{prediction.next[0].probability:.0%}")
-        if prediction.next
-        else (None, None)
-    )
-    visit = prediction.visit
-    return prediction.time, prediction.user_id, visit.place_id, visit.intent, *best, prediction.expected_time
+        columns, row_of = _TABLES[Topic(topic)]
+        print_table(columns.split(), map(row_of, records))
 
 
 @click.command()
@@ -55,24 +78,23 @@ def _prediction_row(prediction: Prediction) -> tuple[str | None, ...]:
 @settings("rules", Rules)
 def visits(files: Files, as_json: bool, rules: Rules) -> None:
     """List the visits in some files: check-ins, and the stays among GPS fixes."""
-    from wayfold.stream_app.offline.replay import Replay, Visit
+    import polars as pl
 
-    run = Replay(rules, None, visits_only=True)
-    found = run.visits(files.read(rules.timezone))
+    found = files.job(rules).visits()
+    found = found.with_columns(pl.col("arrival", "departure").dt.strftime("%FT%TZ"))
     if as_json:
-        print_json_lines(found)
-    else:
-        print_table(Visit.__struct_fields__, map(msgspec.structs.astuple, found))
-    note_tally(run)
-
-
-def note_tally(run: "Replay") -> None:
-    """Account for every event that did not become a visit."""
-    tally = run.tally
-    left_out = [
-        f"{count:,} {name.replace(':', ' as ').replace('_', ' ')}"
-        for name, count in sorted(tally.items())
-        if name.startswith(("duplicates", "dropped:", "rejected:"))
-    ]
-    events = f"{tally['check_ins']:,} check-ins and {tally['fixes']:,} fixes gave {tally['visits']:,} visits"
-    note("; ".join([events, *left_out]) + ".")
+        for rows in found.with_columns(pl.col("local_time").dt.strftime("%FT%T")).iter_slices():
+            click.echo(rows.write_ndjson().encode(), nl=False)
+        return
+    minutes = pl.col("duration_s") // 60
+    shown = found.select(
+        "user_id",
+        "place_id",
+        "arrival",
+        "departure",
+        "lat",
+        "lon",
+        pl.col("local_time").dt.strftime("%a %H:%M").alias("local time"),
+        duration=pl.format("{} h {} min", minutes // 60, (minutes % 60).cast(pl.String).str.zfill(2)),
+    )
+    print_table(shown.columns, shown.iter_rows())

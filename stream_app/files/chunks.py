@@ -69,6 +69,7 @@ def read_chunks(
                 waiting_bytes = 0
         done_bytes += file.length
     yield from release()
+    progress(1)
 
 
 def _pieces(source: Source) -> Iterator[Piece]:

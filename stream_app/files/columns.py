@@ -20,7 +20,7 @@ _NAMES = {
     "reported_time": "reportedtime",
     "utc_time": "utctime utctimestamp utcdatetime timeutc timestamputc datetimeutc timegmt gmttime utc",
     "date": "date localdate utcdate dateutc",
-    "offset_min": "offsetmin timezoneoffset utcoffset tzoffset",
+    "offset_min": "offsetmin utcoffsetmin timezoneoffset utcoffset tzoffset",
     "lat": "lat latitude locationlat gpslat gpslatitude latdeg latitudedeg latitudedegrees latitudens",
     "lon": "lon longitude lng long locationlong locationlon gpslon gpslongitude londeg longitudedeg "
     "longitudedegrees longitudeew",
@@ -75,6 +75,8 @@ def match_columns(
             positions[field] = plain.index(_plain(column))
         elif column.isdecimal() and 1 <= int(column) <= len(header):
             positions[field] = int(column) - 1
+    if {"arrival", "departure", "localtime"} <= set(plain) and not mapping.keys() & {"time", "utc_time"}:
+        positions["time"] = plain.index("arrival")  # as `wayfold visits` writes them
     time_is_mapped = bool(positions.keys() & {"time", "utc_time"})
     for names in (plain, [_plain(_UNIT.sub("", name)) for name in header]):
         taken = set(positions.values())

@@ -3,19 +3,19 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import pairwise
+from typing import Any
 
 import msgspec
 import numpy as np
 
 from wayfold.core.engine.engine import Engine, Outcome
 from wayfold.core.events import CHECK_IN, Events, to_events
-from wayfold.core.layout.rows import NO_COORDINATE, UNITS_PER_DEGREE
 from wayfold.core.localtime import DAY_S
 from wayfold.core.model import Model
 from wayfold.schemas.events import Control
 from wayfold.schemas.refresh_options import RefreshOptions
 from wayfold.schemas.rules import Rules
-from wayfold.schemas.times import format_time
+from wayfold.schemas.topics import USER_TOPICS, Topic
 from wayfold.stream_app.files.table import EventTable
 
 BATCH_EVENTS = 8192
@@ -26,15 +26,13 @@ _DOUBLED, _GROWN, _LEAST_GROWTH_VISITS = 2.0, 1.2, 500
 _STALE_DAYS, _VISITS_PER_STALE_DAY = (7, 70), 800
 
 
-class Visit(msgspec.Struct, gc=False):
-    """A check-in has no departure. That of a stay that is still open is when the user was last seen."""
+_DECODERS = {topic: msgspec.msgpack.Decoder(kind) for topic, kind in USER_TOPICS.items()}
 
-    user_id: str
-    place_id: str
-    arrival: str
-    departure: str | None
-    lat: float | None
-    lon: float | None
+
+def records_of(outcome: Outcome, topic: Topic) -> list[Any]:
+    """As the topic's Structs. The engine gives rare records so, and the others as msgpack."""
+    made: Any = outcome._asdict().get(topic, [])
+    return made if isinstance(made, list) else list(map(_DECODERS[topic].decode, made.values))
 
 
 def _as_events(controls: list[Control], position: int) -> Events:
@@ -55,9 +53,10 @@ class Replay:
         self.engine = Engine(rules, hindsight=hindsight, visits_only=visits_only, event_clock=True)
         self._options = refresh_options
         self._report = report
+        self.progress: Callable[[float], None] = lambda _: None
         self._tracked: dict[str, None] = {}
         self.tally: Counter[str] = Counter()
-        self._refreshed_visits = self._day = self._refreshed_day = self._now_s = 0
+        self._refreshed_visits = self._day = self._refreshed_day = self.now_s = 0
 
     @property
     def model(self) -> Model:
@@ -67,6 +66,7 @@ class Replay:
         """Each batch with its outcome. The last batch flushes the fixes that still wait."""
         for batch in table.batches(batch_events):
             yield from self.feed(batch)
+            self.progress((batch.position[-1] + 1) / len(table))
         yield self.flush(len(table))
 
     def feed(self, batch: Events) -> Iterator[tuple[Events, Outcome]]:
@@ -77,8 +77,15 @@ class Replay:
                 yield self._process(part)
 
     def flush(self, position: int) -> tuple[Events, Outcome]:
-        flushes = [Control("flush", user_id, time_s=self._now_s) for user_id in self._tracked]
-        return self._process(_as_events([*flushes, *self.engine.ticks(self._now_s)], position))
+        flushes = [Control("flush", user_id, time_s=self.now_s) for user_id in self._tracked]
+        return self._process(_as_events([*flushes, *self.engine.ticks(self.now_s)], position))
+
+    def tick(self, now_s: int) -> tuple[Events, Outcome]:
+        self.now_s = max(self.now_s, now_s)
+        return self.control(*self.engine.ticks(self.now_s))
+
+    def control(self, *controls: Control) -> tuple[Events, Outcome]:
+        return self._process(_as_events(list(controls), 0))
 
     def finish(self, table: EventTable) -> "Replay":
         """Run for the state alone, and end with a model of everything."""
@@ -86,20 +93,6 @@ class Replay:
             pass
         self.refresh()
         return self
-
-    def visits(self, table: EventTable) -> list[Visit]:
-        """Every visit, in order of arrival, whether or not it is still retained."""
-        visits: dict[tuple[str, str, str], Visit] = {}
-        for _, outcome in self.run(table):
-            for user_id, row, place, place_id, _category, is_withdrawn in zip(*outcome.visits, strict=True):
-                arrival, departure_s = format_time(int(row["arrival_s"])), int(row["departure_s"])
-                units = int(place["lat_units"]), int(place["lon_units"])
-                lat, lon = (None if each == NO_COORDINATE else each / UNITS_PER_DEGREE for each in units)
-                departure = format_time(departure_s) if departure_s else None
-                visits[user_id, arrival, place_id] = Visit(user_id, place_id, arrival, departure, lat, lon)
-                if is_withdrawn:
-                    del visits[user_id, arrival, place_id]
-        return sorted(visits.values(), key=lambda visit: visit.arrival)
 
     def records(self) -> Iterator[tuple[str, bytes]]:
         """Each user's id and record, in order of first appearance."""
@@ -132,8 +125,8 @@ class Replay:
                 if self._is_due():
                     self.refresh()
             yield batch.take(np.arange(start, end)) if midnights else batch
-        self._now_s = max(self._now_s, int(batch.time_s.max(initial=0)))
-        yield _as_events(self.engine.ticks(self._now_s - 1), int(batch.position.max(initial=0)))
+        self.now_s = max(self.now_s, int(batch.time_s.max(initial=0)))
+        yield _as_events(self.engine.ticks(self.now_s - 1), int(batch.position.max(initial=0)))
 
     def _is_due(self) -> bool:
         visits, before = self.tally["visits"], self._refreshed_visits

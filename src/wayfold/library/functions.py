@@ -1,0 +1,133 @@
+"""The file commands as functions.
+
+Each takes a path, some paths, or a DataFrame of pandas or polars, and returns a frame of the same kind, or of
+polars for paths. Other keyword arguments are the command's flags. Bad input raises `WayfoldError`.
+"""
+
+import os
+from datetime import date
+from pathlib import Path
+from typing import Any, Literal
+
+import polars as pl
+
+from wayfold.core.localtime import localise
+from wayfold.library.calls import input_of, reporting, settings_of
+from wayfold.library.frames import frame_of, like
+from wayfold.schemas.errors import WayfoldError
+from wayfold.schemas.habits import Habit
+from wayfold.schemas.intent_options import IntentOptions
+from wayfold.schemas.refresh_options import RefreshOptions
+from wayfold.schemas.rules import Rules
+from wayfold.schemas.times import parse_instant
+from wayfold.schemas.topics import USER_TOPICS, Topic
+from wayfold.stream_app.files.options import FileOptions
+from wayfold.stream_app.offline.job import Job, read_input, trial_lines
+from wayfold.stream_app.offline.summary import Summary
+from wayfold.stream_app.offline.visits import utc_times
+
+
+def _job(data: Any, summary: Summary, settings: dict[str, Any], *groups: Any) -> tuple[Job, list[Any]]:
+    options, rules, *others = settings_of(settings, FileOptions, Rules, *groups)
+    return Job(input_of(data), options, rules, summary), others
+
+
+def _check_choice(name: str, value: str, *choices: str) -> None:
+    if value not in choices:
+        raise WayfoldError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}")
+
+
+def read(data: Any, *, timezone: str = "UTC", summary: Summary | None = None, **settings: Any) -> Any:
+    """The usable events, in time order. Times are in UTC, and `utc_offset_min` gives the local clock."""
+    with reporting(summary) as summary:
+        [options] = settings_of(settings, FileOptions)
+        events = read_input(input_of(data), options, timezone, summary).frame
+        time_s, end_s, offset_min, lat, lon = (
+            events[name].to_numpy() for name in ("time_s", "end_s", "offset_min", "lat", "lon")
+        )
+        start, is_stay = localise(time_s, offset_min, lat, lon, timezone), end_s > 0
+        ends = localise(end_s[is_stay].astype(int), offset_min[is_stay], lat[is_stay], lon[is_stay], timezone)
+        ends_s = pl.repeat(None, len(events), dtype=pl.Int64, eager=True).scatter(
+            is_stay.nonzero()[0], ends.time_s
+        )
+        frame = events.select(
+            pl.col("user_id").cast(pl.String),
+            utc_times(pl.lit(pl.Series(start.time_s))).alias("time"),
+            pl.Series("utc_offset_min", start.offset_min),
+            pl.col("lat", "lon", "accuracy_m").fill_nan(None),
+            pl.col("place_id", "category", "device_id").cast(pl.String).replace("", None),
+            utc_times(pl.lit(ends_s)).alias("end_time"),
+            utc_times(pl.col("reported_s").replace(0, None)).alias("reported_time"),
+            "stale",
+        )
+        return like(data, frame)
+
+
+def visits(data: Any, *, summary: Summary | None = None, **settings: Any) -> Any:
+    """A row for each visit: the check-ins, and the stays among GPS fixes."""
+    with reporting(summary) as summary:
+        job, _ = _job(data, summary, settings)
+        return like(data, job.visits())
+
+
+def habits(
+    data: Any, *, by: Literal["intent", "place"] = "intent", summary: Summary | None = None, **settings: Any
+) -> Any:
+    """A row for each series of more than ten visits: a user's visits with one intent, or to one place."""
+    with reporting(summary) as summary:
+        _check_choice("by", by, "intent", "place")
+        job, [options] = _job(data, summary, settings, IntentOptions)
+        return like(
+            data, _with_users(job.habits(by, options), Habit).drop("intent" if by == "place" else "place_id")
+        )
+
+
+def _with_users(rows: list[tuple[str, Any]], kind: Any) -> pl.DataFrame:
+    user_ids = pl.Series("user_id", [user_id for user_id, _ in rows], pl.String)
+    return frame_of((record for _, record in rows), kind).insert_column(0, user_ids)
+
+
+def intents(data: Any, *, summary: Summary | None = None, **settings: Any) -> Any:
+    """A row for each intent, with its kinds of place, its hours and its weekdays."""
+    from wayfold.core.intents.model import IntentProfile
+
+    with reporting(summary) as summary:
+        job, [options] = _job(data, summary, settings, IntentOptions)
+        return like(data, frame_of(job.intents(options).profiles(), IntentProfile))
+
+
+def replay(
+    data: Any,
+    *,
+    topic: Literal["predictions", "presence", "alerts"] = "predictions",
+    summary: Summary | None = None,
+    **settings: Any,
+) -> Any:
+    """A row for each record that a live wayfold would have published on the topic."""
+    with reporting(summary) as summary:
+        _check_choice("topic", topic, *map(str, USER_TOPICS))
+        job, [options] = _job(data, summary, settings, RefreshOptions)
+        return like(data, frame_of(job.outputs(Topic(topic), options), USER_TOPICS[Topic(topic)]))
+
+
+def evaluate(
+    data: Any,
+    *,
+    test_from: str | date | float,
+    details: str | os.PathLike[str] | None = None,
+    summary: Summary | None = None,
+    **settings: Any,
+) -> Any:
+    """A row for wayfold and each baseline. Visits from `test_from` on are predicted first, then learned."""
+    from wayfold.core.evaluation.metrics import Metrics
+    from wayfold.stream_app.offline.evaluation import measure_all
+
+    with reporting(summary) as summary:
+        job, [options] = _job(data, summary, settings, RefreshOptions)
+        trials = job.trials(parse_instant(test_from), options)
+        if details is not None:
+            try:
+                Path(details).write_bytes(b"".join(trial_lines(trials)))
+            except OSError as error:
+                raise WayfoldError(f"cannot write {details}: {error.strerror}") from None
+        return like(data, frame_of(measure_all(trials), Metrics))
