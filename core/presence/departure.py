@@ -68,8 +68,20 @@ def chance_to_last(work: Array, stayed_s: int, length_s: int) -> float:
 
 
 @vector_kernel
-def _weekday(local_time_s: int) -> int:
+def weekday_of(local_time_s: int) -> int:
+    """From 0, Monday. A night out belongs to the day before."""
     return ((local_time_s - _DAY_STARTS_S) // DAY_S + EPOCH_WEEKDAY) % 7
+
+
+@vector_kernel
+def is_weekend(weekday: int) -> bool:
+    return weekday >= _SATURDAY
+
+
+@vector_kernel
+def later_by_clock_s(time_s: int, other_s: int) -> int:
+    """How much later in the day the first time is, from -12 to 12 hours."""
+    return (time_s - other_s + DAY_S // 2) % DAY_S - DAY_S // 2
 
 
 @vector_kernel
@@ -93,13 +105,13 @@ def _propose(visits: Array, work: Array) -> None:
         if stay_s <= 0 or (here == _STAYS_HERE if is_here else lanes - here == _STAYS_ELSEWHERE):
             continue
         then_s = local_s(visit)
-        later_s = (then_s - now_s + DAY_S // 2) % DAY_S - DAY_S // 2  # by the clock, than this arrival
+        later_s = later_by_clock_s(then_s, now_s)
         weight = 1 / (
             (1 + (later_s / _LIKE_ARRIVAL_S) ** 2) ** 2 * (1 + abs(now_s - then_s) / _HALF_WEIGHT_AGE_S)
         )
-        weekday, today = _weekday(then_s), _weekday(now_s + later_s)
+        weekday, today = weekday_of(then_s), weekday_of(now_s + later_s)
         if weekday != today:
-            is_alike = (weekday >= _SATURDAY) == (today >= _SATURDAY)
+            is_alike = is_weekend(weekday) == is_weekend(today)
             weight *= _OTHER_WEEKDAY_WEIGHT if is_alike else _OTHER_KIND_OF_DAY_WEIGHT
         if visits[max(index - 1, 0)]["place"] != origin:
             weight *= _OTHER_ORIGIN_WEIGHT
