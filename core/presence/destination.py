@@ -21,10 +21,10 @@ USUAL_TRIP_S = 900
 _RECENT_VISITS = 256
 _MOST_PLACES = 2**16
 
-# A conditional logit, fitted to the first four fifths of the trips of GeoLife's even users.
-_RANKED, _RANKED_SHARE, _AT_THIS_HOUR, _LONG_STAYS = 0.36, 0.0, 0.6, 0.24
-_DETOUR, _HEADING, _DISTANCE, _ROUTE, _ROUTE_AT_THIS_HOUR = -1.4, 0.6, -1.0, 0.5, 0.6
-_ELSE, _ELSE_PATH, _ELSE_UNRANKED = 0.5, -0.1, 0.25
+# Rounded from a conditional logit on the first four fifths of the trips of GeoLife's even users.
+_RANKED, _AT_THIS_HOUR, _LONG_STAYS = 0.42, 0.72, 0.24
+_DETOUR, _HEADING, _DISTANCE, _PASSING, _ROUTE, _ROUTE_AT_THIS_HOUR = -2.7, 0.7, -0.9, -1.0, 0.25, 1.0
+_ELSE, _ELSE_PATH, _ELSE_UNRANKED = -0.8, -0.23, 0.35
 
 _LIKE_HOUR_S, _HALF_WEIGHT_AGE_S, _USUAL_STAY_S = 2 * HOUR_S, 7 * DAY_S, 1800
 _OTHER_WEEKDAY_WEIGHT, _OTHER_KIND_OF_DAY_WEIGHT = 0.7, 0.3
@@ -151,12 +151,12 @@ def _score(candidates: Array, places: Array, trip: Row, progress: Progress) -> f
             ranked += trip["prior_chances"][index] * (trip["prior_places"][index] == candidate["tag"])
         odds = exp(
             _RANKED * log(ranked + 0.01)
-            + _RANKED_SHARE * ranked
             + _AT_THIS_HOUR * log(candidate["at_this_hour"] + 0.05)
             + _LONG_STAYS * candidate["log_stays"] / (candidate["visits"] + 1)
             + _DETOUR * min(max(detour_m / (2 * progress.gone_m + 200), 0.0), 1.0)
             + _HEADING * (north_m * progress.north + east_m * progress.east) / (away_m + 150)
             + _DISTANCE * log(away_m / 1000 + 0.6)
+            + _PASSING / (1 + (away_m / 150) ** 2)
             + _ROUTE * candidate["route"] / routes
             + _ROUTE_AT_THIS_HOUR * candidate["route_at_this_hour"] / routes_at_this_hour
         )
