@@ -23,7 +23,7 @@ _MOST_PLACES = 2**16
 
 # Rounded from a conditional logit on the first four fifths of the trips of GeoLife's even users.
 _RANKED, _AT_THIS_HOUR, _LONG_STAYS = 0.42, 0.72, 0.24
-_DETOUR, _HEADING, _DISTANCE, _PASSING, _ROUTE, _ROUTE_AT_THIS_HOUR = -2.7, 0.7, -0.9, -1.0, 0.25, 1.0
+_DETOUR, _HEADING, _DISTANCE, _PASSING, _ROUTE, _ROUTE_AT_THIS_HOUR = -2.7, 0.7, -0.9, -1.0, 0.6, 0.8
 _ELSE, _ELSE_PATH, _ELSE_UNRANKED = -0.8, -0.23, 0.35
 
 _LIKE_HOUR_S, _HALF_WEIGHT_AGE_S, _USUAL_STAY_S = 2 * HOUR_S, 7 * DAY_S, 1800
@@ -157,7 +157,7 @@ def _score(candidates: Array, places: Array, trip: Row, progress: Progress) -> f
             + _HEADING * (north_m * progress.north + east_m * progress.east) / (away_m + 150)
             + _DISTANCE * log(away_m / 1000 + 0.6)
             + _PASSING / (1 + (away_m / 150) ** 2)
-            + _ROUTE * candidate["route"] / routes
+            + _ROUTE * candidate["route"] / routes * log(1 + candidate["route"])
             + _ROUTE_AT_THIS_HOUR * candidate["route_at_this_hour"] / routes_at_this_hour
         )
         candidate["probability"], candidate["away_m"] = odds, away_m
