@@ -1,14 +1,16 @@
 """What a user is doing now: the records of `wayfold.presence`, and the state that reads give."""
 
-from typing import Literal, get_args
+from typing import Annotated, Literal, get_args
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
-from wayfold.schemas.outputs import SCHEMA_VERSION, LikelyPlace
+from wayfold.schemas.outputs import SCHEMA_VERSION, Digest, LikelyPlace, Time
+from wayfold.schemas.rules import MAX_TOP
 
 Kind = Literal[
     "arrived", "leaving_soon", "departed", "heading_to", "habit_due", "habit_missed", "silent", "corrected"
 ]
+Correction = Literal["added", "changed", "withdrawn"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
 
@@ -20,18 +22,17 @@ class PresentVisit(Struct, gc=False):
     role: Literal["home", "work"] | None
     lat: float | None
     lon: float | None
-    arrival: str
-    departure: str | None
+    arrival: Time
+    departure: Time | None
 
 
 class HabitWindow(Struct, gc=False):
     """One occurrence of a habit. `kept` is the share of its recent windows that had a visit."""
 
-    intent: str | None
     place_id: str
     period_hours: int
-    opens: str
-    closes: str
+    opens: Time
+    closes: Time
     kept: float
 
 
@@ -43,18 +44,18 @@ class Presence(Struct, kw_only=True, gc=False):
     """
 
     schema: int = SCHEMA_VERSION
-    id: str
+    id: Digest
     user_id: str
     kind: Kind
-    time: str
+    time: Time
     utc_offset_min: int
     visit: PresentVisit | None
-    next: list[LikelyPlace]
-    expected_departure: str | None = None
-    departure_between: tuple[str, str] | None = None
-    last_fix: str | None = None
+    next: Annotated[list[LikelyPlace], Meta(max_length=MAX_TOP)]
+    expected_departure: Time | None = None
+    departure_between: tuple[Time, Time] | None = None
+    last_fix: Time | None = None
     habit: HabitWindow | None = None
-    correction: Literal["added", "changed", "withdrawn"] | None = None
+    correction: Correction | None = None
 
 
 class PresentState(Struct, kw_only=True, gc=False):
@@ -64,7 +65,7 @@ class PresentState(Struct, kw_only=True, gc=False):
     """
 
     state: Literal["staying", "moving", "silent"]
-    since: str
-    last_fix: str
+    since: Time
+    last_fix: Time
     lat: float
     lon: float

@@ -51,29 +51,29 @@ WAYPOINT = np.dtype(
 
 PHONE = np.dtype(
     [
-        ("longest_gaps_min", "<u2", (QUIET_DAYS,)),  # on each of the last days with a fix, as a ring
+        ("last_fix_s", "<u4"),
+        ("heard_s", "<u4"),  # when that fix came, on the engine's clock; 0 once its silence has been told
+        ("lat", "<f4"),  # this and the next two: the last position
+        ("lon", "<f4"),
+        ("position_s", "<u4"),
+        ("offset_min", "<i2"),
         ("days", "<u4"),  # with a fix
         ("usual_gap_s", "<u4"),
-        ("last_fix_s", "<u4"),
-        ("heard_s", "<u4"),  # when that fix came, on the engine's clock
-        ("lat", "<f4"),
-        ("lon", "<f4"),
+        ("longest_gaps_min", "<u2", (QUIET_DAYS,)),  # on each of the last such days, as a ring
     ],
     align=True,
 )
 
 STAY = np.dtype(
     [
-        ("arrival_s", "<u4"),  # of the stay that was announced last; 0 once it has ended
-        ("early_s", "<u4"),  # this and the next two: the departure as expected then, for the live score
+        ("review_s", "<u4"),  # when to look again whether the departure is near; 0 on the way
+        ("warned_for_s", "<u4"),  # the departure that the latest `leaving_soon` expected
+        ("early_s", "<u4"),  # this and the next two: the departure as expected on arrival, until it is scored
         ("median_s", "<u4"),
         ("late_s", "<u4"),
-        ("warned_for_s", "<u4"),  # the departure that the latest `leaving_soon` expected
     ],
     align=True,
 )
 
-# What every fix changes comes last, beside the tracker's, so that one write stores both.
-PRESENCE = np.dtype(
-    [("routes", WAYPOINT, (WAYPOINTS,)), ("trip", TRIP), ("stay", STAY), ("phone", PHONE)], align=True
-)
+# What every fix changes comes first, beside the header, so that one write stores both.
+PRESENCE = np.dtype([("phone", PHONE), ("stay", STAY), ("corrections", "<u4"), ("trip", TRIP)], align=True)

@@ -54,12 +54,12 @@ def new_destinations() -> Destinations:
 
 @lean_kernel
 def rank_destinations(
-    visits: Array, places: Array, presence: Row, progress: Progress, top: int, work: Destinations
+    visits: Array, places: Array, routes: Array, trip: Row, progress: Progress, top: int, work: Destinations
 ) -> int:
     """Put the likeliest ends of the trip that follows `visits` first in `work.candidates`, and count them."""
-    candidates = work.candidates[: _gather(visits, places, presence["trip"], work)]
-    _follow_routes(candidates, places, presence["routes"], progress)
-    total = _score(candidates, places, presence["trip"], progress)
+    candidates = work.candidates[: _gather(visits, places, trip, work)]
+    _follow_routes(candidates, places, routes, progress)
+    total = _score(candidates, places, trip, progress)
     count = min(top, len(candidates))
     for position in range(count):
         best = position

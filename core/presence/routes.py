@@ -19,8 +19,6 @@ _HUNDREDTHS = 100
 @lean_kernel
 def learn_route(routes: Array, trip: Row, place: int, arrival_s: int) -> None:
     points, path_m = trip["points"], 0.0
-    if arrival_s - int64(points[0]["time_s"]) > LONGEST_TRIP_S:
-        return
     for index in range(1, trip["count"]):
         here, time_s = spot_of(points[index]), int64(points[index]["time_s"])
         south_m, west_m, step_m = towards_point(here, points[index - 1])

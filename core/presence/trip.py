@@ -20,6 +20,9 @@ class Spot(NamedTuple):
     metres_per_degree_east: float
 
 
+_NOWHERE = Spot(0.0, 0.0, 0.0)
+
+
 class Progress(NamedTuple):
     """How far a trip has come. `north` and `east` are its direction, shorter the less that is known."""
 
@@ -73,8 +76,18 @@ def mark(point: Row, here: Spot, time_s: int, destination: int) -> None:
 
 
 @lean_kernel
+def end_trip(trip: Row) -> None:
+    """Leave no position behind."""
+    for point in trip["points"]:
+        mark(point, _NOWHERE, 0, 0)
+    mark(trip["judged"], _NOWHERE, 0, 0)
+    trip["count"] = trip["path_m"] = trip["told_s"] = trip["told_place"] = trip["prior_chances"][0] = 0
+
+
+@lean_kernel
 def begin_trip(trip: Row, origin: Spot, departure_s: int) -> None:
-    trip["count"], trip["path_m"], trip["told_s"] = 1, 0, 0
+    end_trip(trip)
+    trip["count"] = 1
     mark(trip["points"][0], origin, departure_s, 0)
     mark(trip["judged"], origin, departure_s, 0)
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from wayfold.core.layout.presence import PRESENCE, TRIP_POINTS, WAYPOINTS
+from wayfold.core.layout.presence import TRIP, TRIP_POINTS, WAYPOINT, WAYPOINTS
 from wayfold.core.layout.rows import PLACE, UNITS_PER_DEGREE, VISIT
 from wayfold.core.localtime import DAY_S, HOUR_S
 from wayfold.core.presence.destination import new_destinations, rank_destinations
@@ -18,7 +18,7 @@ class Traveller:
 
     def __init__(self, lon):
         self.lon, self.time_s, self.stays = lon, START_S, []
-        self.presence = np.zeros(1, PRESENCE)[0]
+        self.trip, self.routes = np.zeros(1, TRIP)[0], np.zeros(WAYPOINTS, WAYPOINT)
         self.places = np.zeros(3, PLACE)
         self.places["key"] = 101, 102, 103
         for place, (north_km, east_km) in enumerate([(0, 0), (8, -0.3), (8, 0.3)]):
@@ -33,20 +33,20 @@ class Traveller:
         """The road to the left place swings to the right, and the other way round."""
         self.time_s += DAY_S
         self.stays.append((self.time_s - HOUR_S, self.time_s, HOME))
-        trip, side = self.presence["trip"], 1 if place == LEFT else -1
+        trip, side = self.trip, 1 if place == LEFT else -1
         begin_trip(trip, self.spot(0, 0), self.time_s)
         for minute in range(1, minutes + 1):
             here = self.spot(0.4 * minute, side * (np.sin(np.pi * minute / 20) - 0.015 * minute))
             extend_trip(trip, here, self.time_s + 60 * minute)
         if minutes == 20:
-            learn_route(self.presence["routes"], trip, 101 + place, self.time_s + 1200)
+            learn_route(self.routes, trip, 101 + place, self.time_s + 1200)
             self.stays.append((self.time_s + 1200, self.time_s + HOUR_S, place))
         return progress_of(trip, here, self.time_s + 60 * minutes)
 
     def destinations(self, progress):
         visits, work = np.zeros(len(self.stays), VISIT), new_destinations()
         visits["arrival_s"], visits["departure_s"], visits["place"] = zip(*self.stays, strict=True)
-        return work.candidates[: rank_destinations(visits, self.places, self.presence, progress, 5, work)]
+        return work.candidates[: rank_destinations(visits, self.places, self.routes, self.trip, progress, 5, work)]
 
 
 @pytest.mark.parametrize("lon", [10, 180])
@@ -63,7 +63,7 @@ def test_the_route_tells_the_destination_and_the_time_against_the_heading(place,
 
 def test_a_repeated_route_takes_no_more_room_and_an_old_one_is_forgotten():
     traveller = Traveller(10)
-    routes = traveller.presence["routes"]
+    routes = traveller.routes
     traveller.travel(LEFT)
     used = np.count_nonzero(routes["trips"])
     for _ in range(9):
@@ -74,7 +74,7 @@ def test_a_repeated_route_takes_no_more_room_and_an_old_one_is_forgotten():
 
 
 def test_a_trip_of_any_length_keeps_its_origin_and_its_order():
-    trip = np.zeros(1, PRESENCE)[0]["trip"]
+    trip = np.zeros(1, TRIP)[0]
     begin_trip(trip, spot(0.0, 0.0), START_S)
     for step in range(1, 3000):
         extend_trip(trip, spot(0.0, step * KM), START_S + 30 * step)

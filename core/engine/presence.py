@@ -1,0 +1,166 @@
+"""Presence in the engine: what a GPS user's positions, stays and timer send to subscribers."""
+
+from wayfold.core.engine import outbox as notices
+from wayfold.core.engine.context import Context, begin_record, is_live, now_of, send_record
+from wayfold.core.engine.trips import FRESH_S, finish_trip, is_worth_judging, tell_destinations
+from wayfold.core.jit.kernels import Row, int64, lean_kernel
+from wayfold.core.jit.keys import scramble
+from wayfold.core.layout.rows import NO_DEPARTURE
+from wayfold.core.layout.sections import PRESENCE_TIMER
+from wayfold.core.prediction.predicting import fill_next, rank
+from wayfold.core.prediction.questions import NEXT, Question
+from wayfold.core.presence.departure import Departure, chance_to_last
+from wayfold.core.presence.outlook import departure_of, follow_trip, is_open, latest_stay
+from wayfold.core.presence.records import (
+    ADDED,
+    ARRIVED,
+    CORRECTED,
+    DEPARTED,
+    HEADING_TO,
+    LEAVING_SOON,
+    SILENT,
+)
+from wayfold.core.presence.silence import note_fix, patience_s
+from wayfold.core.state.timers import arm, disarm
+from wayfold.core.state.user import User
+
+_LEAST_CHANCE_TO_WARN = 0.5  # of leaving in between a quarter of the lead and seven quarters
+_LEADS_BETWEEN_WARNINGS = 3
+_CLOSE_S = 900
+
+
+@lean_kernel
+def note_evidence(user: User, time_s: int, context: Context) -> None:
+    """The phone was alive at this time, whether or not it gave a new position."""
+    phone = user.presence[0]["phone"]
+    if time_s > phone["last_fix_s"]:
+        note_fix(phone, time_s, now_of(context))
+        _set_timer(user, context)
+
+
+@lean_kernel
+def note_position(user: User, step: Row, context: Context) -> None:
+    phone = user.presence[0]["phone"]
+    if context.setup.visits_only or step["time_s"] <= phone["position_s"]:
+        return
+    phone["lat"], phone["lon"], phone["position_s"] = step["lat"], step["lon"], step["time_s"]
+    phone["offset_min"] = step["offset_min"]
+    note_evidence(user, step["time_s"], context)
+    position = latest_stay(user)
+    is_moving = follow_trip(user, position)
+    if is_moving and is_live(context) and is_worth_judging(user.presence[0]["trip"], phone, now_of(context)):
+        tell_destinations(user, position, HEADING_TO, context)
+
+
+@lean_kernel
+def announce(user: User, position: int, change: int, context: Context) -> None:
+    """Tell of what has happened to the stay at `position`; of a withdrawal, before its row goes."""
+    if context.setup.visits_only or len(user.presence) == 0:
+        return
+    presence, visit = user.presence[0], user.visits[position]
+    stay = presence["stay"]
+    if change == ARRIVED or (change == ADDED and position == latest_stay(user)):
+        finish_trip(user, position, context)
+        stay["warned_for_s"] = stay["median_s"] = 0
+    if not is_live(context):
+        pass
+    elif change == ARRIVED:
+        is_fresh = now_of(context) - int64(presence["phone"]["last_fix_s"]) <= 3 * FRESH_S
+        as_of_s = now_of(context) if is_fresh else int64(presence["phone"]["last_fix_s"])
+        departure = departure_of(user, position, as_of_s, context.scratch.outlook)
+        stay["early_s"], stay["median_s"], stay["late_s"] = departure
+        _tell_stay(user, position, ARRIVED, int64(visit["arrival_s"]), as_of_s, departure, context)
+    elif change == DEPARTED:
+        _score_departure(stay, int64(visit["departure_s"]), context)
+        follow_trip(user, position)
+        tell_destinations(user, position, DEPARTED, context)
+    else:
+        presence["corrections"] += 1
+        made = begin_record(user, position, CORRECTED, int64(visit["arrival_s"]), context)
+        made["correction"] = change - ADDED
+        send_record(made, context)
+    if change == ARRIVED or change == DEPARTED or visit["departure_s"] == NO_DEPARTURE:
+        stay["review_s"] = change != DEPARTED  # at once
+    _set_timer(user, context)
+
+
+@lean_kernel
+def review_presence(user: User, context: Context) -> None:
+    """The presence timer has come due."""
+    phone, stay, now_s = user.presence[0]["phone"], user.presence[0]["stay"], now_of(context)
+    position = latest_stay(user)
+    if not is_open(user, position):
+        stay["review_s"] = 0
+    if phone["heard_s"] and now_s >= _silent_s(user):
+        phone["heard_s"] = 0
+        send_record(begin_record(user, position, SILENT, int64(phone["last_fix_s"]), context), context)
+    elif _is_watched(user, now_s) and now_s >= stay["review_s"]:
+        _review_departure(user, position, context)
+    _set_timer(user, context)
+
+
+@lean_kernel
+def _silent_s(user: User) -> int:
+    """From when the last fix came, so that an upload of old ones does not seem to end in silence."""
+    phone = user.presence[0]["phone"]
+    heard_s = int64(max(phone["heard_s"], phone["last_fix_s"]))
+    return heard_s + patience_s(phone, user.presence[0]["trip"]["count"] == 0)
+
+
+@lean_kernel
+def _is_watched(user: User, now_s: int) -> bool:
+    """Whether a stay can be taken to go on."""
+    phone = user.presence[0]["phone"]
+    return bool(user.presence[0]["stay"]["review_s"] and now_s < phone["last_fix_s"] + patience_s(phone, True))
+
+
+@lean_kernel
+def _set_timer(user: User, context: Context) -> None:
+    presence, now_s = user.presence[0], now_of(context)
+    if not is_live(context):
+        return
+    if not presence["phone"]["heard_s"]:
+        disarm(user.header[0], PRESENCE_TIMER)
+        return
+    due_s = _silent_s(user)
+    if _is_watched(user, now_s):
+        due_s = min(due_s, int64(presence["stay"]["review_s"]))
+    arm(user.header[0], PRESENCE_TIMER, due_s, now_s)
+
+
+@lean_kernel
+def _review_departure(user: User, position: int, context: Context) -> None:
+    stay, now_s, lead_s = user.presence[0]["stay"], now_of(context), context.setup.lead_s
+    departure = departure_of(user, position, now_s, context.scratch.outlook)
+    stay["review_s"] = min(max(departure.median_s - lead_s, now_s + lead_s // 4), 2**32 - 1)
+    is_another = departure.median_s >= stay["warned_for_s"] + _LEADS_BETWEEN_WARNINGS * lead_s
+    if is_another and departure.median_s - now_s <= lead_s + lead_s // 8:
+        work, stayed_s = context.scratch.outlook.departure, now_s - int64(user.visits[position]["arrival_s"])
+        not_yet = chance_to_last(work, stayed_s, stayed_s + lead_s // 4)
+        if not_yet - chance_to_last(work, stayed_s, stayed_s + 7 * lead_s // 4) >= _LEAST_CHANCE_TO_WARN:
+            subject = scramble(int64(user.visits[position]["arrival_s"])) ^ int64(stay["warned_for_s"])
+            stay["warned_for_s"] = departure.median_s
+            _tell_stay(user, position, LEAVING_SOON, subject, now_s, departure, context)
+
+
+@lean_kernel
+def _tell_stay(
+    user: User, position: int, kind: int, subject: int, as_of_s: int, departure: Departure, context: Context
+) -> None:
+    scratch, latest = context.scratch, int64(user.header[0]["end_visit"]) - 1
+    ranked = rank(user, latest, Question(NEXT, as_of_s), context.model, context.setup.top, scratch.work)
+    made = begin_record(user, position, kind, subject, context)
+    fill_next(scratch.draft, made, user, latest, context.model, ranked, scratch.work)
+    made["expected_departure"] = departure.median_s
+    made["departure_between"][0], made["departure_between"][1] = departure.early_s, departure.late_s
+    send_record(made, context)
+
+
+@lean_kernel
+def _score_departure(stay: Row, departure_s: int, context: Context) -> None:
+    if stay["median_s"]:
+        counts = context.outbox.counts
+        counts[notices.DEPARTURES_SCORED] += 1
+        counts[notices.DEPARTURES_WITHIN_INTERVAL] += stay["early_s"] <= departure_s <= stay["late_s"]
+        counts[notices.DEPARTURES_WITHIN_15_MIN] += abs(departure_s - int64(stay["median_s"])) <= _CLOSE_S
+        stay["median_s"] = 0

@@ -1,0 +1,58 @@
+"""The fields of `schemas.presence.Presence` that every kind has."""
+
+from typing import get_args
+
+from wayfold.core.habits.roles import home_and_work
+from wayfold.core.jit.encoding import Encoder, text
+from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel
+from wayfold.core.jit.keys import ABSENT, scramble, text_key
+from wayfold.core.layout.rows import NO_DEPARTURE, degrees, id_range
+from wayfold.core.state.user import User
+from wayfold.schemas.presence import KINDS, Correction, Presence
+
+PRESENCES = Encoder(Presence)
+begin_presence, put_presence = PRESENCES.begin, PRESENCES.put
+
+# The encoder numbers a literal's choices in sorted order.
+KIND_NAMES = sorted(KINDS)
+ARRIVED, CORRECTED, DEPARTED, HABIT_DUE, HABIT_MISSED, HEADING_TO, LEAVING_SOON, SILENT = range(len(KINDS))
+# What can happen to a stay besides `ARRIVED` and `DEPARTED`.
+ADDED, CHANGED, WITHDRAWN = range(len(KINDS), len(KINDS) + len(get_args(Correction)))
+_HOME, _WORK = range(2)
+
+
+@lean_kernel
+def draft_presence(
+    draft: Array, user_id: Array, user: User, position: int, kind: int, subject: int, now_s: int
+) -> Row:
+    """About the visit at `position`, if any. `subject` tells this record from its others of the kind."""
+    made, key = begin_presence(draft), subject
+    made["user_id"], made["kind"], made["time"], made["next_count"] = text(draft, user_id), kind, now_s, 0
+    made["utc_offset_min"] = 0
+    if position != ABSENT:
+        visit = user.visits[position]
+        _fill_visit(draft, made["visit"], user, visit)
+        made["utc_offset_min"] = visit["offset_min"]
+    for presence in user.presence:
+        # What a correction has undone may happen again, and must not then pass for a repeated delivery.
+        key = scramble(key) ^ int64(presence["corrections"])
+        if presence["phone"]["position_s"]:
+            made["utc_offset_min"] = presence["phone"]["offset_min"]
+        if presence["phone"]["last_fix_s"]:
+            made["last_fix"] = presence["phone"]["last_fix_s"]
+    who = made["id"][0] = scramble(text_key(user_id) ^ scramble(subject))
+    made["id"][1] = scramble(who ^ scramble(key ^ scramble(kind + 1)))
+    return made
+
+
+@lean_kernel
+def _fill_visit(draft: Array, row: Row, user: User, visit: Row) -> None:
+    place, header = user.places[visit["place"]], user.header[0]
+    start, end = id_range(place)
+    row["place_id"], row["arrival"] = text(draft, user.text[start:end]), visit["arrival_s"]
+    row["lat"], row["lon"] = degrees(place["lat_units"]), degrees(place["lon_units"])
+    if visit["departure_s"] != NO_DEPARTURE:
+        row["departure"] = visit["departure_s"]
+    home, work = home_and_work(user.visits[header["first_visit"] : header["end_visit"]])
+    if visit["place"] == home or visit["place"] == work:
+        row["role"] = _HOME if visit["place"] == home else _WORK
