@@ -28,6 +28,7 @@ class LikelyPlace(Struct, gc=False):
     lat: float | None
     lon: float | None
     probability: float
+    expected_time: Time | None = None
 
 
 class ExpectedHabit(Struct, gc=False):

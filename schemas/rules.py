@@ -30,5 +30,8 @@ class Rules(NamedTuple):
     timezone: Annotated[
         str, Meta(description="IANA zone of events that have neither an offset nor coordinates.")
     ] = "UTC"
+    lead_minutes: Annotated[
+        int, Meta(ge=1, le=720, description="How far ahead `leaving_soon` and `habit_due` are sent.")
+    ] = 20
     history: HistoryRules = HistoryRules()
     stays: StayRules = StayRules()

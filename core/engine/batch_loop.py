@@ -39,11 +39,13 @@ def run_batch(
         user = open_user(stored if len(stored) > DAMAGED_BYTES else new_record())
         start_snapshot(snapshot, stored, user.header[0])
         indexed_s = user.header[0]["indexed_s"]
+        id_start, id_end = text_range(inbox, USER_ID, first_row)
+        user_id = text[id_start:id_end]
         while True:
             cursor["text_bytes"] = 0
             for section, rows in enumerate(user.header[0]["rows"]):
                 cursor["rows"][section] = rows
-            need = advance(user, cursor, inbox, model, setup, scratch, snapshot, stored, outbox)
+            need = advance(user, user_id, cursor, inbox, model, setup, scratch, snapshot, stored, outbox)
             if need == DONE:
                 break
             if need == GROW_OUTBOX:
@@ -54,8 +56,6 @@ def run_batch(
                 user = open_user(repacked(user, setup.base_periods, cursor["rows"], cursor["text_bytes"]))
 
         header, record = user.header[0], user.record[: 0 if is_blank(user) else len(user.record)]
-        id_start, id_end = text_range(inbox, USER_ID, first_row)
-        user_id = text[id_start:id_end]
         if written + change_room(user_id, record) > len(changes):
             changes = grown(changes, written, change_room(user_id, record))
         if not cursor["damaged"]:

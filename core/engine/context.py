@@ -33,7 +33,9 @@ def is_live(context: Context) -> bool:
 
 @lean_kernel
 def begin_record(user: User, position: int, kind: int, subject: int, context: Context) -> Row:
-    return draft_presence(context.scratch.draft, context.user_id, user, position, kind, subject, now_of(context))
+    return draft_presence(
+        context.scratch.draft, context.user_id, user, position, kind, subject, now_of(context)
+    )
 
 
 @lean_kernel

@@ -10,12 +10,14 @@ from wayfold.core.jit.packing import put_bytes
 from wayfold.core.layout.rows import MAX_INTENTS
 from wayfold.core.lifestyle.live import LIFESTYLE
 from wayfold.core.prediction.predicting import PREDICTIONS
+from wayfold.core.presence.records import PRESENCES
 from wayfold.core.visits.steps import DROP_REASONS
 
 # Kinds of notice, with what their `value` and bytes hold.
 (
     PREDICTION,  # bytes: its msgpack
     HINDSIGHT,  # bytes: a prediction given the time of the visit that is about to be learned
+    PRESENCE,  # value: its kind; bytes: its msgpack
     SCORE,  # value: see `core.engine.scores`
     VISIT,  # value: whether it is withdrawn; bytes: its `VISIT` and `PLACE` rows, and the place's text
     HABIT_CHANGED,  # value: the time; bytes: a `HABIT_CHANGE`
@@ -23,11 +25,18 @@ from wayfold.core.visits.steps import DROP_REASONS
     LATE_FIX,
     TOO_OLD,
     DAMAGED,
-) = range(9)
+) = range(10)
 
 FATES = ("check_ins", "fixes", "visits", "late_visits", "duplicates", "erased", "expired")
 CHECK_INS, FIXES, VISITS, LATE_VISITS, DUPLICATES, ERASED, EXPIRED = range(len(FATES))
-FIRST_DROP = len(FATES)  # then one count for each kind of step that drops a fix
+SETTLED = (
+    *("departures_scored", "departures_within_interval", "departures_within_15_min"),
+    *("trips_scored", "destination_hits"),
+)
+DEPARTURES_SCORED, DEPARTURES_WITHIN_INTERVAL, DEPARTURES_WITHIN_15_MIN, TRIPS_SCORED, DESTINATION_HITS = (
+    range(len(FATES), len(FATES + SETTLED))
+)
+FIRST_DROP = len(FATES + SETTLED)  # then one count for each kind of step that drops a fix
 _COUNTS = FIRST_DROP + max(DROP_REASONS) + 1
 
 NOTICE = np.dtype([(name, "<i8") for name in ("kind", "row", "value", "start", "end", "time_s")])
@@ -35,8 +44,10 @@ _FILL = np.dtype([("notices", "<i8"), ("bytes", "<i8"), ("changes", "<i8")])
 _CLOCK = np.dtype([("now_s", "<i8"), ("is_backfill", "<i8")])
 
 # The most that one step of an event can add.
-_STEP_NOTICES = MAX_INTENTS + 4
-_STEP_BYTES = 2 * PREDICTIONS.max_bytes + LIFESTYLE.itemsize + MAX_INTENTS * HABIT_CHANGE.itemsize
+_STEP_NOTICES = MAX_INTENTS + 5
+_STEP_BYTES = (
+    2 * PREDICTIONS.max_bytes + PRESENCES.max_bytes + LIFESTYLE.itemsize + MAX_INTENTS * HABIT_CHANGE.itemsize
+)
 
 
 class Outbox(NamedTuple):

@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wayfold.core.engine import outbox as kinds
-from wayfold.core.engine.outbox import FATES, FIRST_DROP, Outbox
+from wayfold.core.engine.outbox import FATES, FIRST_DROP, SETTLED, Outbox
 from wayfold.core.engine.scores import tally_scores
 from wayfold.core.events import Events, Rejection
 from wayfold.core.habits.watch import HABIT_CHANGE, describe_change
 from wayfold.core.jit.kernels import Array
 from wayfold.core.layout.rows import PLACE, VISIT
 from wayfold.core.lifestyle.live import LIFESTYLE, describe_unusual_day
+from wayfold.core.presence.records import KIND_NAMES
 from wayfold.core.visits.steps import DROP_REASONS
 from wayfold.schemas.errors import Reason
 from wayfold.schemas.outputs import Alert
@@ -54,6 +55,7 @@ class Outcome(NamedTuple):
     changes: bytes  # see `core.state.changes`
     visits: Visits  # only from an engine that is set to give nothing else
     hindsight: Predictions
+    presence: Predictions
 
 
 def outcome_of(
@@ -88,9 +90,12 @@ def outcome_of(
     tally = tally_scores(notices["value"][kind == kinds.SCORE]) + _tally_fates(outbox.counts.tolist())
     tally.update(f"rejected:{rejection.reason}" for rejection in rejections)
     tally.update(f"alerts:{alert.kind}" for alert in alerts)
+    told = Counter(notices["value"][kind == kinds.PRESENCE].tolist())
+    tally.update({f"presence:{KIND_NAMES[value]}": count for value, count in told.items()})
+    presence = predictions(kind == kinds.PRESENCE)
     made, hindsight = predictions(kind == kinds.PREDICTION), predictions(kind == kinds.HINDSIGHT)
     visits = _visits(in_order(kind == kinds.VISIT), payload, events)
-    return Outcome(made, alerts, rejections, tally, changes.tobytes(), visits, hindsight)
+    return Outcome(made, alerts, rejections, tally, changes.tobytes(), visits, hindsight, presence)
 
 
 def _visits(found: Array, payload: bytes, events: Events) -> Visits:
@@ -116,7 +121,7 @@ def _visits(found: Array, payload: bytes, events: Events) -> Visits:
 
 def _tally_fates(counts: list[int]) -> Counter[str]:
     drops = {f"dropped:{reason}": counts[FIRST_DROP + step] for step, reason in DROP_REASONS.items()}
-    return Counter(dict(zip(FATES, counts, strict=False)) | drops)
+    return Counter(dict(zip(FATES + SETTLED, counts, strict=False)) | drops)
 
 
 def _alert(

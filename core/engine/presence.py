@@ -7,9 +7,10 @@ from wayfold.core.jit.kernels import Row, int64, lean_kernel
 from wayfold.core.jit.keys import scramble
 from wayfold.core.layout.rows import NO_DEPARTURE
 from wayfold.core.layout.sections import PRESENCE_TIMER
-from wayfold.core.prediction.predicting import fill_next, rank
+from wayfold.core.prediction.predicting import rank
 from wayfold.core.prediction.questions import NEXT, Question
 from wayfold.core.presence.departure import Departure, chance_to_last
+from wayfold.core.presence.likely import fill_next
 from wayfold.core.presence.outlook import departure_of, follow_trip, is_open, latest_stay
 from wayfold.core.presence.records import (
     ADDED,
@@ -79,7 +80,7 @@ def announce(user: User, position: int, change: int, context: Context) -> None:
         made = begin_record(user, position, CORRECTED, int64(visit["arrival_s"]), context)
         made["correction"] = change - ADDED
         send_record(made, context)
-    if change == ARRIVED or change == DEPARTED or visit["departure_s"] == NO_DEPARTURE:
+    if change in (ARRIVED, DEPARTED) or visit["departure_s"] == NO_DEPARTURE:
         stay["review_s"] = change != DEPARTED  # at once
     _set_timer(user, context)
 
@@ -111,7 +112,9 @@ def _silent_s(user: User) -> int:
 def _is_watched(user: User, now_s: int) -> bool:
     """Whether a stay can be taken to go on."""
     phone = user.presence[0]["phone"]
-    return bool(user.presence[0]["stay"]["review_s"] and now_s < phone["last_fix_s"] + patience_s(phone, True))
+    return bool(
+        user.presence[0]["stay"]["review_s"] and now_s < phone["last_fix_s"] + patience_s(phone, True)
+    )
 
 
 @lean_kernel

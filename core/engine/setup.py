@@ -13,6 +13,8 @@ from wayfold.core.layout.rows import MAX_INTENTS
 from wayfold.core.localtime import DAY_S
 from wayfold.core.prediction.predicting import PREDICTIONS
 from wayfold.core.prediction.workspace import Workspace, new_workspace
+from wayfold.core.presence.outlook import Outlook, new_outlook
+from wayfold.core.presence.records import PRESENCES
 from wayfold.core.state.folds import base_periods_of
 from wayfold.core.visits.places import CELL_ID_BYTES
 from wayfold.core.visits.steps import STEP
@@ -20,7 +22,7 @@ from wayfold.core.visits.tracker import FIX, MAX_STEPS
 from wayfold.schemas.rules import HistoryRules, Rules
 from wayfold.schemas.stay_rules import StayRules
 
-_DRAFT_WORDS = PREDICTIONS.draft_words
+_DRAFT_WORDS = max(PREDICTIONS.draft_words, PRESENCES.draft_words)
 
 
 class Setup(NamedTuple):
@@ -31,6 +33,7 @@ class Setup(NamedTuple):
     visits_only: bool
     event_clock: bool
     idle_s: int  # 0 if nobody expires
+    lead_s: int
     base_periods: Array
     history: HistoryRules
     stays: StayRules
@@ -40,7 +43,10 @@ def setup_of(rules: Rules, hindsight: bool, visits_only: bool, event_clock: bool
     idle_s = 0 if event_clock else idle_seconds(rules)
     history = rules.history._replace(expire_idle_days=0.0)  # an integer here would compile everything again
     periods = base_periods_of(rules.periods)
-    return Setup(rules.top, hindsight, visits_only, event_clock, idle_s, periods, history, rules.stays)
+    lead_s = 60 * rules.lead_minutes
+    return Setup(
+        rules.top, hindsight, visits_only, event_clock, idle_s, lead_s, periods, history, rules.stays
+    )
 
 
 def idle_seconds(rules: Rules) -> int:
@@ -49,6 +55,7 @@ def idle_seconds(rules: Rules) -> int:
 
 class Scratch(NamedTuple):
     work: Workspace
+    outlook: Outlook
     draft: Array
     fix: Array
     steps: Array
@@ -62,6 +69,7 @@ class Scratch(NamedTuple):
 def new_scratch() -> Scratch:
     return Scratch(
         new_workspace(),
+        new_outlook(),
         np.empty(_DRAFT_WORDS, np.int64),
         np.empty(1, FIX),
         np.empty(MAX_STEPS, STEP),

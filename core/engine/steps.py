@@ -4,8 +4,10 @@ import numpy as np
 
 from wayfold.core.engine import outbox as notices
 from wayfold.core.engine.arrivals import Arrival, report_visit
+from wayfold.core.engine.context import Context
 from wayfold.core.engine.inbox import CATEGORY, DEVICE_ID, PLACE_ID, USER_ID, Inbox, text_range
 from wayfold.core.engine.outbox import Outbox, post, post_bytes
+from wayfold.core.engine.presence import announce, note_position
 from wayfold.core.engine.setup import Scratch, Setup
 from wayfold.core.events import CHECK_IN, FLUSH
 from wayfold.core.jit.kernels import Row, int64, lean_kernel
@@ -13,6 +15,7 @@ from wayfold.core.jit.keys import ABSENT, text_key
 from wayfold.core.jit.packing import put_bytes
 from wayfold.core.layout.rows import id_range
 from wayfold.core.lifestyle.live import observe_fix
+from wayfold.core.presence import records
 from wayfold.core.state.history import set_departure
 from wayfold.core.state.user import User
 from wayfold.core.visits.places import find_stay_place, write_cell_id
@@ -52,17 +55,20 @@ def steps_of_timer(user: User, timer: int, setup: Setup, scratch: Scratch) -> in
 
 
 @lean_kernel
-def note_step(user: User, step: Row, row: int, setup: Setup, outbox: Outbox) -> None:
+def note_step(user: User, step: Row, context: Context) -> None:
     """Take any step but an arrival."""
-    kind = step["kind"]
+    kind, row, setup, outbox = step["kind"], context.row, context.setup, context.outbox
     if kind == PASSED:
         local_time_s = step["time_s"] + 60 * int64(step["offset_min"])
         if observe_fix(user.lifestyle[0], local_time_s, step["lat"], step["lon"]):
             post_bytes(outbox, notices.UNUSUAL_DAY, row, step["time_s"], user.lifestyle.view(np.uint8))
+        note_position(user, step, context)
     elif kind == DEPARTED:
         position = set_departure(user, step["time_s"])
         if position != ABSENT and setup.visits_only:
             report_visit(user, position, False, row, outbox)
+        elif position != ABSENT:
+            announce(user, position, records.DEPARTED, context)
     elif kind == LATE:
         post(outbox, notices.LATE_FIX, row, 0, 0)
     else:

@@ -59,7 +59,9 @@ def _is_news(trip: Row, count: int, time_s: int, context: Context) -> bool:
             step_s = max(_TIME_STEP_S, _TIME_STEP_SHARE * (told["arrival_s"] - time_s))
             is_moved = abs(told["arrival_s"] - int64(trip["told_arrival_s"])) >= step_s
             is_likely = told["probability"] >= _LEAST_CHANCE_FOR_TIME
-            return bool(abs(told["probability"] - trip["told_chance"]) >= _CHANCE_STEP or (is_moved and is_likely))
+            return bool(
+                abs(told["probability"] - trip["told_chance"]) >= _CHANCE_STEP or (is_moved and is_likely)
+            )
     return True
 
 

@@ -4,16 +4,21 @@ import numpy as np
 
 from wayfold.core.engine import outbox as notices
 from wayfold.core.engine.arrivals import is_news, take_visit
+from wayfold.core.engine.context import Context
 from wayfold.core.engine.inbox import Inbox
 from wayfold.core.engine.outbox import Outbox, is_full, post
+from wayfold.core.engine.presence import announce, review_presence
 from wayfold.core.engine.setup import Scratch, Setup
 from wayfold.core.engine.steps import arrival_of, note_step, steps_of, steps_of_timer
 from wayfold.core.events import CHECK_IN, EDIT, ERASE, EXPIRE, FIX, TICK
 from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel
 from wayfold.core.jit.keys import ABSENT
-from wayfold.core.layout.sections import SECTION, SECTIONS
+from wayfold.core.layout.presence import WAYPOINTS
+from wayfold.core.layout.sections import PRESENCE_TIMER, SECTION, SECTIONS
 from wayfold.core.model import Served
+from wayfold.core.presence import records
 from wayfold.core.state.changes import Snapshot, extend_snapshot
+from wayfold.core.state.history import position_for
 from wayfold.core.state.repacking import has_room, is_blank, is_current, relabel
 from wayfold.core.state.timers import NEVER, disarm, first_due, index_time
 from wayfold.core.state.user import User
@@ -43,6 +48,7 @@ CURSOR = np.dtype(
 @lean_kernel
 def advance(
     user: User,
+    user_id: Array,
     cursor: Row,
     inbox: Inbox,
     model: Served,
@@ -62,9 +68,16 @@ def advance(
                 return DONE
             row = cursor["row"] = order[cursor["next"]]
             timer = _set_clock(header, inbox.events[row], setup, outbox.clock[0])
+            if (timer != ABSENT or len(user.presence)) and header["generation"] != model.generation:
+                relabel(
+                    user, model.classifier, model.generation, scratch.intents
+                )  # presence ranks between visits
+                return REPACK
             if timer != ABSENT:
                 extend_snapshot(snapshot, stored)
                 disarm(header, timer)
+                if timer == PRESENCE_TIMER:
+                    review_presence(user, Context(user_id, row, model, setup, scratch, outbox))
                 cursor["is_check_in"] = cursor["ingested_s"] = cursor["step"] = 0
                 cursor["steps"] = steps_of_timer(user, timer, setup, scratch)
                 continue
@@ -73,10 +86,11 @@ def advance(
                 return need
             continue
         row, step = cursor["row"], scratch.steps[cursor["step"]]
+        context = Context(user_id, row, model, setup, scratch, outbox)
         if step["kind"] == ARRIVED or step["kind"] == DEPARTED:
             extend_snapshot(snapshot, stored)
         if step["kind"] != ARRIVED:
-            note_step(user, step, row, setup, outbox)
+            note_step(user, step, context)
         else:
             arrival = arrival_of(user, inbox, row, cursor["is_check_in"], step, setup, scratch)
             if is_news(user, arrival, step, setup.history, outbox):
@@ -90,6 +104,10 @@ def advance(
                 if cursor["ingested_s"]:
                     header["ingested_s"] = cursor["ingested_s"]
                 take_visit(user, arrival, step, model, setup, scratch, outbox)
+                if arrival.is_stay:
+                    position = position_for(user, step["time_s"]) - 1
+                    is_newest = position == header["end_visit"] - 1
+                    announce(user, position, records.ARRIVED if is_newest else records.ADDED, context)
         cursor["step"] += 1
     return GROW_OUTBOX
 
@@ -128,9 +146,10 @@ def _begin_event(
     row = cursor["row"]
     event = inbox.events[row]
     kind = event["kind"]
-    if kind == FIX and len(user.tracker) == 0 and not cursor["damaged"]:
+    if kind == FIX and len(user.presence) == 0 and not cursor["damaged"]:
         user.header[0]["ingested_s"] = event["ingested_s"]
         cursor["rows"][SECTION.tracker] = cursor["rows"][SECTION.lifestyle] = 1
+        cursor["rows"][SECTION.presence], cursor["rows"][SECTION.routes] = 1, WAYPOINTS
         return REPACK
     cursor["next"] += 1
     if _is_forgotten(user, event, setup):

@@ -1,4 +1,4 @@
-"""Departures and destinations, scored from the presence records alone, as a subscriber would have had them."""
+"""Departures and destinations, scored from the presence records alone, as a subscriber has them."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence

@@ -7,6 +7,7 @@ import numpy as np
 
 from wayfold.core.habits.watch import HABIT_WATCH
 from wayfold.core.layout.folds import FOLD_BIN, MAX_BASE_PERIODS
+from wayfold.core.layout.presence import PRESENCE, WAYPOINT
 from wayfold.core.layout.rows import PLACE, VISIT
 from wayfold.core.lifestyle.live import LIFESTYLE
 from wayfold.core.visits.tracker import TRACKER
@@ -17,10 +18,12 @@ SCORED_PLACES = 5
 
 SECTIONS: dict[str, np.dtype[Any]] = {
     # What any fix may change. These have no rows until the user's first fix.
+    "presence": PRESENCE,
     "tracker": TRACKER,
     "lifestyle": LIFESTYLE,
     # From here on, only what visits and timers change.
     "watches": HABIT_WATCH,
+    "routes": WAYPOINT,
     # The history, which is compacted whenever the record is repacked.
     "bins": FOLD_BIN,
     "visits": VISIT,

@@ -9,11 +9,12 @@ from wayfold.core.jit.keys import ABSENT
 from wayfold.core.layout.presence import PLACE_TAG, TRIP_PRIORS
 from wayfold.core.layout.rows import NO_DEPARTURE, degrees
 from wayfold.core.model import Served
-from wayfold.core.prediction.predicting import fill_own_place, rank
+from wayfold.core.prediction.predicting import rank
 from wayfold.core.prediction.questions import NEXT_AT_TIME, Question
 from wayfold.core.prediction.workspace import Workspace
 from wayfold.core.presence.departure import DEPARTURE_WORK_SIZE, Departure, expect_departure
 from wayfold.core.presence.destination import USUAL_TRIP_S, Destinations, new_destinations, rank_destinations
+from wayfold.core.presence.likely import fill_own_place
 from wayfold.core.presence.trip import begin_trip, end_trip, extend_trip, progress_of, spot, spot_of
 from wayfold.core.state.user import User
 
@@ -50,7 +51,9 @@ def is_open(user: User, position: int) -> bool:
 
 @lean_kernel
 def departure_of(user: User, position: int, now_s: int, outlook: Outlook) -> Departure:
-    return expect_departure(user.visits[user.header[0]["first_visit"] : position + 1], now_s, outlook.departure)
+    return expect_departure(
+        user.visits[user.header[0]["first_visit"] : position + 1], now_s, outlook.departure
+    )
 
 
 @lean_kernel
@@ -61,7 +64,10 @@ def follow_trip(user: User, position: int) -> bool:
         if trip["count"]:
             end_trip(trip)
         return False
-    departure_s, origin = int64(user.visits[position]["departure_s"]), user.places[user.visits[position]["place"]]
+    departure_s, origin = (
+        int64(user.visits[position]["departure_s"]),
+        user.places[user.visits[position]["place"]],
+    )
     if trip["count"] == 0 or trip["points"][0]["time_s"] != departure_s:
         begin_trip(trip, spot(degrees(origin["lat_units"]), degrees(origin["lon_units"])), departure_s)
     if phone["position_s"] > departure_s:
@@ -83,7 +89,10 @@ def find_destinations(user: User, model: Served, top: int, work: Workspace, outl
             trip["prior_chances"][index] = work.probabilities[work.ranking[index]] if index < ranked else 0.0
     if phone["position_s"] > time_s:
         here, time_s = spot_of(phone), int64(phone["position_s"])
-    visits, progress = user.visits[header["first_visit"] : header["end_visit"]], progress_of(trip, here, time_s)
+    visits, progress = (
+        user.visits[header["first_visit"] : header["end_visit"]],
+        progress_of(trip, here, time_s),
+    )
     return rank_destinations(visits, user.places, user.routes, trip, progress, top, outlook.destinations)
 
 
@@ -96,4 +105,6 @@ def fill_destinations(
     for index in range(count):
         found = outlook.destinations.candidates[index]
         arrival_s = max(found["arrival_s"], now_s + _SOONEST_ARRIVAL_S)
-        fill_own_place(draft, made["next"][index], user, found["place"], model, found["probability"], arrival_s)
+        fill_own_place(
+            draft, made["next"][index], user, found["place"], model, found["probability"], arrival_s
+        )

@@ -2,7 +2,6 @@
 
 from typing import get_args
 
-from wayfold.core.habits.roles import home_and_work
 from wayfold.core.jit.encoding import Encoder, text
 from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel
 from wayfold.core.jit.keys import ABSENT, scramble, text_key
@@ -18,7 +17,6 @@ KIND_NAMES = sorted(KINDS)
 ARRIVED, CORRECTED, DEPARTED, HABIT_DUE, HABIT_MISSED, HEADING_TO, LEAVING_SOON, SILENT = range(len(KINDS))
 # What can happen to a stay besides `ARRIVED` and `DEPARTED`.
 ADDED, CHANGED, WITHDRAWN = range(len(KINDS), len(KINDS) + len(get_args(Correction)))
-_HOME, _WORK = range(2)
 
 
 @lean_kernel
@@ -47,12 +45,9 @@ def draft_presence(
 
 @lean_kernel
 def _fill_visit(draft: Array, row: Row, user: User, visit: Row) -> None:
-    place, header = user.places[visit["place"]], user.header[0]
+    place = user.places[visit["place"]]
     start, end = id_range(place)
     row["place_id"], row["arrival"] = text(draft, user.text[start:end]), visit["arrival_s"]
     row["lat"], row["lon"] = degrees(place["lat_units"]), degrees(place["lon_units"])
     if visit["departure_s"] != NO_DEPARTURE:
         row["departure"] = visit["departure_s"]
-    home, work = home_and_work(user.visits[header["first_visit"] : header["end_visit"]])
-    if visit["place"] == home or visit["place"] == work:
-        row["role"] = _HOME if visit["place"] == home else _WORK

@@ -12,7 +12,7 @@ from wayfold.schemas.events import Event
 from wayfold.schemas.times import format_time
 
 OFFSET_MIN = -420
-_HOME = 40.0, -105.0
+_HOME = 33.45, -112.07
 _METRES_PER_DEGREE = radians(EARTH_RADIUS_M)
 _PLACES_M = {"home": (0, 0), "work": (6000, 5000), "gym": (5000, -1500), "shop": (-2000, 1500)}  # north, east
 _SPEED_M_S, _FIX_EVERY_S, _QUIET_AFTER_S, _FIX_ERROR_M = 7.0, 60, 180, 8.0

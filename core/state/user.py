@@ -11,6 +11,7 @@ import numpy as np
 from wayfold.core.habits.watch import HABIT_WATCH
 from wayfold.core.jit.kernels import Array, Row, kernel, lean_kernel
 from wayfold.core.layout.folds import FOLD_BIN
+from wayfold.core.layout.presence import PRESENCE, WAYPOINT
 from wayfold.core.layout.rows import PLACE, VISIT
 from wayfold.core.layout.sections import (
     CHECKSUM_WORD,
@@ -35,9 +36,11 @@ class User(NamedTuple):
 
     record: Array
     header: Array
+    presence: Array
     tracker: Array
     lifestyle: Array
     watches: Array
+    routes: Array
     folds: Folds
     visits: Array
     places: Array
@@ -75,9 +78,11 @@ def open_user(record: Array) -> User:
     return User(
         record,
         record[:HEADER_BYTES].view(HEADER),
+        section_bytes(record, SECTION.presence).view(PRESENCE),
         section_bytes(record, SECTION.tracker).view(TRACKER),
         section_bytes(record, SECTION.lifestyle).view(LIFESTYLE),
         section_bytes(record, SECTION.watches).view(HABIT_WATCH),
+        section_bytes(record, SECTION.routes).view(WAYPOINT),
         Folds(
             record[_PERIODS_START : _PERIODS_START + _PERIODS_BYTES].view(np.uint16),
             section_bytes(record, SECTION.bins).view(FOLD_BIN),

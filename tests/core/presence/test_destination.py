@@ -46,7 +46,9 @@ class Traveller:
     def destinations(self, progress):
         visits, work = np.zeros(len(self.stays), VISIT), new_destinations()
         visits["arrival_s"], visits["departure_s"], visits["place"] = zip(*self.stays, strict=True)
-        return work.candidates[: rank_destinations(visits, self.places, self.routes, self.trip, progress, 5, work)]
+        return work.candidates[
+            : rank_destinations(visits, self.places, self.routes, self.trip, progress, 5, work)
+        ]
 
 
 @pytest.mark.parametrize("lon", [10, 180])
