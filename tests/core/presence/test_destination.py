@@ -58,7 +58,7 @@ def test_the_route_tells_the_destination_and_the_time_against_the_heading(place,
     for earlier in [LEFT, RIGHT] * 4:
         traveller.travel(earlier)
     ranked = traveller.destinations(traveller.travel(place, minutes=10))
-    assert ranked[0]["place"] == place and ranked[0]["probability"] > 0.5
+    assert ranked[0]["place"] == place and ranked[0]["probability"] > 2 * ranked[1]["probability"]
     assert ranked[0]["arrival_s"] == pytest.approx(traveller.time_s + 1200, abs=60)
     assert sorted(ranked["place"]) == [HOME, LEFT, RIGHT] and ranked["probability"].sum() < 1
 
