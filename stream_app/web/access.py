@@ -54,6 +54,8 @@ def authorise(settings: HttpSettings, request: web.Request, scope: Scope) -> Non
             if scope is narrow:
                 return
             raise HttpError(403, "this token does not allow that")
+    if scope is Scope.FULL and settings.token is None:
+        raise HttpError(401, "this server has no token that allows that: set WAYFOLD_TOKEN")
     raise HttpError(
         401, "the token is wrong" if offered else "send a token, as `Authorization: Bearer TOKEN`"
     )
@@ -83,7 +85,9 @@ def _require_local(request: web.Request) -> None:
         name = ""
     # A site can point its own name at loopback, and a proxy can make loopback public.
     if not is_loopback(name) or "Forwarded" in headers or "X-Forwarded-For" in headers:
-        raise HttpError(403, "without a token, wayfold answers only at localhost and through no proxy")
+        raise HttpError(
+            403, "with no token, wayfold answers only at localhost and through no proxy: set WAYFOLD_TOKEN"
+        )
     is_own_page = headers.get("Sec-Fetch-Site", "none") in ("none", "same-origin")
     if not is_own_page or headers.get("Origin", f"http://{host}") != f"http://{host}":
         raise HttpError(403, "other sites' pages may not use this server")

@@ -9,6 +9,7 @@ from aiohttp import web
 from msgspec import Meta, Struct
 
 from wayfold.core.intents.model import IntentProfile
+from wayfold.core.model import PRIOR
 from wayfold.schemas.api import RejectionCause
 from wayfold.schemas.events import Id
 from wayfold.schemas.outputs import Alert, Prediction
@@ -68,6 +69,7 @@ class Intents(Struct):
     """The current model's intents and sample, and the kept versions, newest first."""
 
     model: str
+    prior: str
     users: int
     visits: int
     intents: list[IntentProfile]
@@ -134,7 +136,14 @@ async def get_rejections(site: Site, request: web.Request) -> list[RejectionCaus
 async def get_intents(site: Site, request: web.Request) -> Intents:
     """Each intent's hours, weekdays and kinds of place, and the models that are kept."""
     model, catalogue = site.node.model, await site.client.models.catalogue()
-    return Intents(model.version, model.users, model.visits, model.intents.profiles(), [*catalogue.versions])
+    return Intents(
+        model.version,
+        PRIOR.version,
+        model.users,
+        model.visits,
+        model.intents.profiles(),
+        [*catalogue.versions],
+    )
 
 
 async def get_stream(site: Site, request: web.Request, query: StreamQuery) -> web.StreamResponse:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, get_type_hints
 
 from wayfold.schemas.api import Erased, Export, Health, KnownUser, Posted
 from wayfold.schemas.events import Event
-from wayfold.stream_app.web import cluster, health, ingest, users
+from wayfold.stream_app.web import cluster, health, ingest, upload, users
 from wayfold.stream_app.web.access import Scope
 
 
@@ -34,6 +34,7 @@ ROUTES = (
     Route("POST", "/v1/events", Scope.POST, ingest.post_events, list[Event], Posted, also=(422,)),
     Route("POST", "/v1/owntracks", Scope.POST, ingest.post_owntracks, dict),
     Route("POST", "/v1/overland", Scope.POST, ingest.post_overland, dict),
+    Route("POST", "/v1/files", Scope.FULL, upload.post_files, "multipart/form-data"),
     Route("GET", "/v1/users", Scope.FULL, users.list_users, reply=list[KnownUser]),
     Route("GET", "/v1/users/{id}", Scope.FULL, users.get_profile),
     Route("DELETE", "/v1/users/{id}", Scope.FULL, users.delete_user, reply=Erased, also=(202,)),

@@ -36,6 +36,7 @@ class Site:
         self.subscriptions = Subscriptions(node)
         self.recent = Recent(node.client)
         self.directory = Directory(node.client)
+        self.uploading = asyncio.Lock()
         self.unapplied: Receipt = {}  # what was posted here, and not seen to reach the store
         self._executor = ReadExecutor()
         self._can_predict = asyncio.Event()

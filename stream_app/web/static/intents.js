@@ -1,31 +1,31 @@
 import { get } from "./api.js";
 import { bars, chart, purgeCharts } from "./charts.js";
-import { barRow, card, el, empty, fill, intentColour, table } from "./dom.js";
-import { WEEKDAYS, count, duration, percent } from "./format.js";
+import { barRow, card, el, empty, fill, heading, table } from "./dom.js";
+import { WEEKDAYS, ago, counted, percent } from "./format.js";
+import { intentColour } from "./labels.js";
 
 const SHOWN_KINDS = 4;
 
 export function intentsPage() {
-  const heading = el("div.heading.span-12"), profiles = el("div.profiles.span-12"), versions = el("div.scroll.wrap");
+  const sample = el("p"), profiles = el("div.profiles.span-12"), versions = el("div.prose");
   let drawn = null;
 
   async function update(overview) {
     const model = await get("v1/intents");
-    fill(versions, versionTable(model, overview.accuracy));
+    fill(versions, versionTable(model, overview.now_s));
     if (drawn === model.model) return;
     drawn = model.model;
-    const sample = `Learned from ${count(model.visits)} visits of ${count(model.users)} users. Hours are on each user's clock.`;
-    fill(heading, el("div", el("h1", "Why people go places"), model.visits ? el("p", sample) : null));
+    fill(sample, model.intents.length > 0 && `Learned from ${counted(model.visits, "visit")} of ${counted(model.users, "user")}. Hours are on each user's clock.`);
     purgeCharts(profiles);
     profiles.replaceChildren();
     const drawings = model.intents.toSorted((a, b) => b.share - a.share).map((intent) => addProfile(profiles, intent, model.intents));
     for (const draw of drawings) draw();
     if (!model.intents.length) {
-      profiles.append(el("div.card.whole", empty("No intents yet",
-        "They come with the first model. wayfold serve trains one by itself; beside workers, run wayfold refresh.")));
+      profiles.append(el("div.card.whole", model.versions.length ? empty("No intents", "The model in use has none.")
+        : empty("No intents yet", "They come with the first model. wayfold serve trains one by itself; beside workers, run wayfold refresh.")));
     }
   }
-  return { element: el("div.grid", heading, profiles, card(12, "Model versions", null, versions)), update };
+  return { element: el("div.grid", heading("Why people go places", sample), profiles, card(12, "Models", "newest first", versions)), update };
 }
 
 function addProfile(parent, intent, intents) {
@@ -42,17 +42,21 @@ function addProfile(parent, intent, intents) {
   };
 }
 
-function versionTable({ model, versions }, accuracy) {
-  if (!versions.length) return empty("None yet", "Until there is one, predictions come from a simple prior.");
-  return table(["Version", "Age", "Scored", "Right", "Baseline", "Training"], versions.map(({ version, published_s, summary }) => {
-    const scores = accuracy[version];
-    return [
-      el("b", version, version === model ? el("span.badge.good", "current") : null),
-      duration(Math.max(1, Date.now() / 1000 - published_s)),
-      count(scores?.scored ?? 0),
-      percent(scores?.hit_at_1 / scores?.scored, 1),
-      percent(scores?.baseline_hit_at_1 / scores?.scored, 1),
-      el("span.muted", summary.replace(/^model \w+[:,] /, "")),
-    ];
-  }));
+function versionTable({ model, prior, versions }, nowS) {
+  const name = (version, isCurrent = version === model) => el("b.whole-words", version, isCurrent && el("span.badge.good", "in use"));
+  const rows = versions.map(({ version, published_s, comparison }) =>
+    [name(version), el("span.whole-words", ago(published_s, nowS)), comparison ? compared(version, comparison, prior) : el("span.muted", "No comparison was kept.")]);
+  return [
+    table(["Version", "Trained", "Next place right"], [...rows, [name("The prior", model === prior), "–", el("span.muted", "It comes with wayfold, and knows none of your users.")]]),
+    rows.length > 1 && el("small", "Compare within a row only: each row has visits of its own, and some are harder to predict."),
+  ];
+}
+
+/** A lead within chance is not called one. The bound treats the two scores as independent, which is cautious. */
+function compared(version, { visits, hit_at_1: { [version]: own, ...others } }, prior) {
+  const against = Object.entries(others).map(([other, share]) => {
+    const isClear = Math.abs(own - share) > 2 * Math.sqrt((own * (1 - own) + share * (1 - share)) / visits);
+    return `${isClear ? (own > share ? "better than" : "worse than") : "about level with"} ${other === prior ? "the prior" : other} (${percent(share, 1)})`;
+  });
+  return [el("b", percent(own, 1)), ` of ${counted(visits, "visit")} that it had not seen. On the same visits it is ${against.join(", and ")}.`];
 }

@@ -1,135 +1,126 @@
 import { get } from "./api.js";
 import { AMBER, BLUE, GREY, TEAL, area, chart, legend, line } from "./charts.js";
-import { barRow, card, el, empty, fill, intentChip, intentColour, meter, table, userLink } from "./dom.js";
-import { between, clock, count, duration, percent, period, sum } from "./format.js";
+import { barRow, card, el, empty, fill, table } from "./dom.js";
+import { liveFeed } from "./feed.js";
+import { ago, count, counted, duration, percent, rate, sum, utc } from "./format.js";
+import { intentColour } from "./labels.js";
+import { waysIn } from "./start.js";
 
-const RATE_S = 8, ACCURACY_S = 48, LEAST_SCORED = 20;
-const SHOWN_PREDICTIONS = 11, SHOWN_ALERTS = 8, SHOWN_INTENTS = 7;
-const ALERT_COLOURS = { habit_formed: TEAL, habit_changed: BLUE, habit_lapsed: GREY, unusual_day: AMBER };
+const RATE_S = 8, ACCURACY_S = 48, LEAST_SCORED = 20, SHOWN_INTENTS = 7, SHOWN_CAUSES = 8;
 
 export function overviewPage() {
-  const welcome = el("div.contents"), figures = el("div.figures.span-12");
-  const predictions = el("div.scroll"), alerts = el("div.alerts");
-  const intents = el("div.bars"), lag = el("div.bars"), rejections = el("div.bars");
-  const rate = chart(200, "Events a second"), accuracy = chart(200, "Accuracy"), latency = chart(200, "Latency");
-  const element = el("div.grid", welcome, figures,
-    card(4, "Throughput", legend({ "events/s": TEAL, "visits/s": BLUE }), rate),
-    card(4, "Live accuracy", legend({ wayfold: TEAL, "most frequent place": GREY }), accuracy),
-    card(4, "Ingestion to commit", legend({ p99: AMBER, median: BLUE }), latency),
-    card(6, "Latest predictions", "times in UTC", predictions),
-    card(3, "Habits and alerts", null, alerts),
-    el("div.stack.span-3",
-      card(12, "Why people go places", "share of visits", intents),
-      card(12, "Lag by partition", "records", lag),
-      card(12, "Rejections", "by reason", rejections)));
+  const ways = waysIn(), feed = liveFeed();
+  const welcome = el("div.contents", { hidden: true }, el("h2.span-12", "No events yet. There are three ways in:"), ways.element);
+  const figures = el("div.figures.span-12"), intents = el("div.bars"), partitions = el("div.bars");
+  const present = el("div.contents"), past = el("div.contents");
+  const charts = ["Events a second", "Accuracy", "Latency"].map((label) => chart(170, label));
+  const element = el("div.grid", el("h1.unseen", { tabIndex: -1 }, "Overview"), welcome, figures, present,
+    card(4, "Throughput", legend({ "events/s": TEAL, "visits/s": BLUE }), charts[0]),
+    card(4, "Next place right", legend({ wayfold: TEAL, "most frequent place": GREY }), charts[1]),
+    card(4, "Ingestion to commit", legend({ p99: AMBER, median: BLUE }), charts[2]),
+    feed.element,
+    el("div.stack.span-4", card(12, "Why people go places", "share of visits", intents), card(12, "Partitions", "records of lag", partitions)),
+    past);
+  let causes = [];
+
+  function showFigures(overview) {
+    const isNew = !overview.records && !overview.simulated && !overview.partitions.some((each) => each.lag);
+    welcome.hidden = !isNew && !ways.isInUse();
+    welcome.firstChild.hidden = !isNew;
+    ways.update(overview);
+    fill(figures, keyFigures(overview, causes));
+    // Rejections go to the top while they are happening.
+    const isPresent = causes.some((each) => each.per_minute), rejections = rejectionCard(causes, overview);
+    fill(present, isPresent && rejections);
+    fill(past, !isPresent && rejections);
+  }
 
   async function update(overview) {
-    const isNew = !overview.records && !overview.simulated && !overview.partitions.some((each) => each.lag);
-    fill(welcome, isNew ? firstSteps() : null);
-    fill(figures, keyFigures(overview));
-    drawHistory(overview.history, rate, accuracy, latency);
-    fill(intents, intentRows(overview.intents));
-    fill(lag, lagRows(overview.partitions));
-    fill(rejections, rejectionRows(overview.rejected));
-    const latest = await get("v1/latest");
-    fill(predictions, predictionTable(latest.predictions, overview.intents));
-    fill(alerts, alertRows(latest.alerts));
+    showFigures(overview);
+    drawHistory(overview, ...charts);
+    fill(intents, intentRows(overview));
+    fill(partitions, partitionRows(overview.partitions));
+    [causes] = await Promise.all([get("v1/rejections"), feed.update(overview)]);
+    showFigures(overview);
   }
-  return { element, update };
+  return { element, update, close: ways.close };
 }
 
-function firstSteps() {
-  const event = { user_id: "me", time: "2024-05-06T08:30:00+02:00", place_id: "office", lat: 52.52, lon: 13.405 };
-  const token = sessionStorage.getItem("token") ? ' -H "Authorization: Bearer $WAYFOLD_TOKEN"' : "";
-  return card(12, "No events yet", "post one, and it shows here within seconds",
-    el("pre", `curl ${new URL("v1/events", location.href)}${token} -d '${JSON.stringify([event])}'`));
-}
-
-/** For each beat, one field over another, summed over the seconds that end with it. */
-function ratios(beats, field, divisor, seconds, leastDivisor = 0) {
-  return beats.map(({ time_s }) => {
-    const recent = beats.filter((beat) => beat.time_s <= time_s && beat.time_s > time_s - seconds);
-    const [above, below] = [field, divisor].map((name) => sum(recent.map((beat) => beat[name])));
+/** For each reading, one field over another, summed over the seconds that end with it. */
+function ratios(readings, field, divisor, seconds, leastDivisor = 0) {
+  return readings.map(({ time_s }) => {
+    const recent = readings.filter((each) => each.time_s <= time_s && each.time_s > time_s - seconds);
+    const [above, below] = [field, divisor].map((name) => sum(recent.map((each) => each[name])));
     return below > leastDivisor ? above / below : null;
   });
 }
 
-const rates = (beats, field) => ratios(beats, field, "length_s", RATE_S);
+const rates = (readings, field) => ratios(readings, field, "length_s", RATE_S);
 
-function keyFigures({ history, partitions, accuracy, model, model_age_s, records, visits }) {
+function keyFigures({ history, partitions, rolling_accuracy: scores, model, model_age_s, kept_models, records, visits, rejected }, causes) {
   const figure = (label, value, note) => el("div.card.figure", el("span", label), el("b", value), el("small", note));
-  const last = history.at(-1), scores = accuracy[model], rate = rates(history, "records").at(-1);
   const owners = new Set(partitions.map((each) => each.owner).filter(Boolean)).size;
   const isLagKnown = partitions.length && partitions.every((each) => each.lag != null);
-  const versus = scores && `baseline ${percent(scores.baseline_hit_at_1 / scores.scored, 1)} · top five ${percent(scores.hit_at_5 / scores.scored)}`;
+  const accuracy = scores.scored < LEAST_SCORED ? ["–", `${counted(scores.scored, "visit")} scored, too few to say`]
+    : [percent(scores.hit_at_1 / scores.scored, 1), `of the last ${counted(scores.scored, "visit")} · baseline ${percent(scores.baseline_hit_at_1 / scores.scored, 1)}`];
   return [
-    figure("Events a second", rate && rate < 10 ? rate.toFixed(1) : count(rate), `${count(records)} in all`),
-    figure("Next place right", percent(scores?.hit_at_1 / scores?.scored, 1), versus ?? "nothing scored yet"),
-    figure("Latency, p99", duration(last?.latency_p99_s), last?.latency_p50_s == null ? "idle" : `median ${duration(last.latency_p50_s)}`),
-    figure("Lag", count(isLagKnown ? sum(partitions.map((each) => each.lag)) : null), `records · ${owners} ${owners === 1 ? "node" : "nodes"} at work`),
+    figure("Events a second", rate(rates(history, "records").at(-1)), `${count(records)} in all`),
+    figure("Next place right", ...accuracy),
+    figure("Rejected a minute", rate(sum(causes.map((each) => each.per_minute))), `${count(sum(Object.values(rejected)))} in all`),
+    figure("Lag", count(isLagKnown ? sum(partitions.map((each) => each.lag)) : null), `records · ${counted(owners, "node")} at work`),
     figure("Users", count(sum(partitions.map((each) => each.users))), `${count(visits)} visits seen`),
-    figure("Model age", duration(model_age_s), model_age_s == null ? "none trained yet" : `version ${model}`),
+    model_age_s == null ? figure("Model", "Prior", kept_models ? `in place of ${counted(kept_models, "trained model")}` : "none trained yet")
+      : figure("Model age", duration(model_age_s), `version ${model}`),
   ];
 }
 
-function drawHistory(beats, rate, accuracy, latency) {
-  const times = beats.map((beat) => new Date(1000 * beat.time_s));
-  const x = { type: "date", tickformat: "%H:%M:%S", nticks: 5, tickangle: 0, range: [times[0], times.at(-1)] };
-  const ifAny = (field, traces) => (beats.length > 1 && beats.some((beat) => beat[field]) ? traces : []);
-  rate.draw(ifAny("records", [
-    area("events", times, rates(beats, "records"), TEAL),
-    area("visits", times, rates(beats, "visits"), BLUE),
-  ]), { x, y: { hoverformat: ",.1f" } }, empty("Quiet", "No events in the last five minutes."));
+function drawHistory({ history: readings, last_record_s, now_s }, throughput, accuracy, latency) {
+  const times = readings.map((each) => utc(each.time_s));
+  const x = { type: "date", tickformat: "%H:%M:%S", nticks: 3, tickangle: 0, ticksuffix: " UTC", range: [times[0], times.at(-1)] };
+  const ifAny = (field, traces) => (readings.length > 1 && readings.some((each) => each[field]) ? traces : []);
+  const quiet = () => empty("Quiet", last_record_s ? `The last event came ${ago(last_record_s, now_s)}.` : "No event has been taken in.");
+  throughput.draw(ifAny("records", [
+    area("events", times, rates(readings, "records"), TEAL),
+    area("visits", times, rates(readings, "visits"), BLUE),
+  ]), { x, y: { hoverformat: ",.1f" } }, quiet());
 
-  const [hits, baseline] = ["hits", "baseline_hits"].map((field) => ratios(beats, field, "scored", ACCURACY_S, LEAST_SCORED));
+  const [hits, baseline] = ["hits", "baseline_hits"].map((field) => ratios(readings, field, "scored", ACCURACY_S, LEAST_SCORED));
   accuracy.draw(hits.filter((share) => share != null).length > 1 ? [
     area("wayfold", times, hits, TEAL),
     line("baseline", times, baseline, GREY),
-  ] : [], { x, y: { tickformat: ".0%" } }, empty("Too few visits lately", "Each prediction is scored by the user's next visit."));
+  ] : [], { x, y: { tickformat: ".0%" } }, empty("Too few visits to draw", "Each prediction is scored by the user's next visit."));
 
-  const ms = (field) => beats.map((beat) => (beat[field] == null ? null : 1000 * beat[field]));
+  const ms = (field) => readings.map((each) => (each[field] == null ? null : 1000 * each[field]));
   latency.draw(ifAny("latency_p99_s", [
     line("p99", times, ms("latency_p99_s"), AMBER),
     area("median", times, ms("latency_p50_s"), BLUE),
-  ]), { x, y: { ticksuffix: " ms", hoverformat: ",.1f" } }, empty("Nothing to time", "No batch in the last five minutes."));
+  ]), { x, y: { ticksuffix: " ms", hoverformat: ",.1f" } }, quiet());
 }
 
-function predictionTable(predictions, intents) {
-  if (!predictions.length) return empty("No predictions lately", "Each visit gives one.");
-  const rows = predictions.slice(0, SHOWN_PREDICTIONS).map(({ next: [best], ...made }) => [
-    userLink(made.user_id),
-    el("span.muted", clock(made.time)),
-    made.visit.place_id,
-    best ? el("b", { title: best.place_id }, best.place_id) : el("span.muted", "unknown"),
-    [intentChip(intents, made.expected_intent), made.habit && el("span.habit-mark", { title: `a habit: ${period(made.habit.period_hours)}` }, "↻")],
-    el("span.muted", between(made.time, made.expected_time)),
-    best ? el("span.chance", meter(best.probability), percent(best.probability)) : "",
-  ]);
-  return table(["User", "Arrived", "At", "Next", "For", "In", "Chance"], rows);
-}
-
-function alertRows(alerts) {
-  if (!alerts.length) return empty("No alerts", "Habits that form, change or lapse show here, and unusual days.");
-  return alerts.slice(0, SHOWN_ALERTS).map((alert) =>
-    el("div.alert", { style: { "--colour": ALERT_COLOURS[alert.kind] } },
-      el("div", el("span.kind", alert.kind.replace("_", " ")), userLink(alert.user_id)),
-      el("p", { title: `${alert.message} (${clock(alert.time)} UTC)` }, alert.message)));
-}
-
-function intentRows(intents) {
+function intentRows({ intents, kept_models }) {
   const shown = intents.toSorted((a, b) => b.share - a.share).slice(0, SHOWN_INTENTS);
-  if (!shown.length) return empty("No intents yet", "They come with the first model.");
+  if (!shown.length) return empty("No intents", kept_models ? "The model in use has none." : "They come with the first model.");
   return shown.map(({ name, share }) => barRow(name, share / shown[0].share, percent(share), intentColour(intents, name)));
 }
 
-function lagRows(partitions) {
+function partitionRows(partitions) {
   const most = Math.max(1000, ...partitions.map((each) => each.lag));
   return partitions.map(({ partition, owner, lag }) =>
-    barRow(`#${partition} · ${owner ?? "no owner"}`, lag / most, count(lag), owner ? BLUE : AMBER));
+    barRow(`#${partition} · ${owner ?? "not moving"}`, lag / most, count(lag), owner ? BLUE : AMBER));
 }
 
-function rejectionRows(rejected) {
-  const rows = Object.entries(rejected).sort((a, b) => b[1] - a[1]);
-  if (!rows.length) return empty("None", "No event has been rejected.");
-  return rows.map(([reason, n]) => barRow(reason.replaceAll("_", " "), n / rows[0][1], count(n), AMBER));
+function rejectionCard(causes, { rejected, now_s }) {
+  const words = (reason) => reason.replaceAll("_", " ");
+  const totals = Object.entries(rejected).sort((a, b) => b[1] - a[1]).map(([reason, n]) => `${words(reason)} ${count(n)}`);
+  const shown = causes.toSorted((a, b) => b.per_minute - a.per_minute).slice(0, SHOWN_CAUSES);
+  const rows = shown.map((each) => [
+    [el("b", each.detail), el("small.line", `${words(each.reason)} · ${each.source}`)],
+    rate(each.per_minute),
+    el("span.whole-words", ago(each.last_seen, now_s)),
+    each.example ? el("code", each.example) : el("span.muted", "none kept"),
+  ]);
+  return card(12, "Rejections", totals.length > 0 && `in all: ${totals.join(" · ")}`,
+    rows.length ? table(["What is wrong", "A minute", "Last seen", "Example"], rows)
+      : empty("None", totals.length ? "The rejected records are no longer kept." : "No event or post has been rejected."),
+    causes.length > shown.length && el("small", `wayfold rejected lists ${causes.length - shown.length} more.`));
 }

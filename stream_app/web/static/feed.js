@@ -1,0 +1,62 @@
+// The newest outputs. They hold still while paused, and while the focus is on one of them.
+import { get } from "./api.js";
+import { AMBER, BLUE, GREY, TEAL } from "./charts.js";
+import { card, el, empty, fill, table, userLink } from "./dom.js";
+import { capitalised, clock, day, near, percent } from "./format.js";
+import { chance, placeLabel, placeName } from "./labels.js";
+
+const SHOWN_PREDICTIONS = 8, SHOWN_NEWS = 7;
+const COLOURS = { habit_formed: TEAL, arrived: TEAL, habit_changed: BLUE, departed: BLUE, heading_to: BLUE, habit_lapsed: GREY, corrected: GREY };
+
+export function liveFeed() {
+  const predictions = el("div"), presence = el("div.news"), alerts = el("div.news"), lists = [predictions, presence, alerts];
+  let isPaused = false;
+  const pause = el("button.small", { onclick: () => fill(pause, (isPaused = !isPaused) ? "Resume" : "Pause") }, "Pause");
+  const element = el("div.contents",
+    card(8, "Latest predictions", ["times in UTC ", pause], predictions),
+    card(4, "Presence", "times in UTC", presence),
+    card(8, "Habits and alerts", "times in UTC", alerts));
+
+  async function update() {
+    const latest = await get("v1/latest");
+    if (isPaused || lists.some((list) => list.contains(document.activeElement))) return;
+    fill(predictions, predictionTable(latest.predictions));
+    fill(presence, latest.presence.length ? latest.presence.slice(0, SHOWN_NEWS).map((each) => item(each, presenceWords(each)))
+      : empty("Nothing lately", "Arrivals, departures and habits that are due show here."));
+    fill(alerts, latest.alerts.length ? latest.alerts.slice(0, SHOWN_NEWS).map((each) => item(each, each.message))
+      : empty("Nothing lately", "Habits that form, change or lapse show here, and unusual days."));
+  }
+  return { element, update };
+}
+
+function predictionTable(predictions) {
+  if (!predictions.length) return empty("Nothing lately", "Each visit gives one, unless it was sent only to be learned.");
+  return table(["User", "Arrived", "At", "Next", "When", "Chance"], predictions.slice(0, SHOWN_PREDICTIONS).map(({ next: [best], ...made }) => [
+    userLink(made.user_id),
+    el("span.muted", el("span.whole-words", `${day(made.time)},`), ` ${near(made.time, made.time)}`),
+    placeLabel(made.visit),
+    best ? placeLabel(best) : el("span.muted", "unknown"),
+    el("span.muted", near(best?.expected_time ?? made.expected_time, made.time)),
+    best ? chance(best.probability) : "–",
+  ]));
+}
+
+const item = ({ kind, user_id, time }, words) =>
+  el("div.item", { style: { "--colour": COLOURS[kind] ?? AMBER } },
+    el("div", el("span.kind", capitalised(kind.replace("_", " "))), userLink(user_id), el("small", clock(time))), el("p", words));
+
+function presenceWords({ kind, time, visit, next: [best], habit, ...more }) {
+  const at = (iso) => near(iso, time), place = visit && placeName(visit);
+  const onward = best && `${placeName(best)} around ${at(best.expected_time)}, ${percent(best.probability)}`;
+  const usual = habit && `${habit.intent ?? placeName(habit)}, usually ${at(habit.opens)}–${near(habit.closes, habit.opens)}`;
+  return {
+    arrived: () => `${place} since ${at(visit.arrival)}`,
+    leaving_soon: () => `${place}, around ${at(more.expected_departure)}`,
+    departed: () => `${place} at ${at(visit.departure)}${onward ? `; next ${onward}` : ""}`,
+    heading_to: () => onward ?? "somewhere new",
+    habit_due: () => usual,
+    habit_missed: () => usual,
+    silent: () => `no fix since ${at(more.last_fix)}`,
+    corrected: () => `the visit to ${place} at ${at(visit.arrival)} was ${more.correction}`,
+  }[kind]?.();
+}

@@ -1,0 +1,60 @@
+// Where a user is, where they go next, and where they are at any time. Times are on the user's clock.
+import { get, latestOnly } from "./api.js";
+import { AMBER } from "./charts.js";
+import { card, el, empty, field, fill, problem } from "./dom.js";
+import { ago, capitalised, clock, local, near, percent, sum } from "./format.js";
+import { chance, placeLabel, placeName } from "./labels.js";
+
+const range = ([from, to], anchor) => `${near(from, anchor)} to ${near(to, from)}`;
+
+/** `view` is `{describe, offsetMin, nowS}`; `nowS` is null for simulated people, whose clock is not the server's. */
+export function presentState(prediction, { describe, offsetMin, nowS }) {
+  if (!prediction) return el("p.lead", "No visit yet: fixes become one once the user stays somewhere.");
+  const own = (iso) => local(iso, offsetMin), when = (iso) => `${clock(own(iso))}${nowS ? ` (${ago(iso, nowS)})` : ""}`;
+  const { presence, expected_departure: leaves, departure_between: leavesBetween } = prediction, place = placeName(describe(prediction.visit));
+  if (!presence) return [el("p.lead", `Last seen at ${place}`), el("p", when(prediction.time))];
+  const since = own(presence.since), lastFix = `last fix ${when(presence.last_fix)}`;
+  return {
+    staying: () => [el("p.lead", `At ${place} since ${near(since, own(presence.last_fix))}`),
+      leaves && el("p.strong", `Likely to leave around ${near(own(leaves), own(presence.last_fix))} (${range(leavesBetween.map(own), own(leaves))})`), el("p", capitalised(lastFix))],
+    moving: () => [el("p.lead", `On the move since ${near(since, own(presence.last_fix))}`), el("p", `Left ${place} · ${lastFix}`)],
+    silent: () => [el("p.lead", "The phone is silent"), el("p", `Last visit: ${place} · ${lastFix}`)],
+  }[presence.state]();
+}
+
+export function whereNext(prediction, view) {
+  if (!prediction?.next.length) return empty("No prediction yet", "It takes a visit or two.");
+  const own = (iso) => local(iso, view.offsetMin), anchor = own(prediction.presence?.last_fix ?? prediction.time);
+  const isOver = view.nowS && Date.parse(prediction.expires) < 1000 * view.nowS;
+  return [
+    el("p", isOver ? "As it looked then: the next arrival was expected around " : "The next arrival is expected around ",
+      el("b", near(own(prediction.expected_time), anchor)), `, and four times in five from ${range(prediction.expected_between.map(own), anchor)}.`),
+    prediction.because && el("p", el("b", "Why: "), prediction.because),
+    ranking(prediction.next, view, (place) => place.expected_time && near(own(place.expected_time), anchor)),
+  ];
+}
+
+const ranking = (places, { describe }, timeOf = () => null) =>
+  el("div.next", places.map((place, rank) =>
+    el("div", el("span.rank", `${rank + 1}`), placeLabel(describe(place)), el("span.muted", timeOf(place)), chance(place.probability, AMBER))),
+  el("small", `Anywhere else: ${percent(Math.max(0, 1 - sum(places.map((place) => place.probability))))}`));
+
+export function anyTime(user) {
+  const input = el("input", { type: "datetime-local", required: true }), answer = el("div.prose", { ariaLive: "polite" });
+  let view;
+  const ask = latestOnly((at) => get("v1/users/-/prediction", { user, at }).then(
+    (prediction) => [el("p", `On ${clock(at)}, most likely at:`), ranking(prediction.next, view)], problem), (lines) => fill(answer, lines));
+  const onsubmit = (event) => {
+    event.preventDefault();
+    ask(input.value);
+  };
+
+  function update(prediction, next) {
+    view = next;
+    if (prediction && !answer.hasChildNodes() && !input.value && document.activeElement !== input) {
+      ask((input.value = local(prediction.expected_time, view.offsetMin).slice(0, 16)));
+    }
+  }
+  const form = el("form.actions", { onsubmit }, field("Time, on their clock", input), el("button", "Ask"));
+  return { element: card(6, "Where will they be?", null, el("div.prose", form, answer)), update };
+}

@@ -1,0 +1,106 @@
+import re
+
+import pytest
+from playwright.async_api import expect
+
+from tests.live import START_S, check_ins
+from wayfold.core.localtime import DAY_S, HOUR_S
+from wayfold.schemas.events import Event
+
+
+def mornings(days=40):
+    """At 08:20 to 08:39, on Mondays to Fridays."""
+    times = [
+        START_S + day * DAY_S + 8 * HOUR_S + 60 * (20 + day * 7 % 20) for day in range(days) if day % 7 < 5
+    ]
+    return [Event("ann", time_s, 33.4, -112.0, "4a43c0aef964a520c6a61fe3", "Coffee Shop") for time_s in times]
+
+
+async def test_users_are_paged_searched_and_kept_current(page, server):
+    user_ids = [*map(str, range(400, 500)), "a", "a/b"]
+    await server.post([Event(user_id, START_S, place_id="cafe") for user_id in user_ids])
+    await page.goto(f"{server.url}/#/users")
+    tiles = page.locator(".users a")
+    await expect(tiles).to_have_count(60)
+    await page.get_by_role("button", name="Next").press("Enter")
+    await expect(page.get_by_text("61–102 of 102 users")).to_be_visible()
+    await tiles.last.focus()
+    heard = await tiles.last.text_content()
+    await server.call("DELETE", "/v1/users/499")
+    await expect(tiles).to_have_count(41)
+    await expect(tiles.last).not_to_have_text(heard)
+    await expect(tiles.last).to_be_focused()
+
+    await page.get_by_label("User id").press_sequentially("47")
+    await expect(tiles).to_have_count(10)
+    await page.keyboard.type("0 \n")
+    await expect(page.locator("h1")).to_have_text("470")
+    await page.goto(f"{server.url}/#/users/a/b")
+    await expect(page.locator("h1")).to_have_text("a/b")
+    await expect(page.get_by_text("1 visit to 1 place")).to_be_visible()
+
+
+async def test_a_person_is_told_in_words_and_on_their_own_clock(page, server, trained_models):
+    await server.use(trained_models[0])
+    await server.post(mornings())
+    await page.goto(f"{server.url}/#/users/ann")
+    await expect(page.locator(".now")).to_contain_text("Last seen at Coffee Shop")
+    await expect(page.locator(".now")).to_contain_text("Fri 9 Feb 2024, 08:33")
+    await expect(page.locator(".next .place").first).to_have_text("Coffee Shop 4a43c0ae…")
+
+    await page.get_by_label("Time, on their clock").fill("2024-02-12T08:30")
+    await page.get_by_role("button", name="Ask").click()
+    await expect(page.get_by_text("On Mon 12 Feb 2024, 08:30")).to_be_visible()
+    await page.get_by_role("button", name="Earlier").click()
+    await page.get_by_role("button", name="Tue 30 Jan 2024").press("Enter")
+    await expect(page.locator(".halves tbody tr")).to_contain_text("08:23")
+
+    [window] = [habit["window"] for habit in (await server.read("/v1/users/ann/habits"))["habits"]]
+    opens = int(window["start"][:2]) + int(window["start"][3:]) / 60
+    for fold, days in [("daily", 1), ("weekly", 5)]:
+        await page.get_by_role("button", name=fold).click()
+        await expect(page.locator(".habit .shapelayer path")).to_have_count(days)
+        bands = await page.get_by_label("Fold").evaluate(
+            "(plot) => plot.layout.shapes.flatMap((each) => [each.x0, each.x1])"
+        )
+        assert bands == pytest.approx(
+            [24 * day + opens + end for day in range(days) for end in (0, window["length_hours"])]
+        )
+
+
+async def test_the_map_opens_on_the_town_and_follows_a_new_visit(page, server):
+    def at(first, count, lat):
+        return [
+            Event("ann", each.time, lat + n % 3 / 500, -112.0, f"{lat}-{n % 3}")
+            for n, each in enumerate(check_ins("ann", count, first))
+        ]
+
+    scale = page.locator(".leaflet-control-scale-line")
+    await server.post([*at(0, 6, 36.0), *at(24, 30, 33.4)])
+    await page.goto(f"{server.url}/#/users/ann")
+    await expect(scale).to_have_text(re.compile(r"\d+ m"))
+    await page.get_by_role("button", name="Show all").click()
+    await expect(scale).to_have_text(re.compile(r"\d\d+ km"))
+    await page.get_by_role("button", name="Recentre").click()
+    await expect(scale).to_have_text(re.compile(r"\d+ m"))
+    await server.post(at(100, 1, 36.0))
+    await expect(page.locator(".now")).to_contain_text("36.0-0")
+    await expect(page.locator(".map .here")).to_be_in_viewport()
+
+
+async def test_a_dropped_file_is_read_and_reported(page, server):
+    rows = [f"2024-05-0{day}T08:30:00+02:00,52.52,13.405,office" for day in range(1, 5)]
+    text = "\n".join(["time,lat,lon,place_id", *rows, "noon,52.52,13.405,office"])
+    await page.goto(server.url)
+    await expect(page.get_by_text("wayfold token USER")).to_be_visible()
+    files = await page.evaluate_handle(
+        "(text) => { const data = new DataTransfer();"
+        " data.items.add(new File([text], 'ann.csv')); return data; }",
+        text,
+    )
+    await page.dispatch_event("main", "drop", {"dataTransfer": files})
+    await expect(page.get_by_text("Read 4 events of 1 user")).to_be_visible()
+    await expect(page.get_by_text(re.compile(r"Left out 1 row.*noon.*\(ann.csv, line 6"))).to_be_visible()
+    await expect(page.get_by_text("Done.")).to_be_visible()
+    await page.get_by_role("link", name="ann").first.click()
+    await expect(page.get_by_text("4 visits to 1 place")).to_be_visible()
