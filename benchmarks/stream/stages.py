@@ -6,20 +6,16 @@ from collections.abc import Callable
 from typing import Any
 
 from benchmarks.stream.workload import Message, Workload
-from wayfold.core.engine.batch_loop import run_batch
-from wayfold.core.engine.inbox import to_inbox
-from wayfold.core.engine.outcome import outcome_of
-from wayfold.core.engine.setup import setup_of
+from wayfold.core.engine.engine import Engine
 from wayfold.core.events import to_events
-from wayfold.core.state.cache import UserCache
 from wayfold.schemas.events import decode_record
 from wayfold.schemas.rules import Rules
 from wayfold.stream_app.settings import NodeSettings
 
 
 def stage_times_us(workload: Workload, messages: list[Message]) -> dict[str, float]:
-    users, setup, size = UserCache(), setup_of(Rules()), NodeSettings().batch_records
-    users.load(*zip(*workload.records(), strict=True))
+    engine, size = Engine(Rules(), workload.model), NodeSettings().batch_records
+    engine.load(*zip(*workload.records(), strict=True))
     spent: Counter[str] = Counter()
 
     def timed(stage: str, work: Callable[..., Any], *arguments: Any) -> Any:
@@ -31,12 +27,8 @@ def stage_times_us(workload: Workload, messages: list[Message]) -> dict[str, flo
     for start in range(0, len(messages), size):
         values = [value for _, value in messages[start : start + size]]
         records = timed("decode", list, map(decode_record, values))
-        events, _ = timed(
-            "validate", to_events, records, range(len(records)), [int(time.time())] * len(records)
-        )
-        slots = timed("columns", users.slots, events.user_id)
-        inbox = timed("columns", to_inbox, events, slots, "UTC")
-        served = workload.model.served
-        outbox, changes = timed("kernel", run_batch, users.records, users.sizes, inbox, served, setup)
-        timed("outputs", outcome_of, outbox, changes, events, workload.model.intents.names)
+        ingested_s = [int(time.time())] * len(records)
+        events, _ = timed("validate", to_events, records, range(len(records)), ingested_s)
+        work = timed("columns", engine.prepare, events)
+        timed("outputs", work.finish, *timed("kernel", work.run))
     return {stage: round(total / 1000 / len(messages), 2) for stage, total in spent.items()}
