@@ -1,5 +1,6 @@
 """One simulated commuter, whose phone reports on the way and goes quiet soon after stopping."""
 
+from collections import deque
 from itertools import pairwise
 from math import cos, radians
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from wayfold.schemas.events import Event
 from wayfold.schemas.times import format_time
 
 OFFSET_MIN = -420
-_HOME = 33.45, -112.07
+_TOWN = np.array([33.45, -112.07])
 _METRES_PER_DEGREE = radians(EARTH_RADIUS_M)
 _PLACES_M = {"home": (0, 0), "work": (6000, 5000), "gym": (5000, -1500), "shop": (-2000, 1500)}  # north, east
 _SPEED_M_S, _FIX_EVERY_S, _QUIET_AFTER_S, _FIX_ERROR_M = 7.0, 60, 180, 8.0
@@ -31,21 +32,33 @@ class Commuter:
     `monday_s` is a Monday's local midnight. Each departure is off its hour by a bell of `jitter_s`.
     """
 
-    def __init__(self, user_id: str, seed: int, monday_s: int, days: int, jitter_s: float = 300) -> None:
-        random = np.random.default_rng(seed)
-        shift_hours = random.uniform(-1, 1)
-        self.stays: list[TrueStay] = []
-        self.events: list[Event] = []
-        self._user_id, self._random = user_id, random
-        place, arrival_s = "home", monday_s
-        self._rest(place, arrival_s)
-        for day in range(days):
-            for hour, destination in _plan(day % 7):
-                planned_s = monday_s + day * DAY_S + (hour + shift_hours) * HOUR_S
-                departure_s = int(planned_s + random.normal(0, jitter_s))
-                self.stays.append(TrueStay(place, arrival_s, departure_s))
-                place, arrival_s = destination, self._travel(place, destination, departure_s)
-                self._rest(place, arrival_s)
+    def __init__(self, user_id: str, seed: int, monday_s: int, jitter_s: float = 300) -> None:
+        self.user_id = user_id
+        self.stays: list[TrueStay] = []  # those that have ended on the days simulated so far
+        self._random = np.random.default_rng(seed)
+        self._monday_s, self._jitter_s, self._shift_hours = monday_s, jitter_s, self._random.uniform(-1, 1)
+        self._home = _TOWN + self._random.uniform(-0.05, 0.05, 2)
+        self._days, self._place, self._arrival_s = 0, "home", monday_s
+        self._waiting: deque[tuple[int, Event]] = deque()
+        self._rest(self._place, monday_s)
+
+    def events(self, until_s: int) -> list[Event]:
+        """The fixes before this time that no earlier call has given."""
+        while self._monday_s + self._days * DAY_S < until_s:
+            self._live_a_day()
+        events = []
+        while self._waiting and self._waiting[0][0] < until_s:
+            events.append(self._waiting.popleft()[1])
+        return events
+
+    def _live_a_day(self) -> None:
+        for hour, destination in _plan(self._days % 7):
+            planned_s = self._monday_s + self._days * DAY_S + (hour + self._shift_hours) * HOUR_S
+            departure_s = int(planned_s + self._random.normal(0, self._jitter_s))
+            self.stays.append(TrueStay(self._place, self._arrival_s, departure_s))
+            self._place, self._arrival_s = destination, self._travel(self._place, destination, departure_s)
+            self._rest(destination, self._arrival_s)
+        self._days += 1
 
     def _travel(self, origin: str, destination: str, time_s: int) -> int:
         """Along a street grid, north or south first. Returns the arrival."""
@@ -64,9 +77,10 @@ class Commuter:
             self._report(arrival_s + after_s, *_PLACES_M[place])
 
     def _report(self, time_s: int, north_m: float, east_m: float) -> None:
-        north, east = (self._random.normal((north_m, east_m), _FIX_ERROR_M) / _METRES_PER_DEGREE).tolist()
-        lat, lon = round(_HOME[0] + north, 6), round(_HOME[1] + east / cos(radians(_HOME[0])), 6)
-        self.events.append(Event(self._user_id, format_time(time_s, OFFSET_MIN), lat, lon, accuracy_m=15.0))
+        degrees = self._random.normal((north_m, east_m), _FIX_ERROR_M) / _METRES_PER_DEGREE
+        lat, lon = (self._home + degrees / (1, cos(radians(_TOWN[0])))).round(6).tolist()
+        event = Event(self.user_id, format_time(time_s, OFFSET_MIN), lat, lon, accuracy_m=15.0)
+        self._waiting.append((time_s, event))
 
 
 def _plan(weekday: int) -> list[tuple[float, str]]:
