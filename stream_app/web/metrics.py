@@ -10,6 +10,7 @@ from prometheus_client.registry import Collector
 from wayfold.core.visits.steps import DROP_REASONS
 from wayfold.schemas.errors import Reason
 from wayfold.schemas.outputs import Alert
+from wayfold.schemas.presence import KINDS
 from wayfold.stream_app.web.monitor import Monitor, counts_under
 from wayfold.stream_app.worker.node import BatchReport, Node
 
@@ -26,12 +27,18 @@ _PLAIN = {
     "forwarded": "Records moved to their user's partition",
     "erased": "Erasures carried out",
     "expired": "Idle users who were forgotten",
+    "departures_scored": "Stays that have ended since their departure was predicted",
+    "departures_within_interval": "Those that ended within the 80% interval",
+    "departures_within_15_min": "Those that ended within 15 minutes of the expected departure",
+    "trips_scored": "Trips that have ended at a stay",
+    "destination_hits": "Those whose destination was right halfway",
 }
 # Known labels start at 0, or `rate` would miss their first count.
 _LABELLED: dict[str, tuple[str, str, tuple[str, ...]]] = {
     "rejected": ("Records rejected from the log", "reason", tuple(Reason)),
     "dropped": ("Events that cleaning or an erasure dropped", "reason", (*DROP_REASONS.values(), "erased")),
     "alerts": ("Alerts raised", "kind", get_args(get_type_hints(Alert)["kind"])),
+    "presence": ("Presence records made", "kind", KINDS),
     "scored": ("Predictions that the next visit has settled", "model", ()),
     "hit_at_1": ("Settled predictions whose first place was right", "model", ()),
     "hit_at_5": ("Settled predictions with the right place in the first five", "model", ()),
