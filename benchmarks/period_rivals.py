@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.stats import binom
 
+from benchmarks.accuracy.pred import fit_period
 from wayfold.core.habits.measures import relative_entropy
 
 PERIODS = np.arange(2, 201)
@@ -48,4 +49,9 @@ def h_test(hours):
     return _shortest_best((powers.cumsum(axis=0) - 4 * (_HARMONICS[:, None] - 1)).max(axis=0))
 
 
-RIVALS = {"H-test": h_test, "ePeriodicity": e_periodicity, "FFT": fft, "largest KL": largest_kl}
+def pred(hours):
+    """The time model of PRED, with every event in one region."""
+    return fit_period(hours)[0]
+
+
+RIVALS = {"H-test": h_test, "PRED": pred, "ePeriodicity": e_periodicity, "FFT": fft, "largest KL": largest_kl}

@@ -6,7 +6,6 @@ from pathlib import Path
 import click
 import numpy as np
 import polars as pl
-from matplotlib.figure import Figure
 
 from benchmarks.period_rivals import RIVALS
 from benchmarks.period_series import (
@@ -17,8 +16,10 @@ from benchmarks.period_series import (
     periodic_series,
     wayfold_period,
 )
+from wayfold.core.habits.report import habits_by_place
+from wayfold.core.state.record import read_user
 from wayfold.schemas.intent_options import IntentOptions
-from wayfold.schemas.rules import Rules
+from wayfold.schemas.rules import HistoryRules, Rules
 from wayfold.stream_app.cli.output import note, print_table
 from wayfold.stream_app.files.options import FileOptions
 from wayfold.stream_app.files.reading import read_events
@@ -36,6 +37,7 @@ SWEEPS = {
 MIN_ACCURACY = 0.96
 MAX_FALSE_ALARMS = 0.05
 MIN_REAL_HABITS = 0.15
+MIN_REAL_PLACES = 0.4
 
 
 def accuracy(series):
@@ -88,13 +90,33 @@ def check_in_study(random, path):
     return periodic["real"].mean(), periodic["uniform"].mean()
 
 
+def shuffled_study(random, path):
+    """The share of places with a habit: as recorded, and with each user's places dealt among their visits."""
+    rules = Rules(history=HistoryRules(max_visits=20_000))
+    users = [read_user(record) for _, record in replayed(read_events([path], FileOptions()), rules).records()]
+    periodic = {"real": [], "shuffled": []}
+    for user in users:
+        for name in ("real", *["shuffled"] * 5):
+            visits = user.visits.copy()
+            if name == "shuffled":
+                random.shuffle(visits["place"])
+            periodic[name] += [
+                bool(each.period_hours) for each in habits_by_place(visits, user.places, user.text)
+            ]
+    rows = ([name, f"{len(found):,}", f"{np.mean(found):.1%}"] for name, found in periodic.items())
+    print_table(["places", "series", "given a period"], rows, path.name)
+    return np.mean(periodic["real"]), np.mean(periodic["shuffled"])
+
+
 def plot_sweeps(random, count, alarms, path):
+    from matplotlib.figure import Figure  # only the `bench` extra has it
+
     figure = Figure(figsize=(12, 7), layout="constrained")
     *panels, last = figure.subplots(2, 3).flat
     for panel, (field, (label, values)) in zip(panels, SWEEPS.items(), strict=True):
         recipes = [Recipe()._replace(**{field: value}) for value in values]
         scores = [accuracy([periodic_series(random, recipe) for _ in range(count)]) for recipe in recipes]
-        for name, marker in zip(METHODS, "os^vD", strict=True):
+        for name, marker in zip(METHODS, "os^vDx", strict=True):
             shares = [100 * score[name] for score in scores]
             is_ours = name == "wayfold"
             panel.plot(
@@ -113,21 +135,31 @@ def plot_sweeps(random, count, alarms, path):
 
 @click.command(help=__doc__)
 @click.argument("check_ins", required=False, type=click.Path(exists=True, path_type=Path))
+@click.option("--gps", multiple=True, type=click.Path(exists=True, path_type=Path), help="Tracks to shuffle.")
 @click.option("--series", default=2000, show_default=True, help="Series in each row of the tables.")
 @click.option("--seed", default=2027, show_default=True)
-@click.option("--plot", type=click.Path(path_type=Path), default="docs/images/periods.png", show_default=True)
-def main(check_ins, series, seed, plot):
+@click.option(
+    "--plot",
+    type=click.Path(path_type=Path),
+    help="Also draw sweeps of each setting, as in docs/images/periods.png.",
+)
+def main(check_ins, gps, series, seed, plot):
     random = np.random.default_rng(seed)
     scores = sparse_study(random, series)
     alarms = false_alarm_study(random, series)
-    plot_sweeps(random, max(series // 20, 1), alarms, plot)
-    note(f"Wrote {plot}")
+    if plot:
+        plot_sweeps(random, max(series // 20, 1), alarms, plot)
+        note(f"Wrote {plot}")
     if check_ins is None:
         note("No file of check-ins was given, so the study of real and redrawn times was left out.")
     else:
         real, alarms["redrawn check-ins"] = check_in_study(np.random.default_rng(seed), check_ins)
         if real < MIN_REAL_HABITS:
             raise click.ClickException(f"under {MIN_REAL_HABITS:.0%} of real user-intents got a period")
+    for path in gps:
+        real, alarms[f"shuffled {path.name}"] = shuffled_study(np.random.default_rng(seed), path)
+        if real < MIN_REAL_PLACES:
+            raise click.ClickException(f"under {MIN_REAL_PLACES:.0%} of the places in {path} got a period")
     if any(score["wayfold"] < max(MIN_ACCURACY, score["H-test"]) for score in scores.values()):
         raise click.ClickException(f"wayfold is under {MIN_ACCURACY:.0%} or behind the H-test")
     if max(alarms.values()) > MAX_FALSE_ALARMS:

@@ -1,13 +1,12 @@
-"""`make bench-accuracy`: three data sets, one set of default settings."""
+"""`make bench-accuracy`: the public data sets, one set of default settings."""
 
 from pathlib import Path
 
 import click
-import numpy as np
 import polars as pl
 
 from benchmarks.accuracy.ablation import ablate
-from benchmarks.accuracy.rivals import fit_periodica, fit_pmm, rival
+from benchmarks.accuracy.rivals import rivals
 from wayfold.core.evaluation.baselines import BASELINES
 from wayfold.core.evaluation.trials import Trial
 from wayfold.schemas.refresh_options import RefreshOptions
@@ -17,12 +16,13 @@ from wayfold.stream_app.cli.evaluate import print_metrics
 from wayfold.stream_app.cli.output import print_table
 from wayfold.stream_app.files.options import FileOptions
 from wayfold.stream_app.files.reading import read_events
-from wayfold.stream_app.offline.evaluation import measure_all, run_trials
+from wayfold.stream_app.offline.evaluation import last_fifth_s, measure_all, run_trials
 
 DATA_SETS = {
     "New York": "foursquare_nyc.csv.gz",
     "Gowalla": "gowalla_nyc.tsv.gz",
     "StudentLife": "studentlife",
+    "GeoLife": "geolife",
 }
 _NEW_YORK_TEST_S = parse_time("2012-12-21T13:29:31Z")[0]
 
@@ -44,11 +44,17 @@ def last_of_trajectories(path: Path, trials: list[Trial]) -> list[Trial]:
 
 @click.command()
 @click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
-def main(data: Path) -> None:
-    for name, file in DATA_SETS.items():
+@click.option(
+    "--only", multiple=True, type=click.Choice(DATA_SETS, case_sensitive=False), help="Just this set."
+)
+@click.option("--rivals/--no-rivals", "with_rivals", default=True, help="PMM, Periodica and PRED.")
+@click.option("--ablation/--no-ablation", default=True)
+def main(data: Path, only: tuple[str, ...], with_rivals: bool, ablation: bool) -> None:
+    for name in only or [name for name, file in DATA_SETS.items() if (data / file).exists()]:
+        file = DATA_SETS[name]
         table = read_events([data / file], FileOptions())
-        test_from_s = _NEW_YORK_TEST_S if name == "New York" else int(np.quantile(table.frame["time_s"], 0.8))
-        baselines = (*BASELINES, rival("pmm", fit_pmm), rival("periodica", fit_periodica))
+        test_from_s = _NEW_YORK_TEST_S if name == "New York" else last_fifth_s(table)
+        baselines = (*BASELINES, *(rivals() if with_rivals else ()))
         trials = run_trials(table, test_from_s, Rules(), RefreshOptions(), lambda _: None, baselines)
         print_metrics(measure_all(trials, baselines), f"{name}, from {format_time(test_from_s)}. ")
         if name == "New York":
@@ -56,6 +62,8 @@ def main(data: Path) -> None:
                 measure_all(last_of_trajectories(data / file, trials), baselines),
                 f"{name}, last of each trajectory. ",
             )
+        if not ablation:
+            continue
         columns = ("left out", "Acc@1", "log loss", "Acc@1, time given", "log loss, time given")
         print_table(
             columns,
@@ -64,4 +72,5 @@ def main(data: Path) -> None:
         )
 
 
-main()
+if __name__ == "__main__":
+    main()

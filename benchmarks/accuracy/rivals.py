@@ -1,7 +1,7 @@
-"""PMM and Periodica, written from their descriptions.
+"""PMM, Periodica and PRED, written from their descriptions.
 
-Both predict a region from the time alone. Each is fitted to a user's past at their first test visit, and
-names the region's places, commonest first.
+Each predicts a region from the time alone, and names the region's places, commonest first. It is fitted to a
+user's last 256 visits, again in each week of the test.
 """
 
 from collections import Counter
@@ -9,9 +9,10 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy.special import i0e
-from scipy.stats import multivariate_normal
 
+from benchmarks.accuracy.pred import fit_pred
 from wayfold.core.evaluation.baselines import Baseline, Past, most_frequent
+from wayfold.core.prediction.workspace import WINDOW
 
 _KM_PER_DEGREE = 111.2
 _MIN_VISITS = 5
@@ -35,13 +36,15 @@ def fit_pmm(points_km: np.ndarray, hours: np.ndarray) -> Fit:
         shares = np.eye(2)[np.linalg.norm(points_km[:, None] - seeds, axis=2).argmin(axis=1)].T + 1e-3
         for _ in range(12):
             means, priors, scores = (
-                [np.average(clock, weights=share) for share in shares],
+                shares @ clock / shares.sum(axis=1),
                 np.log(shares.mean(axis=1)),
                 [],
             )
             for share, mean, prior in zip(shares, means, priors, strict=True):
-                spread = np.cov(points_km.T, aweights=share, ddof=0) + 0.01 * np.eye(2)
-                space = multivariate_normal.logpdf(points_km, np.average(points_km, 0, share), spread, True)
+                offsets = points_km - share @ points_km / share.sum()
+                spread = (offsets.T * share) @ offsets / share.sum() + 0.01 * np.eye(2)
+                squares = (offsets @ np.linalg.inv(spread) * offsets).sum(axis=1)
+                space = -0.5 * (squares + np.log(np.linalg.det(spread)))
                 scores.append(prior + space + on_the_clock(clock, mean))
             totals = np.logaddexp(*scores)
             shares = np.exp(scores - totals) + 1e-9
@@ -85,13 +88,13 @@ def _period(slots: np.ndarray, length: int) -> int:
 
 
 def rival(name: str, fit: Callable[[np.ndarray, np.ndarray], Fit]) -> Baseline:
-    fitted: dict[int, tuple[dict[int, list[str]], Callable[[float], int]]] = {}
+    fitted: dict[int, tuple[int, dict[int, list[str]], Callable[[float], int]]] = {}
 
     def rank(past: Past, target_s: int) -> list[str]:
-        if id(past) not in fitted:
+        if id(past) not in fitted or fitted[id(past)][0] != past.refitted_visits:
             located = [
                 visit
-                for visit in zip(past.place_ids, past.local_s, strict=True)
+                for visit in zip(past.place_ids[-WINDOW:], past.local_s[-WINDOW:], strict=True)
                 if visit[0] in past.coordinates
             ]
             if len(located) < _MIN_VISITS:
@@ -107,8 +110,12 @@ def rival(name: str, fit: Callable[[np.ndarray, np.ndarray], Fit]) -> Baseline:
                 ]
                 for region in set(regions.tolist())
             }
-            fitted[id(past)] = places, region_at
-        places, region_at = fitted[id(past)]
+            fitted[id(past)] = past.refitted_visits, places, region_at
+        _, places, region_at = fitted[id(past)]
         return list(dict.fromkeys(places.get(region_at(target_s / 3600), []) + most_frequent(past, target_s)))
 
     return Baseline(name, True, rank)
+
+
+def rivals() -> tuple[Baseline, ...]:
+    return rival("pmm", fit_pmm), rival("periodica", fit_periodica), rival("pred", fit_pred)

@@ -15,12 +15,13 @@ _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 
 @dataclass
 class Past:
-    """A user's visits so far, oldest first, and their habits as they were when the test began."""
+    """A user's visits so far, oldest first, and their habits as of the latest refit."""
 
     place_ids: list[str] = field(default_factory=list)
     local_s: list[int] = field(default_factory=list)
     coordinates: dict[str, tuple[float, float]] = field(default_factory=dict)
     habits: list[Habit] = field(default_factory=list)
+    refitted_visits: int = 0  # how many there were then
 
 
 class Baseline(NamedTuple):

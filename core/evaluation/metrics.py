@@ -6,7 +6,7 @@ from math import inf
 import numpy as np
 from msgspec import Struct
 
-from wayfold.core.evaluation.trials import NEXT, RANKS, Trial
+from wayfold.core.evaluation.trials import AT_TIME, NEXT, RANKS, Trial
 from wayfold.core.jit.kernels import Array
 
 DENSITIES = {"sparse": (0, 1), "medium": (1, 3), "dense": (3, inf)}  # in recent visits a day
@@ -29,6 +29,7 @@ class Metrics(Struct, kw_only=True):
     calibration_error: float | None
     median_timing_error_hours: float | None
     interval_coverage: float | None
+    wayfold_lead: float | None  # a baseline's shortfall in Acc@1, on the same visits and told the same
     intervals: dict[str, tuple[float, float]]
     acc_at_1_by_density: dict[str, float | None]
 
@@ -44,6 +45,8 @@ def measure(method: str, time_given: bool, trials: Sequence[Trial]) -> Metrics:
         ]
     )
     hits = ranks == 1
+    ours = AT_TIME if time_given else NEXT
+    lead = np.array([trial.guesses[ours].place_ids[0] == trial.place_id for trial in trials]) - 1.0 * hits
     errors_km = np.array([guess.error_km for guess in guesses])
     probabilities = np.array([guess.probability for guess in guesses])
     timing = np.array([(trial.hours_off, trial.within_interval) for trial in trials])
@@ -58,6 +61,7 @@ def measure(method: str, time_given: bool, trials: Sequence[Trial]) -> Metrics:
         "calibration_error": lambda weights: calibration_error(probabilities, hits, weights),
         "median_timing_error_hours": _median(timing[:, 0]),
         "interval_coverage": _mean(timing[:, 1]),
+        "wayfold_lead": _mean(lead * (np.nan if method == ours else 1)),
     }
     density = np.array([trial.visits_per_day for trial in trials])
     values = {name: _shown(statistic(np.ones(len(trials)))) for name, statistic in statistics.items()}

@@ -36,7 +36,8 @@ h2 { margin-top: 2.5rem; border-bottom: 1px solid #d0d7de }
 figure { margin: 1rem 0 }
 figcaption { color: #59636e; font-size: .9rem }
 .wide { overflow: auto; margin: 1.5rem 0 }
-.users .wide { max-height: 22rem }
+.users .wide { max-height: 23.2rem }
+.users td:nth-child(6) { white-space: normal; min-width: 9rem }
 th { position: sticky; top: 0; background: white }
 table { border-collapse: collapse; font-size: .9rem; font-variant-numeric: tabular-nums }
 caption { text-align: left; font-weight: 600; padding-bottom: .3rem }

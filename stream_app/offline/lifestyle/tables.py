@@ -98,7 +98,7 @@ def user_table(users: list[UserScores]) -> Table:
             user.caveat or "",
         )
         rows.append((*row, _number(user.score), user.later_hours)[: len(columns)])
-    return Table("Each user, the steadiest first", columns, rows)
+    return Table(f"Users, the steadiest first ({len(users):,})", columns, rows)
 
 
 def _effect_table(title: str, effects: list[Effect]) -> Table:

@@ -48,3 +48,16 @@ def test_baselines():
     ]
     assert paper_rule(past, (168 + 10) * HOUR_S)[0] == "w"
     assert paper_rule(past, (168 + SATURDAY_HOUR + 10) * HOUR_S)[0] == "g"
+
+
+def test_the_interval_of_a_lead_is_paired():
+    """Users differ widely, but wayfold gains one visit in ten with each of them."""
+
+    def trial(user, visit):
+        guesses = {NEXT: Guess(["ab"[visit > user]], 0), "markov": Guess(["ab"[visit >= user]], 0)}
+        return Trial(str(user), "", "a", guesses)
+
+    trials = [trial(user, visit) for user in range(10) for visit in range(10)]
+    ours, theirs = measure(NEXT, False, trials), measure("markov", False, trials)
+    assert ours.wayfold_lead is None and ours.intervals["acc_at_1"][0] < theirs.acc_at_1
+    assert (theirs.wayfold_lead, theirs.intervals["wayfold_lead"]) == (0.1, (0.1, 0.1))
