@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self
@@ -30,15 +30,15 @@ def free_port() -> int:
             return port
 
 
-def _program(name: str) -> str:
+def program(name: str) -> str:
     return shutil.which(name) or sys.exit(f"{name} is not installed: run deploy/install-packages.sh")
 
 
-def _kafka_classpath() -> str:
+def kafka_classpath() -> str:
     stamp = _JARS / "pom.xml"
     if not stamp.exists() or stamp.read_bytes() != _POM.read_bytes():
         shutil.rmtree(_JARS, ignore_errors=True)
-        command = [_program("mvn"), "-q", "-B", "-f", str(_POM), "dependency:copy-dependencies"]
+        command = [program("mvn"), "-q", "-B", "-f", str(_POM), "dependency:copy-dependencies"]
         subprocess.run(command, check=True, stdout=sys.__stderr__)
         shutil.copy(_POM, stamp)
     return f"{_JARS}/*"
@@ -81,7 +81,10 @@ class Server:
 
 
 class Kafka(Server):
-    """One broker in KRaft mode. `listeners` maps the names of further listeners to their protocols."""
+    """A broker in KRaft mode. `listeners` maps the names of further listeners to their protocols.
+
+    In a cluster, `voters` are the controllers' addresses, from node 1 on. Any other node is only a broker.
+    """
 
     def __init__(
         self,
@@ -89,14 +92,20 @@ class Kafka(Server):
         heap_mb: int = 384,
         listeners: Mapping[str, str] = {},
         properties: Mapping[str, object] = {},
+        voters: Sequence[str] = (),
+        node: int = 1,
     ) -> None:
         super().__init__(folder)
         protocols = {"PLAINTEXT": "PLAINTEXT", "CONTROLLER": "PLAINTEXT", **listeners}
         self.addresses = {name: f"{HOST}:{free_port()}" for name in protocols} | {"PLAINTEXT": self.address}
+        own_controller = self.addresses.pop("CONTROLLER")
+        voters = voters or [own_controller]
+        if is_voter := node <= len(voters):
+            self.addresses["CONTROLLER"] = voters[node - 1]
         settings = {
-            "process.roles": "broker,controller",
-            "node.id": 1,
-            "controller.quorum.voters": f"1@{self.addresses['CONTROLLER']}",
+            "process.roles": "broker,controller" if is_voter else "broker",
+            "node.id": node,
+            "controller.quorum.voters": ",".join(f"{number}@{at}" for number, at in enumerate(voters, 1)),
             "controller.listener.names": "CONTROLLER",
             "listeners": ",".join(f"{name}://{address}" for name, address in self.addresses.items()),
             "listener.security.protocol.map": ",".join(map(":".join, protocols.items())),
@@ -116,52 +125,40 @@ class Kafka(Server):
         }
         config = folder / "server.properties"
         config.write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
-        java = [_program("java"), f"-Xmx{heap_mb}m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
-        java += ["-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", _kafka_classpath()]
+        java = [program("java"), f"-Xmx{heap_mb}m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
+        java += ["-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", kafka_classpath()]
         storage = ["kafka.tools.StorageTool", "format", "-t", "wayfoldLocalClusterIdA", "-c", str(config)]
         subprocess.run([*java, *storage], check=True, stdout=subprocess.DEVNULL)
         self.command = [*java, "kafka.Kafka", str(config)]
 
     def start(self) -> None:
         """The port opens before the broker serves, so also wait for an answer."""
+        super().start()
+        self.wait_for_brokers(1)
+
+    def wait_for_brokers(self, count: int) -> None:
         from kafka import KafkaAdminClient
 
-        super().start()
         wait_ms = 1000 * START_TIMEOUT_S
-        KafkaAdminClient(
+        admin = KafkaAdminClient(
             bootstrap_servers=self.address, bootstrap_timeout_ms=wait_ms, reconnect_backoff_max_ms=200
-        ).close()
+        )
+        with closing(admin):
+            while len(admin.describe_cluster()["brokers"]) < count:
+                time.sleep(0.1)
 
 
 class Redis(Server):
     """Saves only when told to, unless `options` say otherwise."""
 
-    def __init__(self, folder: Path, options: Sequence[str] = ()) -> None:
+    def __init__(self, folder: Path, options: Sequence[str] = (), name: str = "redis-server") -> None:
         super().__init__(folder)
         self.url = f"redis://{self.address}"
-        self.command = [_program("redis-server"), "--bind", HOST, "--port", str(self.port), "--save", ""]
+        self.command = [program(name), "--bind", HOST, "--port", str(self.port), "--save", ""]
         self.command += options
 
-    def client(self) -> redis.Redis:
-        return redis.Redis(HOST, self.port)
-
-
-@contextmanager
-def redis_cluster(folder: Path, nodes: int = 3) -> Iterator[list[Redis]]:
-    with ExitStack() as stack:
-        servers = [
-            stack.enter_context(
-                Redis(folder / str(node), ["--cluster-enabled", "yes", "--cluster-port", str(free_port())])
-            )
-            for node in range(nodes)
-        ]
-        create = ["--cluster", "create", *(server.address for server in servers), "--cluster-yes"]
-        subprocess.run([_program("redis-cli"), *create], check=True, stdout=subprocess.DEVNULL)
-        for server in servers:
-            with server.client() as client:
-                while client.cluster("info")["cluster_state"] != "ok":  # type: ignore[index]
-                    time.sleep(0.1)
-        yield servers
+    def client(self, password: str | None = None) -> redis.Redis:
+        return redis.Redis(HOST, self.port, password=password or None, protocol=2)
 
 
 @contextmanager

@@ -5,7 +5,8 @@ from uuid import uuid4
 
 import pytest
 
-from deploy.services import Kafka, Redis, free_port, redis_cluster
+from deploy.replicated import redis_cluster
+from deploy.services import Kafka, Redis, free_port
 from wayfold.stream_app.settings import Connection, KafkaSettings, RedisSettings, Servers
 
 

@@ -11,7 +11,8 @@ from benchmarks.chaos.checker import train_models, violations
 from benchmarks.chaos.faults import FAULTS
 from benchmarks.chaos.rig import Rig
 from benchmarks.chaos.run import plan, run_faults
-from deploy.services import Kafka, Redis, redis_cluster
+from deploy.replicated import redis_cluster
+from deploy.services import Kafka, Redis
 
 MAX_TAKEOVER_S = 15
 

@@ -13,14 +13,14 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.instance }} has lag and makes no progress."
+          summary: "{{ $labels.instance }} makes no progress."
 
       - alert: WayfoldNotReady
         expr: wayfold_ready == 0
-        for: 5m
+        for: 3m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.instance }} cannot reach Kafka or Redis."
+          summary: "{{ $labels.instance }} cannot write to its log or its store. Its /readyz says why."
 
       - alert: WayfoldPartitionsUnowned
         expr: max(wayfold_partitions) - sum(wayfold_owned_partitions) > 0
