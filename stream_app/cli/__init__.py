@@ -17,6 +17,7 @@ from wayfold.stream_app.cli.rejected import rejected
 from wayfold.stream_app.cli.replay import replay, visits
 from wayfold.stream_app.cli.send import send
 from wayfold.stream_app.cli.serve import demo, serve
+from wayfold.stream_app.cli.stored_settings import stored_settings
 from wayfold.stream_app.cli.tail import tail
 from wayfold.stream_app.cli.token import token
 from wayfold.stream_app.cli.user import export, user
@@ -60,3 +61,4 @@ main.add_command(worker)
 main.add_command(recover)
 main.add_command(repartition)
 main.add_command(status)
+main.add_command(stored_settings)

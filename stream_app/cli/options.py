@@ -6,6 +6,7 @@ from typing import Any, get_args, get_origin, get_type_hints
 
 import click
 import msgspec
+from click.core import ParameterSource
 
 Command = Callable[..., Any]
 
@@ -30,6 +31,24 @@ def settings(name: str, group: Any) -> Callable[[Command], Command]:
     return decorate
 
 
+def given_settings(name: str, group: Any) -> Callable[[Command], Command]:
+    """As `settings`, for those that the store keeps: pass only what the user gave, by the field's name."""
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def with_given(**values: Any) -> Any:
+            source = click.get_current_context().get_parameter_source
+            found = {field: values.pop(field) for field, _, _ in fields_of(group)}
+            given = {field: found[field] for field in found if source(field) is not ParameterSource.DEFAULT}
+            return command(**{name: given}, **values)
+
+        for field, annotation, default in reversed(list(fields_of(group))):
+            _option(field, annotation, default, "as stored, at first ")(with_given)
+        return with_given
+
+    return decorate
+
+
 def fields_of(group: Any) -> Iterator[tuple[str, Any, Any]]:
     """The name, annotation and default of each setting in a group and the groups within it."""
     for field, annotation in get_type_hints(group, include_extras=True).items():
@@ -50,7 +69,9 @@ def _build(group: Any, values: dict[str, Any]) -> Any:
     )
 
 
-def _option(field: str, annotation: Any, default: Any) -> Callable[[Command], Command]:
+def _option(
+    field: str, annotation: Any, default: Any, before_default: str = ""
+) -> Callable[[Command], Command]:
     base, meta = get_args(annotation)[:2]
     flag = field.replace("_", "-")
     shared = {"envvar": f"WAYFOLD_{field.upper()}", "show_default": True, "help": meta.description}
@@ -68,6 +89,8 @@ def _option(field: str, annotation: Any, default: Any) -> Callable[[Command], Co
             raise click.BadParameter(str(error)) from None
 
     shown = ",".join(map(str, default)) if is_list else None if default is None else str(default)
+    if before_default:
+        shared["show_default"] = f"{before_default}{shown or 'none'}"
     choices = [choice for choice in get_args(base) if isinstance(choice, str)]
     metavar = "|".join(choices) or ("A,B" if is_list else "N" if base in (int, float) else "TEXT")
     return click.option(

@@ -10,7 +10,7 @@ import click
 
 from wayfold.schemas.refresh_options import RefreshOptions
 from wayfold.schemas.rules import Rules
-from wayfold.stream_app.cli.options import settings
+from wayfold.stream_app.cli.options import given_settings, settings
 from wayfold.stream_app.cli.output import note, printable
 from wayfold.stream_app.cli.refresh import duration_s
 from wayfold.stream_app.logger import LogSettings, start_logging
@@ -47,7 +47,7 @@ _DEMO_REFRESH_S = 300
 @settings("http", HttpSettings)
 @settings("logs", LogSettings)
 @settings("node_settings", NodeSettings)
-@settings("rules", Rules)
+@given_settings("rules", Rules)
 @settings("options", RefreshOptions)
 def serve(
     data_dir: str,
@@ -55,7 +55,7 @@ def serve(
     http: HttpSettings,
     logs: LogSettings,
     node_settings: NodeSettings,
-    rules: Rules,
+    rules: dict[str, object],
     options: RefreshOptions,
 ) -> None:
     """Run the HTTP API and the dashboard on one machine, with no Kafka or Redis."""

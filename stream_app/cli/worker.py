@@ -3,7 +3,7 @@
 import click
 
 from wayfold.schemas.rules import Rules
-from wayfold.stream_app.cli.options import settings
+from wayfold.stream_app.cli.options import given_settings, settings
 from wayfold.stream_app.logger import LogSettings, start_logging
 from wayfold.stream_app.settings import Connection, NodeSettings, Servers, WorkerSettings
 from wayfold.stream_app.web.settings import HttpSettings, listen
@@ -15,14 +15,14 @@ from wayfold.stream_app.web.settings import HttpSettings, listen
 @settings("logs", LogSettings)
 @settings("worker_settings", WorkerSettings)
 @settings("node_settings", NodeSettings)
-@settings("rules", Rules)
+@given_settings("rules", Rules)
 def worker(
     servers: Servers,
     http: HttpSettings,
     logs: LogSettings,
     worker_settings: WorkerSettings,
     node_settings: NodeSettings,
-    rules: Rules,
+    rules: dict[str, object],
 ) -> None:
     """Turn events from Kafka into predictions, with state in Redis. Run as many as there are partitions."""
     listener = listen(http, or_any_port=True)
