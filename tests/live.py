@@ -5,7 +5,6 @@ from contextlib import asynccontextmanager, suppress
 
 from wayfold.core.simulation.city import City
 from wayfold.schemas.events import Event
-from wayfold.schemas.rules import Rules
 from wayfold.stream_app.log.base import decode_output
 from wayfold.stream_app.settings import NodeSettings, WorkerSettings
 from wayfold.stream_app.stores.users import all_records
@@ -16,7 +15,7 @@ WAIT_S = 120
 
 
 @asynccontextmanager
-async def running(connection, settings=NodeSettings(), worker=WorkerSettings(), rules=Rules(), http=None):  # noqa: B008
+async def running(connection, settings=NodeSettings(), worker=WorkerSettings(), rules={}, http=None):  # noqa: B006, B008
     """Yields the `Node` once it owns its partitions, and raises whatever ends it early."""
     started = asyncio.get_running_loop().create_future()
 

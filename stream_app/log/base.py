@@ -13,6 +13,8 @@ Headers = Sequence[tuple[str, bytes]]
 
 BACKFILL = "backfill"  # a header: the event changes state, and nothing is published
 ORIGIN_MS = "origin-ms"  # a header: when a record that was moved first entered Kafka, as decimal text
+FORWARDED_FROM = "forwarded-from"  # a header: where the original of a copy stands, as LOG:PARTITION:OFFSET
+REVISION = "revision"  # a header of an output that may be a repeat: the greater one is newer
 _FALSE = re.compile(rb'"?(false|f|no|n|off|0|null|none)"?|\0+|\xc2')  # as text, a binary zero, or msgpack
 
 

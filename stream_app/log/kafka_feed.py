@@ -26,7 +26,6 @@ def group_consumer(log: KafkaLog, group: str, session_timeout_s: float, **option
         partition_assignment_strategy=[RoundRobinPartitionAssignor],
         session_timeout_ms=int(1000 * session_timeout_s),
         heartbeat_interval_ms=int(1000 * session_timeout_s / 8),
-        request_timeout_ms=int(1000 * (session_timeout_s + 20)),
         max_poll_interval_ms=2**31 - 1,  # waiting for a slow store is no reason to leave the group
         **options,
     )
@@ -37,6 +36,7 @@ class KafkaFeed(ConsumerRebalanceListener):  # type: ignore[misc]
         self._settings = log.servers.broker
         self._positions: dict[int, int] = {}
         self._turns: dict[int, object] = {}
+        self.notes: dict[int, str] = {}  # acknowledged with each partition's offset, for its next owner
         self._topic = log.name(Topic.EVENTS)
         # A partition that empties its buffer waits out the others' fetch, so keep that short.
         self._consumer = group_consumer(
@@ -87,10 +87,19 @@ class KafkaFeed(ConsumerRebalanceListener):  # type: ignore[misc]
             try:
                 if offsets:
                     await self._consumer.commit(
-                        {TopicPartition(self._topic, number): offset for number, offset in offsets.items()}
+                        {
+                            TopicPartition(self._topic, number): (offset, self.notes.get(number, ""))
+                            for number, offset in offsets.items()
+                        }
                     )
             except (CommitFailedError, IllegalStateError):
                 return  # the group is rebalancing
+
+    async def last_note(self, partition: int) -> str:
+        key = TopicPartition(self._topic, partition)
+        with reaching(self._settings):  # the consumer's own `committed` leaves the note out
+            found = await self._consumer._coordinator.fetch_committed_offsets([key])
+        return (found[key].metadata or "") if key in found else ""
 
     async def leave(self) -> None:
         await stop_client(self._consumer)

@@ -3,18 +3,19 @@
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from itertools import repeat
 from typing import Any, TypeVar
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
-from aiokafka.errors import KafkaError
+from aiokafka.errors import KafkaError, KafkaTimeoutError
 
 from wayfold.schemas.topics import Topic
 from wayfold.stream_app.log.base import Messages, Page, Record
 from wayfold.stream_app.log.kafka_admin import KafkaAdmin
 from wayfold.stream_app.log.kafka_options import client_options, reaching
 from wayfold.stream_app.settings import Servers
+from wayfold.stream_app.stores.base import UnavailableError
 from wayfold.stream_app.stores.layout import Layout
 
 _BATCH_BYTES = 900_000  # under the megabyte that brokers take by default
@@ -45,19 +46,27 @@ def _record_batches(producer: Any, messages: Messages) -> Iterator[Any]:
     yield batch
 
 
+async def _send(producer: Any, batch: Any, name: str, partition: int) -> Any:
+    while True:
+        with suppress(KafkaTimeoutError):  # only its wait behind an earlier batch, as during a failover
+            receipt = await producer.send_batch(batch, name, partition=partition)
+            break
+    return await receipt
+
+
 class KafkaLog:
     def __init__(self, servers: Servers) -> None:
         """Blocks while it connects and prepares the topics."""
         self.servers = servers
-        self.options = client_options(servers.broker)
+        self.options = client_options(servers.broker, is_async=True)
         self.admin = KafkaAdmin(servers)
         try:
             self.admin.prepare_topics()
-            self._counts = {topic: self.admin.partition_count(self.name(topic)) for topic in Topic}
         except BaseException:
             self.admin.close()
             raise
         self._admin_thread = ThreadPoolExecutor(1, "kafka-admin")
+        self._counts: dict[Topic, int] = {}
         self._producer: Any = None
         self._starting = asyncio.Lock()
 
@@ -67,6 +76,14 @@ class KafkaLog:
     async def ask(self, call: Callable[..., Result], *arguments: object) -> Result:
         """Make a call of `admin`. One at a time: while one of them connects, the others would fail."""
         return await asyncio.get_running_loop().run_in_executor(self._admin_thread, call, *arguments)
+
+    async def _partitions(self, topic: Topic) -> int:
+        """Asked at the first use, so that a command needs rights only to the topics that it uses."""
+        if not self._counts.get(topic):
+            self._counts[topic] = await self.ask(self.admin.partition_count, self.name(topic))
+            if not self._counts[topic]:
+                raise UnavailableError(f"there is no topic {self.name(topic)}: a worker makes it")
+        return self._counts[topic]
 
     async def layout(self) -> Layout:
         return await self.ask(self.admin.layout)
@@ -89,12 +106,15 @@ class KafkaLog:
             return self._producer
 
     async def append(self, messages: Messages) -> int:
-        name, partition = self.name(messages.topic), messages.partition % self._counts[messages.topic]
+        name, partition = (
+            self.name(messages.topic),
+            messages.partition % await self._partitions(messages.topic),
+        )
         with reaching(self.servers.broker):
             producer = self._producer or await self._started_producer()
             try:
                 for batch in _record_batches(producer, messages):
-                    receipt = await (await producer.send_batch(batch, name, partition=partition))
+                    receipt = await _send(producer, batch, name, partition)
             except KafkaError:
                 # A failed batch leaves a gap in the producer's sequence numbers, which fails all after it.
                 if self._producer is producer:
@@ -104,7 +124,7 @@ class KafkaLog:
         return int(receipt.offset + batch.record_count())
 
     async def held(self, topic: Topic) -> list[range]:
-        return await self.ask(self.admin.bounds, self.name(topic), self._counts[topic])
+        return await self.ask(self.admin.bounds, self.name(topic), await self._partitions(topic))
 
     @asynccontextmanager
     async def _reader(self, topic: Topic, last: int | None) -> AsyncIterator[tuple[Any, dict[Any, int]]]:

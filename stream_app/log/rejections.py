@@ -6,12 +6,13 @@ from contextlib import suppress
 import msgspec
 
 from wayfold.schemas.errors import RejectionError
-from wayfold.schemas.events import Event, decode_record
+from wayfold.schemas.events import Event
 from wayfold.schemas.outputs import Rejected
 from wayfold.schemas.topics import Topic
 from wayfold.stream_app.client import append_events
 from wayfold.stream_app.log.base import Log, decode_output
 from wayfold.stream_app.log.erasures import Erasures
+from wayfold.stream_app.log.framing import decode_value
 
 
 async def read_rejected(log: Log, since_s: float = 0) -> AsyncIterator[list[tuple[Rejected, float]]]:
@@ -37,7 +38,7 @@ async def resend(log: Log, rejections: Iterable[Rejected]) -> int:
     events = []
     for each in rejections:
         with suppress(RejectionError):
-            if not each.truncated and isinstance(event := decode_record(each.value), Event):
+            if not each.truncated and isinstance(event := decode_value(each.value), Event):
                 events.append((str(event.user_id), each.value, ()))
     await append_events(log, (await log.layout()).partitions, events)
     return len(events)

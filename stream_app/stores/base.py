@@ -82,7 +82,7 @@ def refuse_newer(store_format: int) -> None:
 
 
 class Versioned(msgspec.Struct, kw_only=True, frozen=True):
-    format: int = STORE_FORMAT
+    format: int = 1  # the oldest format of store whose wayfold may use this value
 
     def to_bytes(self) -> bytes:
         return msgspec.msgpack.encode(self)

@@ -14,7 +14,7 @@ from wayfold.stream_app.stores.base import STORE_FORMAT, UnavailableError, refus
 FILE_NAME = "wayfold.sqlite"
 _LOCK_WAIT_MS = 5000
 _SCRUB_WAIT_MS = 20  # writers wait meanwhile
-_SCHEMA = f"""
+_SCHEMA = """
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS shared (name TEXT PRIMARY KEY, value BLOB NOT NULL);
 CREATE TABLE IF NOT EXISTS users (
@@ -32,7 +32,6 @@ CREATE TABLE IF NOT EXISTS outputs (
     topic TEXT NOT NULL, offset INTEGER NOT NULL, timestamp INTEGER NOT NULL, key BLOB, value BLOB,
     PRIMARY KEY (topic, offset)
 );
-PRAGMA user_version = {STORE_FORMAT};
 COMMIT;
 """
 
@@ -56,6 +55,8 @@ class Database:
             if store_format < STORE_FORMAT:  # a new format only adds tables
                 self._writer.execute("PRAGMA journal_mode = WAL")
                 self._writer.executescript(_SCHEMA)
+                if create:  # a command that only looks must not lock the older `serve` out
+                    self._writer.execute(f"PRAGMA user_version = {STORE_FORMAT}")
         self._thread = ThreadPoolExecutor(1, "sqlite")
 
     def _connect(self) -> sqlite3.Connection:

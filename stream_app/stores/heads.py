@@ -21,6 +21,7 @@ class Head(Versioned, frozen=True):
     offset: int = 0  # of the next record
     models: tuple[tuple[int, str], ...] = ()  # the latest changes of model, as first offset and version
     counters: dict[str, int] = {}  # noqa: RUF012 - msgspec copies it
+    forwarded: dict[int, int] = {}  # noqa: RUF012 - from each other partition, the last offset taken in
     progress_s: float = 0  # when the offset last moved
     seen_s: float = 0  # when the owner last wrote
 

@@ -1,19 +1,19 @@
 """The store in Redis or Redis Cluster. A partition's keys share a hash tag, and so a node."""
 
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+import logging
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import AsyncExitStack
 from itertools import chain
 from typing import Any, Self
-from urllib.parse import urlsplit
 
-from redis.asyncio import Redis, RedisCluster
-from redis.asyncio.retry import Retry
-from redis.backoff import NoBackoff
-from redis.exceptions import RedisClusterException, RedisError
+from redis.asyncio import RedisCluster
+from redis.exceptions import ResponseError
 
 from wayfold.schemas.errors import WayfoldError
 from wayfold.stream_app.settings import RedisSettings
-from wayfold.stream_app.stores.base import UnavailableError, honouring_cancellation
+from wayfold.stream_app.stores.redis_client import address_of, connect, reaching
+
+logger = logging.getLogger(__name__)
 
 _SCANNED_IDS = 500
 
@@ -66,34 +66,10 @@ return slices
 """
 
 
-@contextmanager
-def _reaching(address: str) -> Iterator[None]:
-    try:
-        with honouring_cancellation():
-            yield
-    except (RedisError, RedisClusterException, OSError) as error:
-        raise UnavailableError(f"cannot use Redis at {address}: {error or type(error).__name__}") from None
-
-
-def _client_options(settings: RedisSettings) -> dict[str, Any]:
-    options: dict[str, Any] = {
-        "password": settings.redis_password,
-        "protocol": 2,
-        "socket_connect_timeout": 5,
-        "socket_timeout": 15,
-        "socket_read_size": 1 << 20,
-        "max_connections": 4096,
-        "retry": Retry(NoBackoff(), 1),  # for a connection that was closed while idle
-    }
-    if settings.redis_ca_file:
-        if not settings.redis.startswith("rediss://"):
-            raise WayfoldError("--redis-ca-file needs a rediss:// URL")
-        options["ssl_ca_certs"] = settings.redis_ca_file
-    return options
-
-
 class RedisStore:
-    def __init__(self, client: Any, address: str, prefix: str) -> None:
+    def __init__(self, client: Any, address: str, prefix: str, closing: AsyncExitStack) -> None:
+        self._closing = closing
+        self._has_warned = False
         self._client = client
         self._address = address
         self._prefix = prefix
@@ -104,21 +80,11 @@ class RedisStore:
 
     @classmethod
     async def connect(cls, settings: RedisSettings, prefix: str) -> Self:
-        options = _client_options(settings)
-        try:
-            client: Any = Redis.from_url(settings.redis, **options)
-        except ValueError:
-            raise WayfoldError("--redis must be a URL such as redis://localhost:6379") from None
-        url = urlsplit(settings.redis)
-        address = url.netloc.rpartition("@")[2] or url.path
-        with _reaching(address):
-            try:
-                is_cluster = (await client.info("cluster"))["cluster_enabled"]
-            finally:
-                await client.aclose()
-            if is_cluster:
-                client = await RedisCluster.from_url(settings.redis, **options)
-        return cls(client, address, prefix)
+        address = address_of(settings)
+        async with AsyncExitStack() as closing:
+            with reaching(address):
+                client = await connect(settings, closing)
+            return cls(client, address, prefix, closing.pop_all())
 
     def _key(self, tag: int | str, name: str) -> str:
         return f"{self._prefix}:{{{tag}}}:{name}"
@@ -127,35 +93,45 @@ class RedisStore:
         prefix = self._key(partition, "user:")
         return [prefix + user_id for user_id in user_ids]
 
+    async def _eviction_policies(self) -> set[str | None]:
+        """None for a server that does not say, as some managed ones do not."""
+        targets: list[dict[str, Any]] = [{}]
+        if isinstance(self._client, RedisCluster):
+            await self._client.initialize()
+            targets = [{"target_nodes": node} for node in self._client.get_primaries()]
+        try:
+            return {(await self._client.info("memory", **each)).get("maxmemory_policy") for each in targets}
+        except ResponseError:
+            return {None}
+
     async def check(self) -> None:
-        with _reaching(self._address):
-            if isinstance(self._client, RedisCluster):
-                nodes = self._client.get_primaries()
-                reports = [await self._client.info("memory", target_nodes=node) for node in nodes]
-            else:
-                reports = [await self._client.info("memory")]
-        for report in reports:
-            if (policy := report["maxmemory_policy"]).startswith("allkeys"):
+        with reaching(self._address):
+            policies = await self._eviction_policies()
+        for policy in policies:
+            if policy and policy.startswith("allkeys"):
                 raise WayfoldError(
                     f"Redis at {self._address} would drop users' state when full: "
                     f"change its maxmemory-policy from {policy} to noeviction"
                 )
+        if None in policies and not self._has_warned:
+            logger.warning("Redis does not tell its maxmemory-policy: make sure that it is noeviction")
+            self._has_warned = True
 
     async def load(self, partition: int, user_ids: Sequence[str]) -> tuple[bytes, list[bytes | None]]:
         keys = [self._key(partition, "head"), *self._user_keys(partition, user_ids)]
-        with _reaching(self._address):
+        with reaching(self._address):
             head, *records = await self._client.mget(keys)
         return head or b"", records
 
     async def commit(self, partition: int, expected: bytes, head: bytes, changes: bytes) -> bool:
         keys = [self._key(partition, name) for name in ("head", "users", "user:", "due")]
-        with _reaching(self._address):
+        with reaching(self._address):
             return bool(await self._commit(keys, [expected, head, changes]))
 
     async def user_ids(self, partition: int) -> AsyncIterator[list[str]]:
         cursor = 0
         while True:
-            with _reaching(self._address):
+            with reaching(self._address):
                 cursor, page = await self._client.sscan(
                     self._key(partition, "users"), cursor, count=_SCANNED_IDS
                 )
@@ -165,31 +141,31 @@ class RedisStore:
                 return
 
     async def slices(self, partition: int, user_ids: Sequence[str], start: int, length: int) -> list[bytes]:
-        with _reaching(self._address):
+        with reaching(self._address):
             return list(await self._slices(self._user_keys(partition, user_ids), [start, start + length - 1]))
 
     async def due(self, partition: int, now_s: int, limit: int) -> list[str]:
-        with _reaching(self._address):
+        with reaching(self._address):
             found = await self._client.zrangebyscore(self._key(partition, "due"), 0, now_s, 0, limit)
         return [user_id.decode() for user_id in found]
 
     async def bring_forward(self, partition: int, due_s: Mapping[str, int]) -> None:
         keys = [self._key(partition, name) for name in ("users", "due")]
-        with _reaching(self._address):
+        with reaching(self._address):
             await self._bring_forward(keys, list(chain.from_iterable(due_s.items())))
 
     async def count_users(self, partition: int) -> int:
-        with _reaching(self._address):
+        with reaching(self._address):
             return int(await self._client.scard(self._key(partition, "users")))
 
     async def get(self, name: str) -> bytes:
-        with _reaching(self._address):
+        with reaching(self._address):
             return await self._client.get(self._key("shared", name)) or b""
 
     async def swap(self, name: str, expected: bytes, value: bytes, also: Mapping[str, bytes] = {}) -> bool:
         keys = [self._key("shared", each) for each in chain([name], also)]
-        with _reaching(self._address):
+        with reaching(self._address):
             return bool(await self._swap(keys, [expected, value, *also.values()]))
 
     async def close(self) -> None:
-        await self._client.aclose()
+        await self._closing.aclose()

@@ -16,6 +16,7 @@ from wayfold.schemas.rules import Rules
 from wayfold.stream_app.answers import NotFoundError
 from wayfold.stream_app.settings import Connection, NodeSettings, WorkerSettings
 from wayfold.stream_app.stores.base import UnavailableError
+from wayfold.stream_app.stores.rules import Values
 from wayfold.stream_app.web.access import Scope, admit
 from wayfold.stream_app.web.inputs import read_query
 from wayfold.stream_app.web.pages import add_pages
@@ -38,7 +39,7 @@ async def serve_site(
     listener: socket.socket,
     http: HttpSettings,
     connection: Connection,
-    rules: Rules,
+    rules: Rules | Values,
     settings: NodeSettings,
     worker: WorkerSettings = WorkerSettings(),  # noqa: B008
     tasks: Sequence[SiteTask] = (),

@@ -29,6 +29,7 @@ from wayfold.stream_app.log.embedded import EmbeddedLog
 from wayfold.stream_app.log.kafka_feed import KafkaFeed
 from wayfold.stream_app.log.kafka_log import KafkaLog
 from wayfold.stream_app.settings import Connection, NodeSettings, WorkerSettings
+from wayfold.stream_app.stores.rules import Values, change_rules, rules_of, values_of
 from wayfold.stream_app.worker.node import Job, Node
 from wayfold.stream_app.worker.ticker import index_users, tick
 from wayfold.stream_app.worker.traccar import traccar_reader
@@ -96,6 +97,8 @@ def _build_app(node: Node, http: Http | None, tasks: Sequence[Task]) -> tuple[An
         app.timer(interval_s, name=what, traced=False)(once)
 
     every(1, node.check_model, "the check for a new model")
+    every(1, node.check_rules, "the check for new settings")
+    every(2, node.check_writes, "the check that writes work")
     every(1, node.acknowledge, "the report of offsets")
     every(5, node.check_servers, "the check of the servers")
     for task in (_follow_erasures, index_users, tick, *tasks):
@@ -123,7 +126,7 @@ async def _follow_erasures(node: Node) -> None:
 
 async def serve_node(
     connection: Connection,
-    rules: Rules,
+    rules: Rules | Values,
     settings: NodeSettings,
     worker: WorkerSettings = WorkerSettings(),  # noqa: B008
     http: Http | None = None,
@@ -131,9 +134,11 @@ async def serve_node(
 ) -> None:
     """Run a node until `Node.stop`, or until it is cancelled.
 
+    `rules` are stored for all nodes: all of the engine's settings, or just some by name.
     Each of `tasks` runs beside the agents, again if it raises `UnavailableError`. Other errors end the node.
     """
-    Engine(rules)  # refuses bad rules now, not at the first assignment
+    given = values_of(rules) if isinstance(rules, Rules) else rules
+    Engine(rules_of(given))  # refuses bad rules before any server is asked
     async with connect(connection, create=True) as client, AsyncExitStack() as stack:
         feed: Feed
         if isinstance(client.log, EmbeddedLog):
@@ -141,10 +146,11 @@ async def serve_node(
             stack.enter_context(client.log.lock())
         else:
             assert isinstance(client.log, KafkaLog)
+            await client.log.ask(client.log.admin.prepare_topics, True)
             feed = KafkaFeed(client.log, worker.session_timeout_s)
             if worker.traccar_topic:
                 tasks = [*tasks, traccar_reader(client.log, worker)]
-        node = Node(client, feed, rules, settings, worker.output_format == "json")
+        node = Node(client, feed, await change_rules(client.store, given), settings, worker)
         app, jobs = _build_app(node, http, tasks)
         stack.push_async_callback(_stop_app, app)
         stack.push_async_callback(node.leave)

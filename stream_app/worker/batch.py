@@ -1,7 +1,8 @@
 """One batch of a partition's records: sorted into what the engine takes and what it does not."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import compress
 from typing import Any
 
@@ -10,19 +11,32 @@ import msgspec
 from wayfold.core.engine.engine import Outcome
 from wayfold.core.events import Rejection
 from wayfold.schemas.errors import Reason, RejectionError
-from wayfold.schemas.events import MAX_RECORD_BYTES, Control, Event, decode_record
+from wayfold.schemas.events import MAX_RECORD_BYTES, Control, Event
 from wayfold.schemas.outputs import Rejected
 from wayfold.schemas.topics import USER_TOPICS, Topic
-from wayfold.stream_app.log.base import Messages, Record, is_backfill, moved_headers, origin_ms
+from wayfold.stream_app.log.base import (
+    FORWARDED_FROM,
+    REVISION,
+    Headers,
+    Messages,
+    Record,
+    is_backfill,
+    moved_headers,
+    origin_ms,
+)
 from wayfold.stream_app.log.erasures import Erasures
+from wayfold.stream_app.log.framing import Registry, decode_value
 
 _MAX_KEY_BYTES = 1024
+_ORIGINAL = re.compile(rb"(.*):(\d{1,4}):(\d{1,18})")
 
 
 class Batch:
     """`decoded`, `sources` and `user_ids` are parallel, and hold what is left for the engine."""
 
-    def __init__(self, records: Sequence[Record], partition: int) -> None:
+    def __init__(
+        self, records: Sequence[Record], partition: int, log_id: str, registry: Registry | None = None
+    ) -> None:
         self.records = records
         self.partition = partition
         self.decoded: list[Event | Control] = []
@@ -30,10 +44,12 @@ class Batch:
         self.rejections: list[Rejection] = []
         self.erased_ms: dict[str, int] = {}
         self.tally = Counter(records=len(records))
+        self.forwarded: dict[int, int] = {}  # see `Head`
+        self._log_id = log_id.encode()
         self._forwards: dict[int, list[tuple[str, Record]]] = defaultdict(list)
         for record in records:
             try:
-                self.decoded.append(decode_record(record.value))
+                self.decoded.append(decode_value(record.value, registry))
                 self.sources.append(record)
             except RejectionError as error:
                 self.rejections.append(Rejection(record.offset, error.reason, error.detail))
@@ -44,6 +60,24 @@ class Batch:
         self.user_ids = list(compress(self.user_ids, kept))
         self.decoded = list(compress(self.decoded, kept))
         self.sources = list(compress(self.sources, kept))
+
+    def drop_repeated_copies(self, forwarded: Mapping[int, int]) -> None:
+        """A partition that goes over its records again also forwards them again, in the same order."""
+        self.forwarded = dict(forwarded)
+
+        def is_new(_user_id: str, _: Event | Control, record: Record) -> bool:
+            place = _ORIGINAL.fullmatch(dict(record.headers).get(FORWARDED_FROM) or b"")
+            if not place or place[1] != self._log_id:
+                return True
+            partition, offset = int(place[2]), int(place[3])
+            if offset <= self.forwarded.get(partition, -1):
+                self.tally["dropped:forwarded_again"] += 1
+                return False
+            self.forwarded[partition] = offset
+            return True
+
+        if any(record.headers for record in self.sources):
+            self._keep(is_new)
 
     def forward(self, owners: dict[str, int], erasures: Erasures) -> None:
         """Set aside the records of these users, who belong to other partitions."""
@@ -91,13 +125,14 @@ class Batch:
         tally.update(outcome.tally if outcome else {})
         return tally
 
-    def outputs(self, outcome: Outcome | None, as_json: bool) -> Iterator[Messages]:
+    def outputs(self, outcome: Outcome | None, as_json: bool, revision: int = 0) -> Iterator[Messages]:
         encode = msgspec.json.encode if as_json else msgspec.msgpack.encode
         if outcome and not is_backfill(self.records[0]):
             for topic, user_ids, values in user_outputs(outcome):
                 if as_json:
                     values = [encode(msgspec.msgpack.decode(value)) for value in values]
-                yield Messages(topic, self.partition, list(map(str.encode, user_ids)), values)
+                headers = [[(REVISION, b"%d" % revision)]] * len(values) if revision else None
+                yield Messages(topic, self.partition, list(map(str.encode, user_ids)), values, headers)
         if rejections := sorted([*self.rejections, *(outcome.rejections if outcome else ())]):
             keyed = list(self._rejected(rejections))
             yield Messages(
@@ -109,8 +144,12 @@ class Batch:
                 owner,
                 [user_id.encode() for user_id, _ in moved],
                 [record.value or b"" for _, record in moved],
-                [moved_headers(record) for _, record in moved],
+                [self._headers_of_copy(record) for _, record in moved],
             )
+
+    def _headers_of_copy(self, record: Record) -> Headers:
+        place = b"%s:%d:%d" % (self._log_id, self.partition, record.offset)
+        return [*moved_headers(record), (FORWARDED_FROM, place)]
 
     def _rejected(self, rejections: list[Rejection]) -> Iterator[tuple[bytes | None, Rejected]]:
         records = {record.offset: record for record in self.records}

@@ -48,15 +48,19 @@ async def _erase_again(client: Client, lease: Lease) -> int:
 async def recover(client: Client) -> list[str]:
     """Point the store at what the log still holds, and erase again whoever a backup brought back."""
     stored = await _stopped_layout(client)
-    is_new_log = stored.log_id != client.layout.log_id
+    is_new_log = not stored.has_log_of(client.layout)
     bounds = await client.log.bounds(client.layout.partitions)
     await client.load_erasures()
     report = []
-    for partition in range(max(stored.partitions, stored.moving_to, len(bounds))):
+    numbers = range(max(stored.partitions, stored.moving_to, len(bounds)))
+    for partition in numbers:
         held = bounds[partition] if partition < len(bounds) else range(0)
         offset = (await read_head(client.store, partition)).offset
         if is_new_log or offset > held.stop:
             action = "reads the log from its start"
+            for other in numbers:  # its offsets will come again, and are then no repeats
+                if partition in (await read_head(client.store, other)).forwarded:
+                    await (await Lease.claim(client.store, other, "")).commit(forwarded={})
         elif offset < held.start:
             action = f"skips {held.start - offset:,} records that Kafka no longer holds"
         else:
@@ -74,13 +78,13 @@ async def repartition(client: Client, partitions: int) -> int:
     """Grow the topics, move each user to their new partition, and return how many moved."""
     assert isinstance(client.log, KafkaLog)
     stored = await _stopped_layout(client)
-    if stored.log_id != client.layout.log_id:
+    if not stored.has_log_of(client.layout):
         raise WayfoldError("the events topic was made anew: run `wayfold recover` first")
     if partitions < client.layout.partitions:
         raise WayfoldError(
             f"the topic has {client.layout.partitions} partitions, and Kafka cannot remove any"
         )
-    if stored == client.layout and partitions != stored.partitions:
+    if not stored.moving_to and partitions != stored.partitions == client.layout.partitions:
         lag = sum(status.lag or 0 for status in await client.status())
         if lag:
             raise WayfoldError(
@@ -102,5 +106,5 @@ async def repartition(client: Client, partitions: int) -> int:
                 await leases[target].commit(_changes(users))
                 await source.commit(_changes((user_id,) for user_id, _ in users))
                 moved += len(users)
-    await write_layout(client.store, Layout(log_id=stored.log_id, partitions=partitions))
+    await write_layout(client.store, replace(stored, partitions=partitions, moving_to=0))
     return moved

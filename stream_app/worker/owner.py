@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 import traceback
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,10 +16,13 @@ from wayfold.core.model import Model
 from wayfold.schemas.rules import Rules
 from wayfold.stream_app.log.base import Log, Record, is_backfill
 from wayfold.stream_app.log.erasures import Erasures
+from wayfold.stream_app.log.framing import Registry
 from wayfold.stream_app.stores.base import NO_CHANGES, PAGE_USERS
 from wayfold.stream_app.stores.heads import Lease
-from wayfold.stream_app.stores.layout import partition_of
+from wayfold.stream_app.stores.layout import Layout, partition_of
 from wayfold.stream_app.worker.batch import Batch
+from wayfold.stream_app.worker.health import Troubles
+from wayfold.stream_app.worker.repeats import NO_REPEATS, Repeats
 from wayfold.stream_app.worker.scheduler import Turns
 
 KEPT_MODEL_CHANGES = 64
@@ -32,26 +36,39 @@ class Shared:
 
     log: Log
     erasures: Erasures
-    rules: Rules
-    partitions: int
+    rules: Rules  # the stored ones, which each owner takes up between batches
+    layout: Layout
     as_json: bool
-    model: Model  # the current one, which each owner takes up between batches
+    model: Model  # the current one, likewise
     cache_bytes: int  # for each owner
     erase_shared: Callable[[Mapping[str, int]], Awaitable[None]]
+    registry: Registry | None = None
+    troubles: Troubles = field(default_factory=Troubles)
     turns: Turns = field(default_factory=Turns)
 
 
 class Owner:
     """If any call raises, the cache may be ahead of the store: drop the owner and claim again."""
 
-    def __init__(self, shared: Shared, lease: Lease, model: Model, keep_model_until: int = 0) -> None:
+    def __init__(self, shared: Shared, lease: Lease, repeats: Repeats = NO_REPEATS) -> None:
         self.lease = lease
-        self.engine = Engine(shared.rules, model)
+        self.rules = shared.rules
+        self.engine = Engine(shared.rules, shared.model)
         self._shared = shared
-        self._keep_model_until = keep_model_until
+        self._repeats = repeats
 
     async def process(self, records: Sequence[Record], end: int) -> None:
         """Take the partition to offset `end`, through these records."""
+        if self.rules is not self._shared.rules:
+            self.rules = self._shared.rules
+            self.engine = Engine(self.rules, self.engine.model)
+        for change in self._repeats.changes_within(self.lease.head.offset, end):
+            before = bisect_left(records, change, key=lambda record: record.offset)
+            await self._process_with_one_model(records[:before], change)
+            records = records[before:]
+        await self._process_with_one_model(records, end)
+
+    async def _process_with_one_model(self, records: Sequence[Record], end: int) -> None:
         await self._take_up_model()
         if any(record.headers for record in records):
             *runs, records = (list(run) for _, run in groupby(records, is_backfill))
@@ -76,8 +93,11 @@ class Owner:
 
     async def _prepare(self, records: Sequence[Record]) -> Batch:
         shared = self._shared
+        if shared.registry:
+            await shared.registry.fetch(record.value for record in records)
         async with shared.turns:
-            batch = Batch(records, self.lease.partition)
+            batch = Batch(records, self.lease.partition, shared.layout.log_id, shared.registry)
+            batch.drop_repeated_copies(self.lease.head.forwarded)
             missing = self.engine.missing(batch.user_ids)
         foreign: dict[str, int] = {}
         for start in range(0, len(missing), PAGE_USERS):
@@ -91,7 +111,9 @@ class Owner:
         """Cache those who belong to this partition, and return the others with their partitions."""
         stored = dict(zip(user_ids, await self.lease.load(user_ids), strict=True))
         # Only users who belong here are ever stored or cached here, so only new ones need hashing.
-        owners = ((user, partition_of(user, self._shared.partitions)) for user in stored if not stored[user])
+        owners = (
+            (user, partition_of(user, self._shared.layout.partitions)) for user in stored if not stored[user]
+        )
         foreign = {user: owner for user, owner in owners if owner != self.lease.partition}
         ours = [user for user in stored if user not in foreign]
         self.engine.load(ours, [stored[user] for user in ours])
@@ -99,7 +121,7 @@ class Owner:
 
     async def _run_engine(self, batch: Batch) -> Outcome | None:
         """None if the engine raised, which also empties the cache."""
-        turns, zone = self._shared.turns, self._shared.rules.timezone
+        turns, zone = self._shared.turns, self.rules.timezone
         try:
             async with turns:
                 offsets = [record.offset for record in batch.sources]
@@ -110,7 +132,7 @@ class Owner:
         except MemoryError:
             raise
         except Exception as error:
-            self.engine = Engine(self._shared.rules, self.engine.model)
+            self.engine = Engine(self.rules, self.engine.model)
             batch.blame_engine(error)
             if len(batch.records) == 1:
                 place = batch.records[0].offset, batch.partition, type(error).__name__
@@ -122,11 +144,13 @@ class Owner:
 
     async def _publish(self, batch: Batch, outcome: Outcome | None) -> None:
         log, erasures = self._shared.log, self._shared.erasures
-        outputs = [messages for messages in batch.outputs(outcome, self._shared.as_json) if messages.keys]
-        if len(outputs) == 1:  # the usual case needs no task
-            await log.append(outputs[0])
-        else:
-            await asyncio.gather(*map(log.append, outputs))
+        revision = self._repeats.revision_at(batch.records[0].offset)
+        outputs = [each for each in batch.outputs(outcome, self._shared.as_json, revision) if each.keys]
+        with self._shared.troubles.waiting("the log takes no writes"):
+            if len(outputs) == 1:  # the usual case needs no task
+                await log.append(outputs[0])
+            else:
+                await asyncio.gather(*map(log.append, outputs))
         if batch.erased_ms:
             await self._shared.erase_shared(batch.erased_ms)
         if batch.erased_ms and (news := erasures.news(batch.erased_ms)).keys:
@@ -139,12 +163,19 @@ class Owner:
         counters.update(batch.count(outcome))
         now_s = time.time()
         changes = outcome.changes if outcome else NO_CHANGES
-        await self.lease.commit(changes, offset=end, counters=dict(counters), progress_s=now_s, seen_s=now_s)
+        await self.lease.commit(
+            changes,
+            offset=end,
+            counters=dict(counters),
+            forwarded=batch.forwarded,
+            progress_s=now_s,
+            seen_s=now_s,
+        )
 
     async def _take_up_model(self) -> None:
         """Commit a model's first offset before using it, so that a retry gives the same outputs."""
         head = self.lease.head
-        model = self._shared.model if head.offset >= self._keep_model_until else self.engine.model
+        model = self._repeats.model_at(head.offset) or self._shared.model
         if not head.models or head.models[-1][1] != model.version:
             models = (*head.models, (head.offset, model.version))
             kept = models[-KEPT_MODEL_CHANGES:]

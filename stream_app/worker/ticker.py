@@ -28,15 +28,17 @@ async def tick(node: Node) -> None:
 
 async def index_users(node: Node) -> None:
     """Enter a partition's users in the index once: after an upgrade, a repartition or a new idle limit."""
-    store, idle_s = node.client.store, idle_seconds(node.rules)
-    wanted = f"{node.client.layout.partitions} partitions, idle after {idle_s} s".encode()
-    done: set[int] = set()
+    store = node.client.store
+    done: dict[int, int] = {}
     while True:
-        for partition in node.owners.keys() - done:
+        for partition, owner in list(node.owners.items()):
+            if done.get(partition) == (idle_s := idle_seconds(owner.rules)):
+                continue
             name = f"indexed:{partition}"
+            wanted = f"{node.client.layout.partitions} partitions, idle after {idle_s} s".encode()
             if (found := await store.get(name)) != wanted:
                 async for page in due_times(store, partition, idle_s):
                     await store.bring_forward(partition, page)
                 await store.swap(name, found, wanted)
-            done.add(partition)
+            done[partition] = idle_s
         await asyncio.sleep(INTERVAL_S)

@@ -16,6 +16,7 @@ from wayfold.stream_app.log.erasures import Erasures
 from wayfold.stream_app.settings import Connection
 from wayfold.stream_app.stores import open_store
 from wayfold.stream_app.stores.heads import Lease
+from wayfold.stream_app.stores.layout import Layout
 from wayfold.stream_app.worker.owner import Owner, Shared
 
 NOW_MS = 1_700_000_000_000
@@ -58,10 +59,19 @@ async def process(folder, rows, as_json):
         for offset, (key, value, each) in enumerate(rows)
     ]
     async with open_store(Connection(str(folder)), create=True) as store:
-        shared = Shared(SimpleNamespace(append=append), Erasures(), Rules(), 2, as_json, PRIOR, 1 << 20, None)
+        shared = Shared(
+            SimpleNamespace(append=append),
+            Erasures(),
+            Rules(),
+            Layout(log_id="log", partitions=2),
+            as_json,
+            PRIOR,
+            1 << 20,
+            None,
+        )
         lease = await Lease.claim(store, 0, "me")
         await lease.commit(counters={})
-        await Owner(shared, lease, PRIOR).process(records, len(records))
+        await Owner(shared, lease).process(records, len(records))
     return lease.head.counters, [topic for topic, _ in sent]
 
 

@@ -1,14 +1,33 @@
 """SASL, TLS and passwords, against a real broker and a real Redis."""
 
+import asyncio
+import json
 import subprocess
+import time
+from base64 import urlsafe_b64encode
+from contextlib import closing
 
 import pytest
+from aiohttp import encode_basic_auth, web
+from aiohttp.test_utils import TestServer
+from kafka import KafkaAdminClient
+from kafka.admin import (
+    ACL,
+    ACLOperation,
+    ACLPermissionType,
+    ACLResourcePatternType,
+    ConfigResource,
+    ResourcePattern,
+    ResourceType,
+    ScramMechanism,
+    UserScramCredentialUpsertion,
+)
 
 from deploy.services import Kafka, Redis, free_port
 from tests.live import check_ins, feed, outputs, running
 from wayfold.schemas.errors import WayfoldError
 from wayfold.schemas.topics import Topic
-from wayfold.stream_app.client import open_log
+from wayfold.stream_app.client import open_log, submit
 from wayfold.stream_app.settings import Connection, KafkaSettings, RedisSettings, Servers
 from wayfold.stream_app.stores import open_store
 
@@ -32,20 +51,23 @@ def pem(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def broker(tmp_path_factory, pem):
-    from kafka import KafkaAdminClient
-    from kafka.admin import ScramMechanism, UserScramCredentialUpsertion
-
     module = "org.apache.kafka.common.security"
-    plain = f'{module}.plain.PlainLoginModule required user_ann="{SECRET}";'
+    plain = f'{module}.plain.PlainLoginModule required user_ann="{SECRET}" user_bob="{SECRET}";'
     properties = {
         "ssl.keystore.type": "PEM",
         "ssl.keystore.location": pem["both"],
         "ssl.truststore.type": "PEM",
         "ssl.truststore.location": pem["cert"],
         "listener.name.mutual.ssl.client.auth": "required",
-        "listener.name.login.sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-512",
+        "listener.name.login.sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-512,OAUTHBEARER",
         "listener.name.login.plain.sasl.jaas.config": plain,
         "listener.name.login.scram-sha-512.sasl.jaas.config": f"{module}.scram.ScramLoginModule required;",
+        # Kafka's own validator of unsigned tokens checks their subject, life and scope.
+        "listener.name.login.oauthbearer.sasl.jaas.config": f"{module}.oauthbearer.OAuthBearerLoginModule "
+        'required unsecuredLoginStringClaim_sub="broker" unsecuredValidatorRequiredScope="kafka";',
+        "listener.name.login.oauthbearer.connections.max.reauth.ms": 3_600_000,  # so tokens' ends count
+        "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+        "super.users": "User:ANONYMOUS;User:ann;User:CN=test",
     }
     listeners = {"LOGIN": "SASL_SSL", "MUTUAL": "SSL"}
     with Kafka(tmp_path_factory.mktemp("secure"), 256, listeners, properties) as server:
@@ -84,6 +106,70 @@ async def test_a_worker_runs_over_tls(way, login, broker, pem, secure_redis, pre
         )
     async with running(Connection(servers=Servers(prefix, settings, secure_redis))) as node:
         await feed(node.client, check_ins("ann", 2))
+        assert len(await outputs(node.client, Topic.PREDICTIONS)) == 2
+
+
+async def test_a_worker_outlives_its_oauth_tokens(login, servers):
+    given = []
+
+    async def grant(request):
+        form = await request.post()
+        if request.headers["Authorization"] != encode_basic_auth("ann", SECRET):
+            return web.json_response({"error": "invalid_client"}, status=401)
+        assert form["grant_type"] == "client_credentials"
+        given.append(claims := {"sub": "ann", "exp": time.time() + 3, "scope": form["scope"]})
+        parts = (
+            urlsafe_b64encode(json.dumps(part).encode()).strip(b"=") for part in ({"alg": "none"}, claims)
+        )
+        return web.json_response({"access_token": f"{b'.'.join(parts).decode()}.", "expires_in": "3"})
+
+    (app := web.Application()).router.add_post("/token", grant)
+    async with TestServer(app) as provider:
+        settings = login._replace(kafka_oauth_url=str(provider.make_url("/token")), kafka_oauth_scope="kafka")
+        async with running(Connection(servers=servers._replace(broker=settings))) as node:
+            await feed(node.client, check_ins("ann", 1))
+            await asyncio.sleep(given[-1]["exp"] - time.time())
+            await feed(node.client, check_ins("ann", 1, first=1))
+        with pytest.raises(WayfoldError, match=r"cannot get a token.*401"):
+            async with open_log(Connection(servers=Servers(broker=settings._replace(kafka_password="no")))):
+                pass
+
+
+async def test_the_rights_that_the_docs_list_suffice_and_fewer_are_explained(broker, login, servers):
+    bob = Connection(servers=servers._replace(broker=login._replace(kafka_username="bob")))
+    events = f"{servers.prefix}.events"
+
+    async def grant(kind, name, *operations):
+        pattern = ResourcePattern(kind, name, ACLResourcePatternType.PREFIXED)
+        allowed = [
+            ACL("User:bob", "*", ACLOperation[each], ACLPermissionType.ALLOW, pattern) for each in operations
+        ]
+        admin.create_acls(allowed)
+        await asyncio.sleep(0.5)
+
+    async def refusal():
+        with pytest.raises(WayfoldError) as raised:
+            async with running(bob):
+                pass
+        return str(raised.value)
+
+    async with open_log(Connection(servers=servers._replace(broker=login))):
+        pass
+    with closing(KafkaAdminClient(bootstrap_servers=broker.address)) as admin:
+        await grant(ResourceType.TOPIC, events, "WRITE")
+        async with open_log(bob) as log:
+            await submit(log, 1, check_ins("ann", 1))
+        admin.alter_configs([ConfigResource("TOPIC", events, {"cleanup.policy": "compact"})])
+        await grant(ResourceType.TOPIC, servers.prefix, "READ", "WRITE")
+        await grant(ResourceType.GROUP, servers.prefix, "READ")
+        assert "kafka-acls.sh" in await refusal()
+        await grant(ResourceType.TOPIC, servers.prefix, "DESCRIBE_CONFIGS")
+        assert f"--topic {events} --add-config cleanup.policy=delete" in await refusal()
+        admin.alter_configs([ConfigResource("TOPIC", events, {"cleanup.policy": "delete"})])
+        await asyncio.sleep(0.5)
+    async with running(bob) as node:
+        await feed(node.client, check_ins("ann", 1, first=1))
+        await node.check_writes()
         assert len(await outputs(node.client, Topic.PREDICTIONS)) == 2
 
 
