@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Mapping, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, Mapping, Sequence
 from contextlib import aclosing, asynccontextmanager, suppress
 from functools import lru_cache
 from typing import NamedTuple
@@ -80,6 +80,10 @@ class Client:
         self.tokens = Tokens(store)
         self.refusals = Refusals(store)
         self.erasures = Erasures()
+        self.simulated_clock: Callable[[], int] | None = None
+
+    def now_s(self) -> int:
+        return self.simulated_clock() if self.simulated_clock else int(time.time())
 
     async def load_erasures(self) -> None:
         async for records in self.log.read(Topic.ERASURES):

@@ -113,15 +113,10 @@ def demo(for_s: float | None, users: int, seed: int, browser: bool, http: HttpSe
         with TemporaryDirectory(prefix="wayfold-demo-") as folder:
             connection, city = Connection(data_dir=folder), Demo(users, seed, click.echo)
             refreshing = partial(keep_model_fresh, connection, RefreshOptions(), _DEMO_REFRESH_S)
-            tasks: list[SiteTask] = [
-                open_dashboard,
-                _narrate,
-                city.show_predictions,
-                city.show_habits,
-                city.feed,
-                refreshing,
-            ]
-            await serve_site(listener, http, connection, Rules(), NodeSettings(), tasks=tasks, simulated=True)
+            tasks: list[SiteTask] = [open_dashboard, _narrate, *city.tasks, refreshing]
+            await serve_site(
+                listener, http, connection, Rules(), NodeSettings(), tasks=tasks, simulated=city.now_s
+            )
 
     run_node(run())
 

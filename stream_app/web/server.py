@@ -43,13 +43,13 @@ async def serve_site(
     settings: NodeSettings,
     worker: WorkerSettings = WorkerSettings(),  # noqa: B008
     tasks: Sequence[SiteTask] = (),
-    simulated: bool = False,
+    simulated: Callable[[], int] | None = None,
 ) -> None:
     """`serve_node`, with the API and the dashboard on `listener`."""
     sites: list[Site] = []
 
     def set_up(app: web.Application, node: Node) -> None:
-        sites.append(site := Site(node, http, simulated))
+        sites.append(site := Site(node, http))
         node.ended.add_done_callback(lambda _: site.close())
         for route in ROUTES:
             # By default aiohttp matches no id that holds a brace.
@@ -68,7 +68,7 @@ async def serve_site(
 
     all_tasks = [on_node(task) for task in (Site.warm_up, _watch_the_cluster, _share_figures, *tasks)]
     with listener:
-        await serve_node(connection, rules, settings, worker, Http(set_up, listener), all_tasks)
+        await serve_node(connection, rules, settings, worker, Http(set_up, listener), all_tasks, simulated)
 
 
 async def _watch_the_cluster(site: Site) -> None:

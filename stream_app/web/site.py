@@ -1,7 +1,6 @@
 """What the handlers of one node share."""
 
 import asyncio
-import time
 from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
@@ -26,11 +25,11 @@ Result = TypeVar("Result")
 
 
 class Site:
-    def __init__(self, node: Node, settings: HttpSettings, simulated: bool) -> None:
+    def __init__(self, node: Node, settings: HttpSettings) -> None:
         self.node = node
         self.client = node.client
         self.settings = settings
-        self.simulated = simulated
+        self.simulated = node.client.simulated_clock is not None
         self.monitor = Monitor(node)
         self.metrics = Metrics(node, self.monitor)
         self.subscriptions = Subscriptions(node)
@@ -83,7 +82,7 @@ class Site:
             record = await self.client.read_user(user_id)
         if record is None:
             raise NotFoundError("nothing is stored for this user")
-        return Subject(user_id, record, self.node.model, int(time.time()))
+        return Subject(user_id, record, self.node.model, self.client.now_s())
 
     def close(self) -> None:
         self.subscriptions.close()

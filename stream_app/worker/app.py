@@ -131,6 +131,7 @@ async def serve_node(
     worker: WorkerSettings = WorkerSettings(),  # noqa: B008
     http: Http | None = None,
     tasks: Sequence[Task] = (),
+    simulated_clock: Callable[[], int] | None = None,
 ) -> None:
     """Run a node until `Node.stop`, or until it is cancelled.
 
@@ -140,6 +141,7 @@ async def serve_node(
     given = values_of(rules) if isinstance(rules, Rules) else rules
     Engine(rules_of(given))  # refuses bad rules before any server is asked
     async with connect(connection, create=True) as client, AsyncExitStack() as stack:
+        client.simulated_clock = simulated_clock
         feed: Feed
         if isinstance(client.log, EmbeddedLog):
             feed = client.log

@@ -73,6 +73,7 @@ class Node:
             0,
             client.erase_shared,
             Registry(worker.registry) if worker.registry.schema_registry else None,
+            client.simulated_clock is not None,
         )
         self._troubles = self._shared.troubles
         self._progress = ProgressBook(feed, client.layout.log_id, client.models)

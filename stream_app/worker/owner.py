@@ -43,6 +43,7 @@ class Shared:
     cache_bytes: int  # for each owner
     erase_shared: Callable[[Mapping[str, int]], Awaitable[None]]
     registry: Registry | None = None
+    event_clock: bool = False  # for a simulation, whose events carry the present time
     troubles: Troubles = field(default_factory=Troubles)
     turns: Turns = field(default_factory=Turns)
 
@@ -53,15 +54,18 @@ class Owner:
     def __init__(self, shared: Shared, lease: Lease, repeats: Repeats = NO_REPEATS) -> None:
         self.lease = lease
         self.rules = shared.rules
-        self.engine = Engine(shared.rules, shared.model)
         self._shared = shared
         self._repeats = repeats
+        self.engine = self._new_engine(shared.model)
+
+    def _new_engine(self, model: Model) -> Engine:
+        return Engine(self.rules, model, event_clock=self._shared.event_clock)
 
     async def process(self, records: Sequence[Record], end: int) -> None:
         """Take the partition to offset `end`, through these records."""
         if self.rules is not self._shared.rules:
             self.rules = self._shared.rules
-            self.engine = Engine(self.rules, self.engine.model)
+            self.engine = self._new_engine(self.engine.model)
         for change in self._repeats.changes_within(self.lease.head.offset, end):
             before = bisect_left(records, change, key=lambda record: record.offset)
             await self._process_with_one_model(records[:before], change)
@@ -132,7 +136,7 @@ class Owner:
         except MemoryError:
             raise
         except Exception as error:
-            self.engine = Engine(self.rules, self.engine.model)
+            self.engine = self._new_engine(self.engine.model)
             batch.blame_engine(error)
             if len(batch.records) == 1:
                 place = batch.records[0].offset, batch.partition, type(error).__name__

@@ -20,7 +20,7 @@ async def tick(node: Node) -> None:
         for partition, owner in list(node.owners.items()):
             if owner.lease.head.offset < ticked_to.get(partition, 0) or node.has_lag(partition):
                 continue
-            now_s = int(time.time())
+            now_s = node.client.now_s()
             if due := await node.client.store.due(partition, now_s, _MAX_TICKS):
                 ticked_to |= await node.client.submit(Control("tick", user, time_s=now_s) for user in due)
         ticked_to = {partition: end for partition, end in ticked_to.items() if partition in node.owners}

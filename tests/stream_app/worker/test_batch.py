@@ -2,6 +2,7 @@
 
 import asyncio
 from types import SimpleNamespace
+from unittest.mock import AsyncMock
 
 import msgpack
 import pytest
@@ -67,7 +68,7 @@ async def process(folder, rows, as_json):
             as_json,
             PRIOR,
             1 << 20,
-            None,
+            AsyncMock(),
         )
         lease = await Lease.claim(store, 0, "me")
         await lease.commit(counters={})
