@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import msgpack
@@ -12,9 +13,10 @@ from wayfold.stream_app.log.erasures import digest
 from wayfold.stream_app.stores.database import Database
 
 KEPT_RECORDS = 100_000  # of each topic
-KEPT_DAYS = 7
-_AGEING_TOPICS = (Topic.PREDICTIONS, Topic.PRESENCE)  # each of their records says where someone was
+# The first two say where someone was. No record outlasts an idle user, who by default is kept for a year.
+KEPT_DAYS = {Topic.PREDICTIONS: 7, Topic.PRESENCE: 7, Topic.ALERTS: 365, Topic.REJECTED: 365}
 _PAGE_RECORDS = 1000
+_FIRST_SINCE = "SELECT offset, timestamp FROM outputs WHERE topic = ? AND timestamp >= ? ORDER BY 1 LIMIT 1"
 
 
 class Row(NamedTuple):
@@ -38,6 +40,12 @@ def _held(connection: sqlite3.Connection, topic: Topic) -> range:
 def _hold(connection: sqlite3.Connection, topic: Topic, start: int, stop: int) -> None:
     connection.execute("DELETE FROM outputs WHERE topic = ? AND offset < ?", [topic.value, start])
     connection.execute("REPLACE INTO shared VALUES (?, ?)", [f"held:{topic}", msgpack.packb([start, stop])])
+
+
+def _trim(topic: Topic, oldest_ms: int, connection: sqlite3.Connection) -> None:
+    stop = _held(connection, topic).stop
+    kept = connection.execute(_FIRST_SINCE, [topic.value, oldest_ms]).fetchone()
+    _hold(connection, topic, kept[0] if kept else stop, stop)
 
 
 class EmbeddedOutputs:
@@ -76,20 +84,12 @@ class EmbeddedOutputs:
         return await self._database.write(add)
 
     async def expire(self, now_ms: int) -> None:
-        oldest_ms = now_ms - KEPT_DAYS * 86_400_000
-        first = (
-            "SELECT offset, timestamp FROM outputs WHERE topic = ? AND timestamp >= ? ORDER BY offset LIMIT 1"
-        )
-
-        def trim(connection: sqlite3.Connection) -> None:
-            for topic in _AGEING_TOPICS:
-                stop = _held(connection, topic).stop
-                kept = connection.execute(first, [topic.value, oldest_ms]).fetchone()
-                _hold(connection, topic, kept[0] if kept else stop, stop)
-
-        oldest = (row for topic in _AGEING_TOPICS for row in self._database.read(first, topic.value, 0))
-        if any(timestamp < oldest_ms for _, timestamp in oldest):
-            await self._database.write(trim)
+        for topic, days in KEPT_DAYS.items():
+            oldest_ms = now_ms - days * 86_400_000
+            if any(
+                timestamp < oldest_ms for _, timestamp in self._database.read(_FIRST_SINCE, topic.value, 0)
+            ):
+                await self._database.write(partial(_trim, topic, oldest_ms))
 
     async def forget(self, digests: set[bytes | None]) -> None:
         """Nothing here is ever replayed, so an erasure need not be kept: the user's outputs go instead."""

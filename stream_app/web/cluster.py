@@ -29,6 +29,16 @@ class Partition(Struct):
     users: int
 
 
+class PresenceAccuracy(Struct):
+    """Counts of the stays and trips that have ended, and of those that were foreseen."""
+
+    departures_scored: int
+    departures_within_interval: int
+    departures_within_15_min: int
+    trips_scored: int
+    destination_hits: int
+
+
 class IntentShare(Struct):
     name: str
     share: float
@@ -56,6 +66,7 @@ class Overview(Struct):
     rejected: dict[str, int]
     accuracy: dict[str, Accuracy]
     rolling_accuracy: Accuracy
+    presence_accuracy: PresenceAccuracy
     history: list[Reading]
 
 
@@ -117,6 +128,7 @@ async def get_overview(site: Site, request: web.Request) -> Overview:
             for model in counts_under("scored", counters)
         },
         rolling_accuracy=monitor.rolling_accuracy(),
+        presence_accuracy=PresenceAccuracy(*(counters[name] for name in PresenceAccuracy.__struct_fields__)),
         history=list(monitor.history),
     )
 

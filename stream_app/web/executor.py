@@ -17,6 +17,7 @@ from numba.core import event
 
 from wayfold.schemas.errors import WayfoldError
 from wayfold.stream_app.children import run_in_child
+from wayfold.stream_app.stores.base import UnavailableError
 
 Result = TypeVar("Result")
 
@@ -54,19 +55,24 @@ class ReadExecutor:
     def __init__(self) -> None:
         self._thread = ThreadPoolExecutor(1, "answers")
         self._child: asyncio.Task[None] | None = None
+        self._is_closed = False
 
     async def run(self, work: Callable[[], Result], patience_s: float | None = None) -> Result:
         """`work` must pickle. Raises `TimeoutError` if it is still being compiled after `patience_s`."""
-        in_thread = partial(asyncio.get_running_loop().run_in_executor, self._thread)
         has_compiled = False
         while True:
             with suppress(_NotCachedError):
-                return await in_thread(_from_cache, work)
+                return await self._in_thread(partial(_from_cache, work))
             if has_compiled:  # the cache cannot be shared
-                return await in_thread(work)
+                return await self._in_thread(work)
             if self._child is None or self._child.done():
                 self._child, has_compiled = asyncio.create_task(_compile_in_child(work)), True
             await asyncio.wait_for(asyncio.shield(self._child), patience_s)
+
+    async def _in_thread(self, work: Callable[[], Result]) -> Result:
+        if self._is_closed:
+            raise UnavailableError("stopping")
+        return await asyncio.get_running_loop().run_in_executor(self._thread, work)
 
     async def run_quick(self, work: Callable[[], Result], patience_s: float) -> Result:
         """For work that takes less than a hand-over to the thread would."""
@@ -75,6 +81,7 @@ class ReadExecutor:
         return await self.run(work, patience_s)
 
     def close(self) -> None:
+        self._is_closed = True
         self._thread.shutdown(wait=False, cancel_futures=True)
         if self._child:
             self._child.cancel()

@@ -87,10 +87,12 @@ async def _save(request: web.Request, folder: Path) -> list[Path]:
         async for part in await request.multipart():
             if not isinstance(part, BodyPartReader) or not part.filename:
                 raise HttpError(400, "each part of the form must be a file with a name")
+            if len(paths) == MAX_UPLOAD_FILES:
+                raise too_large
             paths.append(folder / _own_name(part.filename))
             with paths[-1].open("xb") as file:
                 while chunk := await part.read_chunk(_CHUNK_BYTES):
-                    if (size := size + len(chunk)) > MAX_UPLOAD_BYTES or len(paths) > MAX_UPLOAD_FILES:
+                    if (size := size + len(chunk)) > MAX_UPLOAD_BYTES:
                         raise too_large
                     await asyncio.to_thread(file.write, chunk)
     except FileExistsError:

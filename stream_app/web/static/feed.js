@@ -2,22 +2,23 @@
 import { get } from "./api.js";
 import { AMBER, BLUE, GREY, TEAL } from "./charts.js";
 import { card, el, empty, fill, table, userLink } from "./dom.js";
-import { capitalised, clock, day, near, percent } from "./format.js";
+import { capitalised, clock, counted, day, near, percent } from "./format.js";
 import { chance, placeLabel, placeName } from "./labels.js";
 
 const SHOWN_PREDICTIONS = 8, SHOWN_NEWS = 7;
 const COLOURS = { habit_formed: TEAL, arrived: TEAL, habit_changed: BLUE, departed: BLUE, heading_to: BLUE, habit_lapsed: GREY, corrected: GREY };
 
 export function liveFeed() {
-  const predictions = el("div"), presence = el("div.news"), alerts = el("div.news"), lists = [predictions, presence, alerts];
+  const predictions = el("div"), presence = el("div.news"), scores = el("small.foot"), alerts = el("div.news"), lists = [predictions, presence, alerts];
   let isPaused = false;
   const pause = el("button.small", { onclick: () => fill(pause, (isPaused = !isPaused) ? "Resume" : "Pause") }, "Pause");
   const element = el("div.contents",
     card(8, "Latest predictions", ["times in UTC ", pause], predictions),
-    card(4, "Presence", "times in UTC", presence),
+    card(4, "Presence", "times in UTC", presence, scores),
     card(8, "Habits and alerts", "times in UTC", alerts));
 
-  async function update() {
+  async function update({ presence_accuracy }) {
+    fill(scores, presenceScores(presence_accuracy));
     const latest = await get("v1/latest");
     if (isPaused || lists.some((list) => list.contains(document.activeElement))) return;
     fill(predictions, predictionTable(latest.predictions));
@@ -40,6 +41,11 @@ function predictionTable(predictions) {
     best ? chance(best.probability) : "–",
   ]));
 }
+
+const presenceScores = ({ departures_scored: left, departures_within_interval, departures_within_15_min, trips_scored: trips, destination_hits }) => [
+  left > 0 && `Of ${counted(left, "departure")}, ${percent(departures_within_15_min / left)} came within 15 minutes of the time given, and ${percent(departures_within_interval / left)} in its range. `,
+  trips > 0 && `Of ${counted(trips, "trip")}, ${percent(destination_hits / trips)} ended where expected halfway.`,
+];
 
 const item = ({ kind, user_id, time }, words) =>
   el("div.item", { style: { "--colour": COLOURS[kind] ?? AMBER } },

@@ -8,10 +8,10 @@ from wayfold.core.localtime import DAY_S, HOUR_S
 from wayfold.schemas.events import Event
 
 
-def mornings(days=40):
-    """At 08:20 to 08:39, on Mondays to Fridays."""
+def evenings(days=40):
+    """At 18:20 to 18:39, on Mondays to Fridays."""
     times = [
-        START_S + day * DAY_S + 8 * HOUR_S + 60 * (20 + day * 7 % 20) for day in range(days) if day % 7 < 5
+        START_S + day * DAY_S + 18 * HOUR_S + 60 * (20 + day * 7 % 20) for day in range(days) if day % 7 < 5
     ]
     return [Event("ann", time_s, 33.4, -112.0, "4a43c0aef964a520c6a61fe3", "Coffee Shop") for time_s in times]
 
@@ -42,10 +42,10 @@ async def test_users_are_paged_searched_and_kept_current(page, server):
 
 async def test_a_person_is_told_in_words_and_on_their_own_clock(page, server, trained_models):
     await server.use(trained_models[0])
-    await server.post(mornings())
+    await server.post(evenings())
     await page.goto(f"{server.url}/#/users/ann")
     await expect(page.locator(".now")).to_contain_text("Last seen at Coffee Shop")
-    await expect(page.locator(".now")).to_contain_text("Fri 9 Feb 2024, 08:33")
+    await expect(page.locator(".now")).to_contain_text("Fri 9 Feb 2024, 18:33")
     await expect(page.locator(".next .place").first).to_have_text("Coffee Shop 4a43c0ae…")
 
     await page.get_by_label("Time, on their clock").fill("2024-02-12T08:30")
@@ -53,7 +53,7 @@ async def test_a_person_is_told_in_words_and_on_their_own_clock(page, server, tr
     await expect(page.get_by_text("On Mon 12 Feb 2024, 08:30")).to_be_visible()
     await page.get_by_role("button", name="Earlier").click()
     await page.get_by_role("button", name="Tue 30 Jan 2024").press("Enter")
-    await expect(page.locator(".halves tbody tr")).to_contain_text("08:23")
+    await expect(page.locator(".halves tbody tr")).to_contain_text("18:23")
 
     [window] = [habit["window"] for habit in (await server.read("/v1/users/ann/habits"))["habits"]]
     opens = int(window["start"][:2]) + int(window["start"][3:]) / 60

@@ -17,7 +17,7 @@ async def test_users_text_stays_text_through_export_and_erasure(page, server):
     await page.goto(server.url)
     await page.get_by_role("link", name=MARKUP).first.click()
     await expect(page.locator("h1")).to_have_text(MARKUP)
-    await expect(page.locator(".habit h2").first).to_have_text(MARKUP)
+    await expect(page.locator(".next .place").first).to_contain_text(MARKUP)
     await page.locator(".map .rank").hover()
     await expect(page.locator(".leaflet-tooltip")).to_contain_text(MARKUP)
     assert await page.locator("main img").count() == 0
