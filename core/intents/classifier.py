@@ -27,7 +27,7 @@ _MONTH_DAYS = (  # over four years, which repeat until 2100
 
 
 class Classifier(NamedTuple):
-    """The first kinds are the usages. With no trees, it labels nothing."""
+    """The first kinds are the usages. With no trees, it gives the factors' own labels."""
 
     category_slots: Array  # a `core.jit.keys` table: category key -> index in `category_kinds`
     category_kinds: Array  # int32
@@ -118,6 +118,8 @@ def classify(classifier: Classifier, scratch: Array) -> int:
 def label_visit(classifier: Classifier, visits: Array, index: int, places: Array, scratch: Array) -> int:
     """The intent of `visits[index]`, from it and earlier visits. `scratch` is float32[SCRATCH_SIZE]."""
     if len(classifier.roots) == 0:
-        return NO_INTENT
+        visit = visits[index]
+        kind = kind_of(classifier, visit, places[visit["place"]])
+        return int64(classifier.labels[kind, hour_of_week(local_s(visit))])
     write_features(classifier, visits, index, places, scratch)
     return classify(classifier, scratch)

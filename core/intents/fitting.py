@@ -12,7 +12,6 @@ from wayfold.core.intents.search import search
 from wayfold.core.intents.starts import scattered
 from wayfold.core.intents.tensor import label_cells, paper_tensor, week_tensor
 from wayfold.core.intents.training import training_rows, with_labels
-from wayfold.core.intents.trees import as_arrays, train
 from wayfold.core.jit.kernels import Array
 from wayfold.core.localtime import DAY_S, WEEK_HOURS
 from wayfold.core.training.sample import Sample
@@ -20,6 +19,7 @@ from wayfold.schemas.intent_options import IntentOptions
 
 MIN_VISITS = 20
 _VISITS_PER_INTENT = 25
+_TREE_VISITS = 2000
 _YOUNG_GROWTH = 1.3
 _YOUNG_SPAN_S = 21 * DAY_S
 
@@ -39,14 +39,19 @@ def fit_intents(sample: Sample, previous: Intents, options: IntentOptions) -> In
         generation, first_labels = new_generation(kinds.keys, classifier), classifier.labels
     earlier = {intent: previous.names[old] for intent, old in old_ids.items()}
     chosen = {intent: name for intent, name in earlier.items() if name in previous.chosen_names}
-    roots, nodes = as_arrays(train(options.classifier, *training_rows(classifier, factors, sample, cells)))
+    # On few visits a tree could only learn the factors' table by heart, and scikit-learn is slow to import.
+    if len(cells) >= _TREE_VISITS or (options.tensor, options.classifier) != ("kinds", "tree"):
+        from wayfold.core.intents.trees import as_arrays, train
+
+        roots, nodes = as_arrays(train(options.classifier, *training_rows(classifier, factors, sample, cells)))
+        classifier = classifier._replace(roots=roots, nodes=nodes)
     return Intents(
         generation=generation,
         names=name_intents(factors, kinds.names, chosen, earlier),
         chosen_names=tuple(chosen.values()),
         kind_names=kinds.names,
         options=options,
-        classifier=classifier._replace(roots=roots, nodes=nodes),
+        classifier=classifier,
         factors=factors,
         census=_census(kinds, cells, factors, first_labels),
     )
