@@ -43,7 +43,9 @@ def fit_intents(sample: Sample, previous: Intents, options: IntentOptions) -> In
     if len(cells) >= _TREE_VISITS or (options.tensor, options.classifier) != ("kinds", "tree"):
         from wayfold.core.intents.trees import as_arrays, train
 
-        roots, nodes = as_arrays(train(options.classifier, *training_rows(classifier, factors, sample, cells)))
+        roots, nodes = as_arrays(
+            train(options.classifier, *training_rows(classifier, factors, sample, cells))
+        )
         classifier = classifier._replace(roots=roots, nodes=nodes)
     return Intents(
         generation=generation,
