@@ -34,7 +34,7 @@ def check_classifier(classifier: Classifier, kinds: int, intents: int) -> None:
     require(is_table(classifier.place_slots, len(classifier.shared_places)), "place table")
     require(within(classifier.category_kinds, kinds), "kinds of categories")
     require(within(classifier.shared_places["kind"], kinds), "kinds of places")
-    require(within(classifier.roots, len(nodes)) and (intents > 0 or len(classifier.roots) == 0), "roots")
+    require(within(classifier.roots, len(nodes)) and (len(classifier.roots) > 0) == (len(nodes) > 0), "roots")
     is_leaf = nodes["feature"] == LEAF
     require(within(nodes["intent"][is_leaf], intents) and np.isfinite(nodes["value"]).all(), "leaves")
     splits = np.flatnonzero(~is_leaf)
