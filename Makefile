@@ -2,8 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 DATA ?= data
 
-.PHONY: install demo services servers test lint chaos soak
-.PHONY: $(addprefix bench-,accuracy commands files intents lifestyle periods reads refresh stays stream)
+.PHONY: install demo services servers test lint chaos soak rankers
+.PHONY: $(addprefix bench-,accuracy clockwork commands files intents lifestyle periods reads refresh stays stream)
 
 install: .venv/installed
 
@@ -43,6 +43,12 @@ soak: install servers
 
 bench-accuracy: install
 	$(BIN)/python -m benchmarks.accuracy $(DATA)
+
+rankers: install
+	$(BIN)/python -m benchmarks.shipped_rankers
+
+bench-clockwork: install
+	$(BIN)/python -m benchmarks.clockwork $(ARGS)
 
 bench-commands: install
 	$(BIN)/python -m benchmarks.commands $(ARGS)

@@ -18,7 +18,7 @@ from wayfold.core.jit.packing import joined
 from wayfold.core.layout.rows import NO_INTENT
 from wayfold.core.places.catalogue import NO_EDITION, Catalogue, Edition
 from wayfold.core.prediction.population import NO_POPULATION, Population, check_population
-from wayfold.core.prediction.ranker import PRIOR_RANKERS, WEIGHTS, Rankers
+from wayfold.core.prediction.ranker import SHIPPED_RANKERS, Rankers, is_servable, rankers_of
 from wayfold.schemas.errors import WayfoldError
 
 MODEL_FORMAT = 2
@@ -99,7 +99,7 @@ class Model:
             "sample": np.array([self.users, self.visits, self.newest_visit_s], np.int64),
             **{_INTENTS + name: array for name, array in self.intents.to_arrays().items()},
             **self.population._asdict(),
-            **self.rankers._asdict(),
+            **self.rankers.to_arrays(),
         }
 
     def to_bytes(self) -> bytes:
@@ -112,6 +112,7 @@ class Model:
         """Raises `WayfoldError` for a model that is damaged or of a newer format.
 
         Format 1 did not check its places, so they are withheld until `with_population` brings new ones.
+        Rankers that need a feature which is gone give way to the shipped ones.
         """
         try:
             require(ZipFile(BytesIO(data)).testzip() is None, "checksum")  # before numpy parses anything
@@ -126,17 +127,14 @@ class Model:
             model = Model(
                 Intents.from_arrays(intents),
                 NO_POPULATION if found == 1 else Population(*shaped_like(NO_POPULATION._asdict(), arrays)),
-                Rankers(*shaped_like(PRIOR_RANKERS._asdict(), arrays)),
+                rankers_of(arrays) if is_servable(arrays) else SHIPPED_RANKERS,
                 *arrays["sample"].tolist(),
             ).tagged(_tag_of(arrays) if found == 1 else int(arrays["tag"][0]))
             check_population(model.population)
-            require(
-                all(len(ranker) == WEIGHTS and np.isfinite(ranker).all() for ranker in model.rankers),
-                "rankers",
-            )
+            require(np.isfinite(model.rankers).all(), "rankers")
         except (BadZipFile, zlib.error, EOFError, KeyError, OSError, RuntimeError, ValueError) as error:
             raise WayfoldError(f"the model is damaged ({error})") from None
         return model
 
 
-PRIOR = Model(NO_INTENTS, NO_POPULATION, PRIOR_RANKERS)
+PRIOR = Model(NO_INTENTS, NO_POPULATION, SHIPPED_RANKERS)

@@ -12,6 +12,7 @@ SCHEMA_VERSION = 1
 # Kernels fill these in as numbers: see `core.jit.encoding`.
 Time = Annotated[str, Meta(extra={"is": "time"}, extra_json_schema={"format": "date-time"})]
 Digest = Annotated[str, Meta(extra={"is": "digest"})]
+Role = Literal["home", "work"]
 
 
 class VisitedPlace(Struct, gc=False):
@@ -21,14 +22,23 @@ class VisitedPlace(Struct, gc=False):
     intent: str | None
     lat: float | None
     lon: float | None
+    name: str | None = None
+    category: str | None = None
+    role: Role | None = None
 
 
 class LikelyPlace(Struct, gc=False):
+    """`expected_time` is when the user would arrive, if they go there."""
+
     place_id: str
     lat: float | None
     lon: float | None
     probability: float
     expected_time: Time | None = None
+    intent: str | None = None
+    name: str | None = None
+    category: str | None = None
+    role: Role | None = None
 
 
 class ExpectedHabit(Struct, gc=False):
@@ -45,15 +55,19 @@ class Prediction(Struct, kw_only=True, gc=False):
     id: Digest
     user_id: str
     time: Time
+    utc_offset_min: int = 0
     model: str
     late: bool = False
     visit: VisitedPlace
     next: Annotated[list[LikelyPlace], Meta(max_length=MAX_TOP)]
+    because: str | None = None
     expected_intent: str | None
     habit: ExpectedHabit | None = None
     expected_time: Time
     expected_between: tuple[Time, Time]
     expires: Time
+    expected_departure: Time | None = None
+    departure_between: tuple[Time, Time] | None = None
 
 
 class Alert(Struct, kw_only=True):

@@ -7,10 +7,10 @@ from wayfold.core.jit.kernels import Row, int64, lean_kernel
 from wayfold.core.jit.keys import scramble
 from wayfold.core.layout.rows import NO_DEPARTURE
 from wayfold.core.layout.sections import PRESENCE_TIMER
+from wayfold.core.prediction.likely import fill_next
 from wayfold.core.prediction.predicting import rank
 from wayfold.core.prediction.questions import NEXT, Question
 from wayfold.core.presence.departure import Departure, chance_to_last
-from wayfold.core.presence.likely import fill_next
 from wayfold.core.presence.outlook import departure_of, follow_trip, is_open, latest_stay
 from wayfold.core.presence.records import (
     ADDED,
@@ -153,7 +153,7 @@ def _tell_stay(
     scratch, latest = context.scratch, int64(user.header[0]["end_visit"]) - 1
     ranked = rank(user, latest, Question(NEXT, as_of_s), context.model, context.setup.top, scratch.work)
     made = begin_record(user, position, kind, subject, context)
-    fill_next(scratch.draft, made, user, latest, context.model, ranked, scratch.work)
+    fill_next(scratch.draft, made, context.user_id, user, latest, context.model, ranked, scratch.work)
     made["expected_departure"] = departure.median_s
     made["departure_between"][0], made["departure_between"][1] = departure.early_s, departure.late_s
     send_record(made, context)

@@ -5,7 +5,8 @@ from collections import Counter
 from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel
 from wayfold.core.layout.sections import SCORED_PLACES
 from wayfold.core.model import version_of
-from wayfold.core.prediction.workspace import ELSEWHERE, LANES, VISITS, Workspace
+from wayfold.core.prediction.features import VISITS
+from wayfold.core.prediction.workspace import ELSEWHERE, LANES, Workspace
 
 _KEY_BITS = 0xFFFF_FFFF
 _FIRST, _AMONG_SCORED, _BASELINE = 1, 2, 4

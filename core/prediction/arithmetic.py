@@ -1,13 +1,20 @@
 """Cheap stand-ins for curves of which only the shape matters."""
 
+from math import radians
+
 import numpy as np
 
-from wayfold.core.jit.kernels import vector_kernel
+from wayfold.core.geo import EARTH_RADIUS_M
+from wayfold.core.jit.kernels import Row, int64, vector_kernel
+from wayfold.core.layout.rows import NO_COORDINATE, UNITS_PER_DEGREE
 from wayfold.core.localtime import DAY_S
 
 F32 = np.float32
 _MANTISSA = 1 << 23
 _EXPONENT_BIAS = 127
+_KM_PER_UNIT = radians(EARTH_RADIUS_M / 1000) / UNITS_PER_DEGREE
+_FULL_CIRCLE_UNITS = 360 * UNITS_PER_DEGREE
+_UNKNOWN_KM = 2.0
 
 
 @vector_kernel
@@ -17,10 +24,9 @@ def rough_log2(value: np.float32) -> np.float32:
 
 
 @vector_kernel
-def rough_exp2(power: float) -> float:
-    """The inverse of `rough_log2`, for powers from 0 up."""
-    whole = int(power)
-    return float((1 << whole) * (1 + power - whole))
+def rough_exp2(power: np.float32) -> np.float32:
+    """The inverse of `rough_log2`."""
+    return np.int32((power + F32(_EXPONENT_BIAS)) * F32(_MANTISSA)).view(np.float32)
 
 
 @vector_kernel
@@ -43,3 +49,14 @@ def rough_exp(power: np.float32) -> np.float32:
     for _ in range(10):
         value *= value
     return value
+
+
+@vector_kernel
+def nearby_km(here: Row, place: Row, squeeze: np.float32) -> np.float32:
+    """Flat-map distance: right within a city, and large enough beyond it."""
+    if here["lat_units"] == NO_COORDINATE or place["lat_units"] == NO_COORDINATE:
+        return F32(_UNKNOWN_KM)
+    apart = abs(int64(place["lon_units"]) - here["lon_units"])
+    east = F32(min(apart, _FULL_CIRCLE_UNITS - apart)) * squeeze
+    north = F32(int64(place["lat_units"]) - here["lat_units"])
+    return F32(_KM_PER_UNIT) * F32(np.sqrt(north * north + east * east))

@@ -1,247 +1,119 @@
-"""The candidates for a user's next visit, and their features. Training and serving both call `describe`."""
+"""The table of what a ranker sees. A model stores these names, and matches its weights to them.
 
-from math import cos, radians, sqrt
+To add a feature, give it a line here, fill it in `describe.py`, and run `make rankers`.
+"""
 
-import numpy as np
-
-from wayfold.core.geo import EARTH_RADIUS_M
-from wayfold.core.jit.kernels import Array, Row, int64, uint64, vector_kernel
-from wayfold.core.jit.keys import ABSENT, NO_KEY
-from wayfold.core.layout.rows import NO_COORDINATE, NO_INTENT, UNITS_PER_DEGREE, local_s
-from wayfold.core.localtime import DAY_S, HOUR_S, WORKDAY
-from wayfold.core.prediction import workspace as names
-from wayfold.core.prediction.arithmetic import F32, bump, clock_distance_s, rough_log2
-from wayfold.core.prediction.population import (
-    Population,
-    category_hour,
-    category_of,
-    list_range,
-    nearby_range,
-)
-from wayfold.core.prediction.questions import NEXT, Question
-from wayfold.core.prediction.recent import split_time, unpack_recent
-from wayfold.core.prediction.scan import add_up, weigh_visits
-from wayfold.core.prediction.timing import gap_quantile_s, share_within, weigh_gaps
-from wayfold.core.prediction.workspace import (
-    CONTEXTS,
-    ELSEWHERE,
-    FEATURES,
-    LANES,
-    OWN_CANDIDATES,
-    SUMS,
-    WINDOW,
-    Workspace,
-)
-from wayfold.core.state.folds import Folds, weekly_count
-
-_KM_PER_UNIT = radians(EARTH_RADIUS_M / 1000) / UNITS_PER_DEGREE
-_FULL_CIRCLE_UNITS = 360 * UNITS_PER_DEGREE
-_UNKNOWN_KM = 2.0
-_RECENT_VISITS = 24
-
-# The network sees log2(floor + value): the floor sets how small a value is as good as none.
-_FLOORS = np.full(FEATURES, 0.01, np.float32)
-_FLOORS[[names.IS_HERE, names.IS_ELSEWHERE]] = 1
-_FLOORS[[names.DAYS_KNOWN, names.CROWD_SIZE, names.CROWD_NEARBY]] = 1
-_FLOORS[[names.COUNT, names.TIMES_TODAY, names.CROWD_AFTER_HERE, names.HOURS_SINCE]] = 0.5
-_FLOORS[[names.DISTANCE_KM, names.DISTANCE_FROM_LAST_KM]] = 0.05
-_FLOORS[[names.CATEGORY_RETURNS, names.CATEGORY_AT_TARGET_HOUR]] = 0.05
-_CONTEXT_FLOORS = np.full(CONTEXTS, 0.3, np.float32)
-_CONTEXT_FLOORS[[names.LAST_GAP_HOURS, names.HOURS_AHEAD, names.LAST_STEP_KM]] = 0.02
-_CONTEXT_FLOORS[names.NOVELTY : names.NOVELTY_AT_TARGET_HOUR + 1] = 0.05
+from typing import NamedTuple
 
 
-@vector_kernel
-def describe(
-    visits: Array, places: Array, folds: Folds, question: Question, population: Population, work: Workspace
-) -> int:
-    """Fill in the candidates for a question about the time after `visits[-1]`.
+class Feature(NamedTuple):
+    """A ranker sees `log2(floor + value)`, so the floor sets how small a value is as good as none."""
 
-    Returns how many lanes they take.
-    """
-    count = unpack_recent(visits, work.recent)
-    weigh_gaps(work.recent, count, population.usual_gaps, work.gap_weights)
-    now_s, time_given = int64(visits[-1]["arrival_s"]), question.kind != NEXT
-    ahead_s = question.time_s - now_s if time_given else gap_quantile_s(work.gap_weights, 0.5)
-    expected_s = work.expected_s[0] = now_s + ahead_s
-    target_local_s = local_s(visits[-1]) + ahead_s
-    weigh_visits(work.recent, count, ahead_s, target_local_s, question.kind, work.weights)
-    seen = add_up(visits, count, split_time(target_local_s if time_given else local_s(visits[-1]))[0], work)
-    here = places[visits[-1]["place"]]
-    squeeze = F32(cos(here["lat_units"] * (np.pi / 180 / UNITS_PER_DEGREE)))
-
-    work.features[:] = 0
-    work.keys[:] = NO_KEY
-    work.features[names.IS_ELSEWHERE * LANES + ELSEWHERE] = 1
-    work.intent_folds[:] = -1
-    lanes = ELSEWHERE + 1
-    bar, hour = _merit_bar(seen, work), category_hour(target_local_s)
-    for row in range(seen):
-        if work.merits[row] > bar:
-            _describe_own(visits, places, folds, row, expected_s, squeeze, work, lanes)
-            category = category_of(population, places[work.seen[row]["place"]])
-            work.features[names.CATEGORY_RETURNS * LANES + lanes] = category["returns"]
-            work.features[names.CATEGORY_AT_TARGET_HOUR * LANES + lanes] = category["hours"][hour]
-            lanes += 1
-    start, end = list_range(population, here["key"])
-    lanes = _suggest(population, start, end, names.CROWD_AFTER_HERE, here, squeeze, work, lanes)
-    start, end = nearby_range(population, here)
-    lanes = _suggest(population, start, end, names.CROWD_NEARBY, here, squeeze, work, lanes)
-    _describe_context(visits, places, seen, expected_s, squeeze, work)
-
-    features = work.features
-    for feature in range(FEATURES):
-        floor = _FLOORS[feature]
-        scale = F32(1) / (work.totals[feature] + F32(0.1)) if feature < SUMS else F32(1)
-        for lane in range(LANES):
-            features[feature * LANES + lane] = rough_log2(features[feature * LANES + lane] * scale + floor)
-    for name in range(CONTEXTS):
-        work.context[name] = rough_log2(work.context[name] + _CONTEXT_FLOORS[name])
-    return lanes
+    name: str
+    floor: float
+    reason: str  # why a place leads, if it has more of this than the others
+    sign: int  # -1 where less speaks for the place
 
 
-@vector_kernel
-def _merit_bar(seen: int, work: Workspace) -> np.float32:
-    """Rate the user's places roughly, and find a bar that at most `OWN_CANDIDATES` of them clear."""
-    for row in range(seen):
-        merit = F32(0)
-        for name in (
-            names.LATELY,
-            names.THIS_WEEK,
-            names.AFTER_HERE,
-            names.AT_TARGET_HOUR_OF_SUCH_DAYS,
-            names.AFTER_THIS_HOUR,
-        ):
-            merit += work.sums[row * SUMS + name] / (work.totals[name] + F32(1))
-        work.merits[row] = merit
-    low, high = F32(0), F32(5 / OWN_CANDIDATES)
-    if seen <= OWN_CANDIDATES:
-        return low
-    for _ in range(12):
-        middle = (low + high) / F32(2)
-        above = np.int32(0)
-        for row in range(seen):
-            above += np.int32(work.merits[row] > middle)
-        low, high = (middle, high) if above > OWN_CANDIDATES else (low, middle)
-    return high
+_features: list[Feature] = []
+_contexts: list[Feature] = []
 
 
-@vector_kernel
-def _nearby_km(here: Row, place: Row, squeeze: np.float32) -> np.float32:
-    """Flat-map distance: right within a city, and large enough beyond it."""
-    if here["lat_units"] == NO_COORDINATE or place["lat_units"] == NO_COORDINATE:
-        return F32(_UNKNOWN_KM)
-    apart = abs(int64(place["lon_units"]) - here["lon_units"])
-    east = F32(min(apart, _FULL_CIRCLE_UNITS - apart)) * squeeze
-    north = F32(int64(place["lat_units"]) - here["lat_units"])
-    return F32(_KM_PER_UNIT) * F32(sqrt(north * north + east * east))
+def _feature(name: str, floor: float = 0.01, reason: str = "", sign: int = 1) -> int:
+    _features.append(Feature(name, floor, reason, sign))
+    return len(_features) - 1
 
 
-@vector_kernel
-def _describe_own(
-    visits: Array,
-    places: Array,
-    folds: Folds,
-    row: int,
-    expected_s: int,
-    squeeze: np.float32,
-    work: Workspace,
-    lane: int,
-) -> None:
-    seen, now = work.seen[row], visits[-1]
-    place, here, last = places[seen["place"]], places[now["place"]], visits[-1 - seen["last_age"]]
-    intent = int64(last["intent"])
-    candidate = work.candidates[lane]
-    work.keys[lane], candidate["own"], candidate["public"] = place["key"], seen["place"], ABSENT
-    candidate["intent"] = intent
-    if work.intent_folds[intent] < 0:
-        hour = (expected_s + 60 * int64(now["offset_min"])) // HOUR_S
-        count = weekly_count(folds, intent, hour)
-        around = weekly_count(folds, intent, hour - 1) + weekly_count(folds, intent, hour + 1)
-        work.intent_folds[intent] = (count + 0.5 * around) * 84 / (len(visits) + 20)
-
-    values = work.features[lane:]
-    for name in range(SUMS):
-        values[name * LANES] = work.sums[uint64(row * SUMS + name)]
-    first_s, last_s = int64(visits[-1 - seen["first_age"]]["arrival_s"]), int64(last["arrival_s"])
-    count, before = values[names.VISITS * LANES], places[visits[max(len(visits) - 2, 0)]["place"]]
-    values[names.COUNT * LANES] = count
-    values[names.TIMES_TODAY * LANES] = seen["today"]
-    values[names.HOURS_SINCE * LANES] = F32(expected_s - last_s) * F32(1 / HOUR_S)
-    values[names.DAYS_KNOWN * LANES] = F32(expected_s - first_s) * F32(1 / DAY_S)
-    values[names.DAYS_BETWEEN * LANES] = F32(last_s - first_s) / (F32(DAY_S) * max(count - F32(1), F32(1)))
-    values[names.DISTANCE_KM * LANES] = _nearby_km(here, place, squeeze)
-    values[names.DISTANCE_FROM_LAST_KM * LANES] = _nearby_km(before, place, squeeze)
-    values[names.IS_HERE * LANES] = row == 0
-    values[names.INTENT_FOLD * LANES] = work.intent_folds[intent]
-    values[names.INTENT_AFTER_THIS_INTENT * LANES] = work.intent_counts[intent]
+def _context(name: str, floor: float = 0.3) -> int:
+    _contexts.append(Feature(name, floor, "", 1))
+    return len(_contexts) - 1
 
 
-@vector_kernel
-def _suggest(
-    population: Population,
-    start: int,
-    end: int,
-    feature: int,
-    here: Row,
-    squeeze: np.float32,
-    work: Workspace,
-    lanes: int,
-) -> int:
-    """Note the weight of each suggested place, and make it a candidate while there are free lanes."""
-    for suggestion in population.suggestions[start:end]:
-        place = population.places[suggestion["place"]]
-        lane, key = lanes, place["key"]
-        for other in range(LANES):
-            lane = min(lane, other if work.keys[other] == key else LANES)
-        if lane == LANES:
-            continue
-        values = work.features[lane:]
-        if lane == lanes:
-            lanes += 1
-            candidate = work.candidates[lane]
-            work.keys[lane], candidate["own"], candidate["public"] = (
-                place["key"],
-                ABSENT,
-                suggestion["place"],
-            )
-            candidate["intent"] = NO_INTENT
-            values[names.DISTANCE_KM * LANES] = _nearby_km(here, place, squeeze)
-        values[feature * LANES] = suggestion["weight"]
-        values[names.CROWD_SIZE * LANES] = population.user_counts[suggestion["place"]]
-    return lanes
+def _sum(name: str, reason: str) -> int:
+    """A weighted count of a place's visits, as a share. The count over all places is a context."""
+    assert len(_features) == len(_contexts), "sums come first"
+    _context(name)
+    return _feature(name, reason=reason)
 
 
-@vector_kernel
-def _describe_context(
-    visits: Array, places: Array, seen: int, expected_s: int, squeeze: np.float32, work: Workspace
-) -> None:
-    now, before, context = visits[-1], visits[max(len(visits) - 2, 0)], work.context
-    recent, totals = work.recent, work.totals
-    recently_new = new_after_here = single = today = 0
-    new_at_hour = F32(0)
-    for place in work.seen[:seen]:
-        first_age = uint64(place["first_age"])
-        recently_new += place["first_age"] < _RECENT_VISITS
-        new_after_here += recent[first_age + uint64(names.PLACE + 1)] == recent[names.PLACE]
-        new_at_hour += work.weights[first_age + uint64(names.AT_TARGET_HOUR_OF_SUCH_DAYS * WINDOW)]
-        single += place["first_age"] == place["last_age"]
-        today += place["today"]
-    for name in range(SUMS):
-        context[name] = totals[name]
-    context[names.VISITS_TODAY] = today
-    context[names.NOVELTY] = single / totals[names.VISITS]
-    context[names.RECENT_NOVELTY] = recently_new / min(len(visits), _RECENT_VISITS)
-    context[names.NOVELTY_AFTER_HERE] = (new_after_here + 0.3) / (work.sums[names.VISITS] + 1)
-    at_hour = totals[names.AT_TARGET_HOUR_OF_SUCH_DAYS]
-    context[names.NOVELTY_AT_TARGET_HOUR] = (new_at_hour + 0.1) / (at_hour + 0.4)
-    context[names.SOON] = share_within(work.gap_weights, HOUR_S // 4)
-    context[names.NEXT_DAY] = 1 - share_within(work.gap_weights, 8 * HOUR_S)
-    context[names.LAST_GAP_HOURS] = (int64(now["arrival_s"]) - int64(before["arrival_s"])) / HOUR_S
-    context[names.HOURS_AHEAD] = (expected_s - int64(now["arrival_s"])) / HOUR_S
-    clock = F32(local_s(now) % DAY_S)
-    for name, hour in ((names.MORNING, 8), (names.MIDDAY, 13), (names.EVENING, 18), (names.NIGHT, 23)):
-        context[name] = bump(clock_distance_s(clock, F32(hour * HOUR_S)), 3 * HOUR_S)
-    context[names.DAY_OFF] = now["day_type"] != WORKDAY
-    context[names.IS_STAY] = now["is_stay"]
-    context[names.LAST_STEP_KM] = _nearby_km(places[now["place"]], places[before["place"]], squeeze)
+OFTEN = "The user goes there often."
+RECENTLY = "The user has been there lately."
+AT_THAT_TIME = "The user has been there at this time before."
+FOLLOWS = "It has often come next after this place."
+DUE = "A habit is due there."
+LIKE_PLACES = "The user goes to such places at this time."
+NEAR = "It is close by."
+OTHERS_FOLLOW = "Other people go there from here."
+POPULAR = "It is popular with other people."
+
+# The target is the time of the next visit: given, or else expected.
+VISITS = _sum("visits", OFTEN)
+LATELY = _sum("lately", RECENTLY)
+THIS_WEEK = _sum("this week", RECENTLY)
+ON_SUCH_DAYS = _sum("on such days", OFTEN)
+AT_TARGET_MINUTE = _sum("at the target minute", AT_THAT_TIME)
+NEAR_TARGET_MINUTE = _sum("near the target minute", AT_THAT_TIME)
+AT_TARGET_HOUR_LATELY = _sum("at the target hour lately", AT_THAT_TIME)
+AT_TARGET_HOUR_OF_SUCH_DAYS = _sum("at the target hour of such days", AT_THAT_TIME)
+AT_TARGET_HOUR_OF_WEEK = _sum("at the target hour of the week", AT_THAT_TIME)
+AFTER_THIS_HOUR = _sum("after this hour", AT_THAT_TIME)
+AFTER_SUCH_A_GAP = _sum("after such a gap", OFTEN)
+SOON_AFTER_HERE = _sum("soon after here", "")
+AFTER_HERE = _sum("after here", FOLLOWS)
+AFTER_HERE_AT_THIS_HOUR = _sum("after here at this hour", FOLLOWS)
+AFTER_HERE_AND_SUCH_A_GAP = _sum("after here and such a gap", FOLLOWS)
+AFTER_LAST_TWO = _sum("after the last two", FOLLOWS)
+SUMS = len(_features)
+
+COUNT = _feature("count", 0.5, OFTEN)
+TIMES_TODAY = _feature("times today", 0.5)
+HOURS_SINCE = _feature("hours since", 0.5)
+DAYS_KNOWN = _feature("days known", 1)
+DAYS_BETWEEN = _feature("days between")
+DISTANCE_KM = _feature("distance", 0.05, NEAR, sign=-1)
+DISTANCE_FROM_LAST_KM = _feature("distance from the last place", 0.05)
+IS_HERE = _feature("is here", 1)
+IS_ELSEWHERE = _feature("is elsewhere", 1)
+# From the place's rhythm, and then its intent's: see `rhythms.py`.
+DUE_FIRST = _feature("due first", reason=DUE)
+DUE_AT_TARGET = _feature("due at the target", reason=DUE)
+DUE_CHANCE = _feature("chance to be kept", 0.1)
+DUE_IN_HOURS = _feature("hours until due", 0.5)
+DUE_JITTER_HOURS = _feature("jitter", 0.05)
+OVERDUE = _feature("overdue", 0.3)
+INTENT_DUE_FIRST = _feature("intent due first", 0.02, LIKE_PLACES)
+INTENT_DUE_AT_TARGET = _feature("intent due at the target", 0.02, LIKE_PLACES)
+INTENT_FOLD = _feature("intent's weekly fold", reason=LIKE_PLACES)
+INTENT_AFTER_THIS_INTENT = _feature("intent after this intent")
+# The gaps after which it has followed this place: see `gaps.py`.
+FOLLOWING_HOURS = _feature("hours after here", 0.1)
+FOLLOWING_SPREAD = _feature("spread after here", 0.02)
+CATEGORY_RETURNS = _feature("category's returns", 0.05)
+CATEGORY_AT_TARGET_HOUR = _feature("category at the target hour", 0.05)
+CROWD_AFTER_HERE = _feature("crowd after here", 0.5, OTHERS_FOLLOW)
+CROWD_NEARBY = _feature("crowd nearby", 1, POPULAR)
+CROWD_SIZE = _feature("crowd size", 1, POPULAR)
+
+# What holds for all candidates alike.
+VISITS_TODAY = _context("visits today")
+NOVELTY = _context("novelty", 0.05)
+RECENT_NOVELTY = _context("recent novelty", 0.05)
+NOVELTY_AFTER_HERE = _context("novelty after here", 0.05)
+NOVELTY_AT_TARGET_HOUR = _context("novelty at the target hour", 0.05)
+IRREGULARITY = _context("irregularity", 0.05)
+NONE_DUE_FIRST = _context("no habit is due first", 0.05)
+LAST_GAP_HOURS = _context("last gap", 0.02)
+HOURS_AHEAD = _context("hours ahead", 0.02)
+HOURS_WAITED = _context("hours waited", 0.1)
+GAP_CLASSES = ("minutes", "an hour", "hours", "a night", "days")
+FIRST_GAP_SHARE = min([_context(f"share of gaps of {name}", 0.03) for name in GAP_CLASSES])
+MORNING = _context("morning")
+MIDDAY = _context("midday")
+EVENING = _context("evening")
+NIGHT = _context("night")
+DAY_OFF = _context("day off")
+IS_STAY = _context("is a stay")
+LAST_STEP_KM = _context("last step", 0.02)
+
+FEATURE_TABLE, CONTEXT_TABLE = tuple(_features), tuple(_contexts)
+FEATURES, CONTEXTS = len(FEATURE_TABLE), len(CONTEXT_TABLE)

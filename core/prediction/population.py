@@ -11,8 +11,6 @@ from wayfold.core.jit.keys import ABSENT, KEY_SLOT, find_key, scramble
 from wayfold.core.layout.rows import NO_COORDINATE, PLACE, UNITS_PER_DEGREE
 from wayfold.core.localtime import HOUR_S
 from wayfold.core.prediction.recent import SATURDAY, split_time
-from wayfold.core.prediction.timing import PRIOR_GAPS
-from wayfold.core.prediction.workspace import GAP_BINS
 from wayfold.schemas.events import MAX_TEXT_BYTES
 
 # Lists of nearby places are kept for cells of about 300 m, 2 km and 50 km.
@@ -39,7 +37,6 @@ class Population(NamedTuple):
     list_slots: Array
     list_starts: Array
     suggestions: Array
-    usual_gaps: Array  # float32 shares, by `gap_bin`
     category_slots: Array
     categories: Array  # the last stands for no category, and for those that too few users have
 
@@ -51,7 +48,6 @@ NO_POPULATION = Population(
     list_slots=np.zeros(2, KEY_SLOT),
     list_starts=np.zeros(1, np.int64),
     suggestions=np.zeros(0, SUGGESTION),
-    usual_gaps=PRIOR_GAPS,
     category_slots=np.zeros(2, KEY_SLOT),
     categories=np.array([(USUAL_RETURNS, 1)], CATEGORY),
 )
@@ -60,14 +56,16 @@ NO_POPULATION = Population(
 def check_population(population: Population) -> None:
     """Raises `ValueError` unless kernels can safely follow every index."""
     places, starts = population.places, population.list_starts
-    text_ends = places["text_start"].astype(np.int64) + places["id_bytes"]
+    text_ends = places["text_start"].astype(np.int64) + places["id_bytes"] + places["category_bytes"]
     require(
-        within(text_ends, len(population.text) + 1) and within(places["id_bytes"], MAX_TEXT_BYTES + 1), "ids"
+        within(text_ends, len(population.text) + 1)
+        and within(np.maximum(places["id_bytes"], places["category_bytes"]), MAX_TEXT_BYTES + 1),
+        "ids",
     )
     require(is_table(population.list_slots, len(starts) - 1), "list table")
     require(within(starts, len(population.suggestions) + 1), "lists")
     require(within(population.suggestions["place"], len(places)), "suggestions")
-    require(len(population.user_counts) == len(places) and len(population.usual_gaps) == GAP_BINS, "counts")
+    require(len(population.user_counts) == len(places), "counts")
     categories = len(population.categories)
     require(categories > 0 and is_table(population.category_slots, categories), "categories")
 

@@ -1,49 +1,39 @@
 """One prediction, from a user's record to the fields of `schemas.outputs.Prediction`."""
 
-from math import floor
-
 from wayfold.core.habits.watch import habit_period_at
 from wayfold.core.jit.encoding import Encoder, text
 from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel
-from wayfold.core.jit.keys import ABSENT, scramble, text_key
-from wayfold.core.layout.rows import NO_INTENT, degrees, id_range
+from wayfold.core.jit.keys import scramble, text_key
+from wayfold.core.layout.rows import NO_DEPARTURE, NO_INTENT
 from wayfold.core.model import Served
-from wayfold.core.prediction.features import describe
-from wayfold.core.prediction.questions import Question
-from wayfold.core.prediction.ranker import score
-from wayfold.core.prediction.timing import gap_quantile_s
+from wayfold.core.prediction.candidates import World
+from wayfold.core.prediction.likely import fill_own, fill_ranked, roles_at, word
+from wayfold.core.prediction.questions import NEXT, Question
+from wayfold.core.prediction.ranking import rank_after
+from wayfold.core.prediction.reasons import main_reason
+from wayfold.core.prediction.timing import wait_quantiles_s
 from wayfold.core.prediction.workspace import ELSEWHERE, Workspace
+from wayfold.core.presence.departure import expect_departure
 from wayfold.core.state.user import User
 from wayfold.schemas.outputs import Prediction
 
 PREDICTIONS = Encoder(Prediction)
 begin_prediction, put_prediction = PREDICTIONS.begin, PREDICTIONS.put
-EARLY, LATE, EXPIRED = 0.1, 0.9, 0.975  # quantiles of the time to the next visit
-_PROBABILITY_STEPS = 100_000
+QUANTILES = (0.1, 0.5, 0.9, 0.975)  # of the next visit's time: early, expected, late, and expired
 _VERSION_WORD = NO_INTENT + 1
+_SHORTEST_TRIP_S = 60
+
+
+@lean_kernel
+def world_of(model: Served) -> World:
+    return World(model.population, model.classifier, model.catalogue.shared)
 
 
 @lean_kernel
 def rank(user: User, position: int, question: Question, model: Served, top: int, work: Workspace) -> int:
     """Put the lanes of the likeliest places after the visit at `position` in `work.ranking`; count them."""
-    visits = user.visits[user.header[0]["first_visit"] : position + 1]
-    lanes = describe(visits, user.places, user.folds, question, model.population, work)
-    ranker = model.rankers[question.kind]
-    score(ranker, work.features, work.context, lanes, work.hidden, work.probabilities)
-    ranking, probabilities = work.ranking, work.probabilities
-    count = 0
-    for lane in range(ELSEWHERE + 1, lanes):
-        at = count
-        while at > 0 and probabilities[ranking[at - 1]] < probabilities[lane]:
-            ranking[at] = ranking[at - 1]
-            at -= 1
-        ranking[at] = lane
-        count = min(count + 1, top)
-
-    work.intent_counts[:] = 0
-    for lane in range(ELSEWHERE + 1, lanes):
-        work.intent_counts[work.candidates[lane]["intent"]] += probabilities[lane]
-    return count
+    visits, ranker = user.visits[user.header[0]["first_visit"] : position + 1], model.rankers[question.kind]
+    return rank_after(visits, user.places, user.folds, question, world_of(model), ranker, top, work)
 
 
 @lean_kernel
@@ -51,57 +41,58 @@ def draft_prediction(
     draft: Array, user_id: Array, user: User, position: int, model: Served, ranked: int, work: Workspace
 ) -> None:
     """Fill in a prediction from what `rank` left in the workspace."""
-    made, visit = begin_prediction(draft), user.visits[position]
-    place, arrival_s = user.places[visit["place"]], int64(visit["arrival_s"])
+    made, visit, asked = begin_prediction(draft), user.visits[position], work.asked[0]
+    arrival_s, roles = int64(visit["arrival_s"]), roles_at(user, position)
     who_and_when = made["id"][0] = scramble(text_key(user_id) ^ scramble(arrival_s))
-    made["id"][1] = scramble(who_and_when ^ place["key"])
+    made["id"][1] = scramble(who_and_when ^ user.places[visit["place"]]["key"])
     made["user_id"], made["time"] = text(draft, user_id), arrival_s
-    made["model"] = _word(draft, model, _VERSION_WORD)
+    made["utc_offset_min"] = visit["offset_min"]
+    made["model"] = word(draft, model, _VERSION_WORD)
     made["late"] = position < user.header[0]["end_visit"] - 1
-    _fill_place(draft, made["visit"], place, user.text)
-    made["visit"]["intent"] = _word(draft, model, visit["intent"])
-    made["next_count"] = ranked
-    for index in range(ranked):
-        lane, likely = work.ranking[index], made["next"][index]
-        candidate = work.candidates[lane]
-        if candidate["own"] == ABSENT:
-            _fill_place(draft, likely, model.population.places[candidate["public"]], model.population.text)
-        else:
-            _fill_place(draft, likely, user.places[candidate["own"]], user.text)
-        # Rounding down keeps the sum under one.
-        likely["probability"] = (
-            floor(work.probabilities[lane] * (_PROBABILITY_STEPS - 1)) / _PROBABILITY_STEPS
+    fill_own(draft, made["visit"], user, visit["place"], roles)
+    made["visit"]["intent"] = word(draft, model, visit["intent"])
+    fill_ranked(draft, made, user_id, user, roles, model, ranked, work)
+    if made["next_count"] == ranked:  # else the first may be one that is private, and left out
+        made["because"] = main_reason(draft, model.rankers[asked["kind"]], asked["ranked"], work)
+
+    early_s = expected_s = late_s = expires_s = asked["wait_s"]
+    if asked["kind"] == NEXT:
+        early_s, expected_s, late_s, expires_s = wait_quantiles_s(
+            work, asked["ranked"], asked["wait_s"], QUANTILES
         )
-    _fill_expectation(draft, made, user, visit, model, work)
+    made["expected_time"], made["expires"] = arrival_s + expected_s, arrival_s + expires_s
+    made["expected_between"][0], made["expected_between"][1] = arrival_s + early_s, arrival_s + late_s
+    _fill_intent(draft, made, user, visit, model, work)
+    if visit["is_stay"] and asked["kind"] == NEXT:
+        _fill_departure(made, user.visits[user.header[0]["first_visit"] : position + 1], work)
 
 
 @lean_kernel
-def _fill_expectation(
-    draft: Array, made: Row, user: User, visit: Row, model: Served, work: Workspace
-) -> None:
+def _fill_intent(draft: Array, made: Row, user: User, visit: Row, model: Served, work: Workspace) -> None:
+    chances = work.intent_counts
+    chances[:] = 0
+    for lane in range(ELSEWHERE + 1, work.asked[0]["lanes"]):
+        chances[work.candidates[lane]["intent"]] += work.probabilities[lane]
     intent, most = NO_INTENT, 0.0
     for other in range(NO_INTENT):
-        if work.intent_counts[other] > most:
-            intent, most = other, work.intent_counts[other]
-    arrival_s, expected_s = int64(visit["arrival_s"]), work.expected_s[0]
-    local_expected_s = expected_s + 60 * int64(visit["offset_min"])
+        if chances[other] > most:
+            intent, most = other, chances[other]
+    local_expected_s = made["expected_time"] + 60 * int64(visit["offset_min"])
     period_hours = 0 if intent == NO_INTENT else habit_period_at(user.watches[intent], local_expected_s)
-    made["expected_intent"] = _word(draft, model, intent)
+    made["expected_intent"] = word(draft, model, intent)
     if period_hours:
         made["habit"]["intent"], made["habit"]["period_hours"] = made["expected_intent"], period_hours
-    made["expected_time"] = expected_s
-    made["expected_between"][0] = arrival_s + gap_quantile_s(work.gap_weights, EARLY)
-    made["expected_between"][1] = arrival_s + gap_quantile_s(work.gap_weights, LATE)
-    made["expires"] = arrival_s + gap_quantile_s(work.gap_weights, EXPIRED)
 
 
 @lean_kernel
-def _fill_place(draft: Array, row: Row, place: Row, texts: Array) -> None:
-    start, end = id_range(place)
-    row["place_id"] = text(draft, texts[start:end])
-    row["lat"], row["lon"] = degrees(place["lat_units"]), degrees(place["lon_units"])
-
-
-@lean_kernel
-def _word(draft: Array, model: Served, word: int) -> int:
-    return text(draft, model.words[model.word_starts[word] : model.word_starts[word + 1]])
+def _fill_departure(made: Row, visits: Array, work: Workspace) -> None:
+    """A known departure, or else the expected one, which cannot come after the next arrival."""
+    early_s = median_s = late_s = int64(visits[-1]["departure_s"])
+    if median_s == NO_DEPARTURE:
+        now_s = made["time"] + work.asked[0]["wait_s"]
+        early_s, median_s, late_s = expect_departure(visits, now_s, work.departure)
+        early_s = max(min(early_s, made["expected_between"][0] - _SHORTEST_TRIP_S), now_s)
+        median_s = max(min(median_s, made["expected_time"] - _SHORTEST_TRIP_S), now_s)
+        late_s = max(min(late_s, made["expected_between"][1] - _SHORTEST_TRIP_S), now_s)
+    made["expected_departure"] = median_s
+    made["departure_between"][0], made["departure_between"][1] = early_s, late_s

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-# The place of the next visit; the same, told its time; and the place at some time, whatever comes between.
+# The next visit's place and time; its place, told its time; and the place at a time, whatever comes between.
 NEXT, NEXT_AT_TIME, AT_ANY_TIME = range(3)
 
 
 class Question(NamedTuple):
     kind: int
-    time_s: int  # `NEXT` has none
+    time_s: int  # for `NEXT`, a time by which the next visit has not yet come, or 0

@@ -1,27 +1,48 @@
-"""A small network that scores each candidate, under a softmax over all of them."""
+"""A small network that scores each candidate, and each bell of its time, under a softmax."""
 
+from collections.abc import Mapping
+from importlib.resources import files
 from typing import NamedTuple
 
 import numpy as np
 
 from wayfold.core.jit.kernels import Array, vector_kernel
 from wayfold.core.jit.simd import product
-from wayfold.core.prediction import workspace as names
 from wayfold.core.prediction.arithmetic import F32, rough_exp
-from wayfold.core.prediction.workspace import CONTEXTS, FEATURES, HIDDEN_UNITS, LANES
+from wayfold.core.prediction.features import CONTEXT_TABLE, CONTEXTS, FEATURE_TABLE, FEATURES
+from wayfold.core.prediction.workspace import HEADS, HIDDEN_UNITS, LANES
 
-# A ranker is one float32 vector, in these parts.
-FEATURE_WEIGHTS = 0  # [unit, feature]
-CONTEXT_WEIGHTS = FEATURE_WEIGHTS + HIDDEN_UNITS * FEATURES  # [context, unit]
-BIASES = CONTEXT_WEIGHTS + HIDDEN_UNITS * CONTEXTS
-OUTPUT_WEIGHTS = BIASES + HIDDEN_UNITS
-DIRECT_WEIGHTS = OUTPUT_WEIGHTS + HIDDEN_UNITS  # from features straight to the score
-WEIGHTS = DIRECT_WEIGHTS + FEATURES
+SHIPPED_FILE = files("wayfold.core.prediction") / "shipped.npz"
+_NAMES = {
+    "feature_names": [feature.name for feature in FEATURE_TABLE],
+    "context_names": [context.name for context in CONTEXT_TABLE],
+}
 
-_add_context = product(1, CONTEXTS, HIDDEN_UNITS)
-_add_units = product(HIDDEN_UNITS, FEATURES, LANES)
-_add_outputs = product(1, HIDDEN_UNITS, LANES)
-_add_direct = product(1, FEATURES, LANES)
+
+class Layers(NamedTuple):
+    """Views into a ranker, which is one float32 vector."""
+
+    features: Array  # [unit, feature]
+    contexts: Array  # [context, unit]
+    biases: Array
+    heads: Array  # [head, unit]
+    head_biases: Array
+    direct: Array  # from features straight to a candidate's score
+
+
+def _shapes(features: int, contexts: int) -> tuple[list[tuple[int, ...]], list[int]]:
+    units = HIDDEN_UNITS
+    shapes = [(units, features), (contexts, units), (units,), (HEADS, units), (HEADS,), (features,)]
+    return shapes, np.cumsum([np.prod(shape) for shape in shapes]).tolist()
+
+
+CONTEXT_WEIGHTS, BIASES, HEAD_WEIGHTS, HEAD_BIASES, DIRECT_WEIGHTS, WEIGHTS = _shapes(FEATURES, CONTEXTS)[1]
+
+
+def layers_of(ranker: Array, features: int = FEATURES, contexts: int = CONTEXTS) -> Layers:
+    """Raises `ValueError` if the vector has another length."""
+    shapes, ends = _shapes(features, contexts)
+    return Layers._make(map(np.reshape, np.split(ranker, ends[:-1]), shapes))
 
 
 class Rankers(NamedTuple):
@@ -31,52 +52,60 @@ class Rankers(NamedTuple):
     where_next_at_time: Array
     where_at_any_time: Array
 
-
-def _prior(weights: dict[int, float]) -> Array:
-    ranker = np.zeros(WEIGHTS, np.float32)
-    for feature, weight in weights.items():
-        ranker[DIRECT_WEIGHTS + feature] = weight
-    return ranker
+    def to_arrays(self) -> dict[str, Array]:
+        return self._asdict() | {key: np.array(names) for key, names in _NAMES.items()}
 
 
-# Before any training: people return to their recent places, in their usual order, at their usual hours.
-_HABITUAL = {names.LATELY: 0.2, names.IS_ELSEWHERE: 4.0}
-_MOVING_ON = _HABITUAL | {names.IS_HERE: -0.7}
-PRIOR_RANKERS = Rankers(
-    _prior(_MOVING_ON | {names.AFTER_HERE: 0.25, names.AFTER_THIS_HOUR: 0.3, names.NEAR_TARGET_MINUTE: 0.15}),
-    _prior(
-        _MOVING_ON
-        | {names.AFTER_HERE_AND_SUCH_A_GAP: 0.1, names.AFTER_THIS_HOUR: 0.1, names.NEAR_TARGET_MINUTE: 0.6}
-    ),
-    _prior(
-        _HABITUAL
-        | {
-            names.NEAR_TARGET_MINUTE: 0.4,
-            names.AT_TARGET_HOUR_OF_SUCH_DAYS: 0.25,
-            names.AT_TARGET_HOUR_OF_WEEK: 0.2,
-        }
-    ),
-)
+def is_servable(arrays: Mapping[str, Array]) -> bool:
+    """Whether every input of these stored rankers is still computed."""
+    return all(key in arrays and set(arrays[key].tolist()) <= set(names) for key, names in _NAMES.items())
+
+
+def rankers_of(arrays: Mapping[str, Array]) -> Rankers:
+    """Match stored weights to today's features by name. One that they never saw gets no weight."""
+    stored = [arrays[key] for key in _NAMES]
+    (_, feature, old_feature), (_, context, old_context) = (
+        np.intersect1d(names, old, return_indices=True)
+        for names, old in zip(_NAMES.values(), stored, strict=True)
+    )
+    rankers = Rankers._make(np.zeros(WEIGHTS, np.float32) for _ in Rankers._fields)
+    for name, ranker in rankers._asdict().items():
+        new, old = layers_of(ranker), layers_of(arrays[name], *map(len, stored))
+        new.features[:, feature], new.direct[feature] = old.features[:, old_feature], old.direct[old_feature]
+        new.contexts[context] = old.contexts[old_context]
+        new.biases[:], new.heads[:], new.head_biases[:] = old.biases, old.heads, old.head_biases
+    return rankers
+
+
+with SHIPPED_FILE.open("rb") as _file:
+    SHIPPED_RANKERS = rankers_of(np.load(_file))
+
+_add_context = product(1, CONTEXTS, HIDDEN_UNITS)
+_add_units = product(HIDDEN_UNITS, FEATURES, LANES)
+_add_heads = product(HEADS, HIDDEN_UNITS, LANES)
+_add_direct = product(1, FEATURES, LANES)
 
 
 @vector_kernel
 def score(
     ranker: Array, features: Array, context: Array, lanes: int, hidden: Array, probabilities: Array
 ) -> None:
-    """Fill `probabilities`, with zeros past `lanes`, and leave the units' outputs in `hidden`."""
-    biases = probabilities[:HIDDEN_UNITS]
+    """Fill `probabilities`, with zeros for the candidates past `lanes`. `hidden` keeps the units' outputs."""
     for unit in range(HIDDEN_UNITS):
-        biases[unit] = ranker[BIASES + unit]
-    _add_context(context, ranker[CONTEXT_WEIGHTS:], biases)
+        probabilities[unit] = ranker[BIASES + unit]
+    _add_context(context, ranker[CONTEXT_WEIGHTS:], probabilities)
     for unit in range(HIDDEN_UNITS):
-        bias = biases[unit]
+        bias = probabilities[unit]
         for lane in range(LANES):
             hidden[unit * LANES + lane] = bias
-    _add_units(ranker[FEATURE_WEIGHTS:], features, hidden)
+    _add_units(ranker, features, hidden)
     for index in range(HIDDEN_UNITS * LANES):
         hidden[index] = max(hidden[index], F32(0))
-    probabilities[:] = 0
-    _add_outputs(ranker[OUTPUT_WEIGHTS:], hidden, probabilities)
+    for head in range(HEADS):
+        bias = ranker[HEAD_BIASES + head]
+        for lane in range(LANES):
+            probabilities[head * LANES + lane] = bias
+    _add_heads(ranker[HEAD_WEIGHTS:], hidden, probabilities)
     _add_direct(ranker[DIRECT_WEIGHTS:], features, probabilities)
 
     best = probabilities[0]
@@ -88,3 +117,17 @@ def score(
         total += probabilities[lane]
     for lane in range(LANES):
         probabilities[lane] /= total
+    for lane in range(LANES):
+        best = probabilities[LANES + lane]
+        for head in range(2, HEADS):
+            best = max(best, probabilities[head * LANES + lane])
+        for head in range(1, HEADS):
+            probabilities[head * LANES + lane] -= best
+    for index in range(LANES, HEADS * LANES):
+        probabilities[index] = rough_exp(probabilities[index])
+    for lane in range(LANES):
+        bells = F32(0)
+        for head in range(1, HEADS):
+            bells += probabilities[head * LANES + lane]
+        for head in range(1, HEADS):
+            probabilities[head * LANES + lane] /= bells

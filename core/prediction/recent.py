@@ -33,36 +33,39 @@ def split_time(local_time_s: int) -> tuple[int, int, int]:
 
 
 @vector_kernel
-def log_gap(gap_s: float) -> np.float32:
-    return rough_log2(F32(gap_s) + F32(1))
+def log_gap(gap_s: np.float32) -> np.float32:
+    return rough_log2(gap_s + F32(1))
 
 
 @vector_kernel
 def unpack_recent(visits: Array, recent: Array) -> int:
     """Returns how many visits the window holds.
 
-    `LOG_GAP` is of the time from the visit before. `STAY_S` is not above 0 without a departure.
+    Ages are by the user's clock, and `DAY` is 0 for the newest visit's. `LOG_GAP` is of the time from the
+    visit before. `STAY_S` is not above 0 without a departure.
     """
     count = min(len(visits), WINDOW)
-    now_s = later_s = int64(visits[-1]["arrival_s"])
+    now_s = local_s(visits[-1])
     for age in range(count):
         visit = visits[uint64(len(visits) - 1 - age)]
-        day, clock_s, weekday = split_time(local_s(visit))
         recent[PLACE + age], recent[INTENT + age] = int64(visit["place"]), int64(visit["intent"])
-        recent[DAY + age], recent[CLOCK_S + age], recent[WEEKDAY + age] = day, clock_s, weekday
-        recent[AGE_S + age] = now_s - int64(visit["arrival_s"])
-        recent[LOG_GAP + age - (age > 0)] = later_s - int64(visit["arrival_s"])
+        recent[AGE_S + age] = now_s - local_s(visit)
         recent[STAY_S + age] = int64(visit["departure_s"]) - int64(visit["arrival_s"])
-        later_s = int64(visit["arrival_s"])
     for age in range(count, count + SPAN - WINDOW):
         recent[uint64(PLACE + age)] = recent[uint64(INTENT + age)] = _BLANK
         recent[uint64(CLOCK_S + age)] = recent[uint64(LIKENESS + age)] = 0
-    # Training must not see the end of the newest stay, which is unknown when it begins.
-    recent[LOG_GAP + count - 1] = recent[STAY_S] = 0
+    recent[AGE_S + count] = recent[AGE_S + count - 1]
+    recent[STAY_S] = 0  # training must not see the end of the newest stay, which is unknown when it begins
 
-    now, weekend = recent[CLOCK_S], recent[WEEKDAY] >= SATURDAY
+    _, clock_s, today = split_time(now_s)
+    now, weekend = F32(clock_s), today >= SATURDAY
     for age in range(count):
-        recent[LOG_GAP + age] = log_gap(recent[LOG_GAP + age])
-        such_a_day = F32(1) if (recent[WEEKDAY + age] >= SATURDAY) == weekend else F32(0.4)
-        recent[LIKENESS + age] = such_a_day * bump(clock_distance_s(recent[CLOCK_S + age], now), 1.2 * HOUR_S)
+        day = np.floor((now - recent[AGE_S + age] + F32(0.5)) * F32(1 / DAY_S))
+        clock = now - recent[AGE_S + age] - day * F32(DAY_S)
+        weekday = day + F32(today) - F32(7) * np.floor((day + F32(today) + F32(0.5)) * F32(1 / 7))
+        recent[DAY + age], recent[CLOCK_S + age], recent[WEEKDAY + age] = day, clock, weekday
+        such_a_day = F32(1) if (weekday >= F32(SATURDAY)) == weekend else F32(0.4)
+        recent[LIKENESS + age] = such_a_day * bump(clock_distance_s(clock, now), 1.2 * HOUR_S)
+    for age in range(count):
+        recent[LOG_GAP + age] = log_gap(max(recent[AGE_S + age + 1] - recent[AGE_S + age], F32(0)))
     return count

@@ -5,7 +5,7 @@ import numpy as np
 from wayfold.core.jit.kernels import Array, int64, uint64, vector_kernel
 from wayfold.core.jit.simd import WIDTH, add_vector, transposition
 from wayfold.core.localtime import DAY_S, HOUR_S
-from wayfold.core.prediction import workspace as names
+from wayfold.core.prediction import features as names
 from wayfold.core.prediction.arithmetic import F32, bump, clock_distance_s
 from wayfold.core.prediction.questions import AT_ANY_TIME, NEXT
 from wayfold.core.prediction.recent import SATURDAY, log_gap, split_time
@@ -18,13 +18,13 @@ from wayfold.core.prediction.workspace import (
     LOG_GAP,
     PLACE,
     STAY_S,
-    SUMS,
+    SUM_ROOM,
     WEEKDAY,
     WINDOW,
     Workspace,
 )
 
-_turn = transposition(WINDOW, SUMS)
+_turn = transposition(WINDOW, SUM_ROOM)
 _LATELY = (0.5 ** (np.arange(WINDOW) / 48)).astype(np.float32)
 
 
@@ -34,7 +34,7 @@ def weigh_visits(
 ) -> None:
     _, clock_s, weekday = split_time(target_local_s)
     target, target_weekday, weekend = F32(clock_s), F32(weekday), weekday >= SATURDAY
-    here, last_place, log_ahead = recent[PLACE], recent[PLACE + 1], log_gap(ahead_s)
+    here, last_place, log_ahead = recent[PLACE], recent[PLACE + 1], log_gap(F32(ahead_s))
     for age in range(count):
         lately = _LATELY[age]
         weight = F32(0.15) + lately
@@ -90,21 +90,22 @@ def add_up(visits: Array, count: int, today: int, work: Workspace) -> int:
         seen[uint64(row)]["first_age"] = age
         intent_counts[visit["intent"]] += F32(recent[INTENT + age + 1] == intent)
     for row in range(places):
-        row_of_place[uint64(seen[row]["place"])] = seen[row]["today"] = 0
+        row_of_place[uint64(seen[row]["place"])] = seen[row]["today"] = seen[row]["lane"] = 0
     for age in range(count):
         if recent[DAY + age] != today:
             break
         seen[rows[age]]["today"] += 1
 
-    sums[: places * SUMS] = 0
-    turned = work.turned
-    for first in range(0, count, WIDTH):
-        _turn(weights, first, turned, 0)
-        for age in range(first, min(first + WIDTH, count)):
-            add_vector(turned, (age - first) * SUMS, sums, rows[uint64(age)] * SUMS)
+    sums[: places * SUM_ROOM] = 0
     work.totals[:] = 0
-    for row in range(places):
-        add_vector(sums, row * SUMS, work.totals, 0)
+    turned = work.turned
+    for block in range(0, SUM_ROOM, WIDTH):
+        for first in range(0, count, WIDTH):
+            _turn(weights, block * WINDOW + first, turned, 0)
+            for age in range(first, min(first + WIDTH, count)):
+                add_vector(turned, (age - first) * SUM_ROOM, sums, rows[uint64(age)] * SUM_ROOM + block)
+        for row in range(places):
+            add_vector(sums, row * SUM_ROOM + block, work.totals, block)
     after_intent = F32(1)
     for intent_count in work.intent_counts:
         after_intent += intent_count

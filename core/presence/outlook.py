@@ -9,12 +9,12 @@ from wayfold.core.jit.keys import ABSENT
 from wayfold.core.layout.presence import PLACE_TAG, TRIP_PRIORS
 from wayfold.core.layout.rows import NO_DEPARTURE, degrees
 from wayfold.core.model import Served
+from wayfold.core.prediction.likely import fill_own_place
 from wayfold.core.prediction.predicting import rank
 from wayfold.core.prediction.questions import NEXT_AT_TIME, Question
 from wayfold.core.prediction.workspace import Workspace
 from wayfold.core.presence.departure import DEPARTURE_WORK_SIZE, Departure, expect_departure
 from wayfold.core.presence.destination import USUAL_TRIP_S, Destinations, new_destinations, rank_destinations
-from wayfold.core.presence.likely import fill_own_place
 from wayfold.core.presence.trip import begin_trip, end_trip, extend_trip, progress_of, spot, spot_of
 from wayfold.core.state.user import User
 

@@ -15,9 +15,6 @@ from wayfold.core.prediction.population import (
     Population,
     cell_key,
 )
-from wayfold.core.prediction.recent import log_gap
-from wayfold.core.prediction.timing import PRIOR_GAPS, gap_bin
-from wayfold.core.prediction.workspace import GAP_BINS
 from wayfold.core.training.categories import count_categories
 from wayfold.core.training.sample import Sample
 from wayfold.core.training.sharing import Shared, agreed_categories, middles, shared_places
@@ -50,7 +47,6 @@ def count_population(sample: Sample) -> Population:
     suggestions = np.empty(len(keys), SUGGESTION)
     suggestions["place"], suggestions["weight"] = suggested, weights
     starts = _run_starts(keys)
-    gap_counts = _count_gaps(gaps_s) + PRIOR_GAPS
     return Population(
         places,
         text,
@@ -58,7 +54,6 @@ def count_population(sample: Sample) -> Population:
         index_keys(keys[starts]),
         np.append(starts, len(keys)),
         suggestions,
-        (gap_counts / gap_counts.sum()).astype(np.float32),
         *count_categories(sample, visit_places),
     )
 
@@ -120,11 +115,3 @@ def _cell_keys(cell_units: int, lat_units: Array, lon_units: Array) -> Array:
     for index in range(len(keys)):
         keys[index] = cell_key(cell_units, lat_units[index], lon_units[index])
     return keys
-
-
-@kernel
-def _count_gaps(gaps_s: Array) -> Array:
-    counts = np.zeros(GAP_BINS, np.float64)
-    for gap_s in gaps_s:
-        counts[gap_bin(log_gap(gap_s))] += 1
-    return counts

@@ -1,16 +1,17 @@
 """Training examples: stored histories, replayed through the live feature code."""
 
-from math import log
 from typing import NamedTuple
 
 import numpy as np
 
 from wayfold.core.jit.kernels import Array, int64, kernel, lean_kernel
 from wayfold.core.localtime import DAY_S
-from wayfold.core.prediction.features import describe
-from wayfold.core.prediction.population import Population
-from wayfold.core.prediction.questions import AT_ANY_TIME, Question
-from wayfold.core.prediction.workspace import CONTEXTS, ELSEWHERE, FEATURES, LANES, new_workspace
+from wayfold.core.prediction.candidates import World
+from wayfold.core.prediction.describe import describe
+from wayfold.core.prediction.features import CONTEXTS, FEATURES
+from wayfold.core.prediction.questions import AT_ANY_TIME, NEXT, Question
+from wayfold.core.prediction.timing import bell_density
+from wayfold.core.prediction.workspace import BELLS, ELSEWHERE, LANES, new_workspace
 from wayfold.core.state.folds import base_periods_of
 from wayfold.core.state.history import fold_visit
 from wayfold.core.state.repacking import empty_folds
@@ -18,46 +19,60 @@ from wayfold.core.training.sample import Sample
 
 EXAMPLE = np.dtype(
     [
-        ("features", "<f4", (FEATURES * LANES,)),
+        ("features", "<f4", (LANES, FEATURES)),
         ("context", "<f4", (CONTEXTS,)),
+        (
+            "densities",
+            "<f4",
+            (BELLS,),
+        ),  # of the right time under each bell of the right place; 1 if it is given
         ("lanes", "<i4"),
         ("answer", "<i4"),
     ]
 )
 
+_SPANS_S = (1800, 14 * DAY_S)
+_WAITS_S = (600, 4 * DAY_S)
+_WAITING_SHARE = 0.3
 
-_SOONEST_S, _FURTHEST_S = 1800, 14 * DAY_S
 
-
-class Lesson(NamedTuple):
+class Stretch(NamedTuple):
     """Visits to predict, by their index in a sample, and the population as it was before any of them."""
 
     targets: Array
-    population: Population
+    world: World
     end_s: int  # answers come from before this
 
-    def thinned(self, step: int) -> "Lesson":
+    def thinned(self, step: int) -> "Stretch":
         return self._replace(targets=self.targets[::step].copy())
 
 
-def examples_of(sample: Sample, lessons: list[Lesson], kind: int) -> Array:
-    """For each target, a question of this kind, asked just after the visit before it."""
-    examples = np.empty(sum(len(lesson.targets) for lesson in lessons), EXAMPLE)
-    spans_s = np.exp(
-        np.random.default_rng(0).uniform(log(_SOONEST_S), log(_FURTHEST_S), len(examples))
-    ).astype(np.int64)
-    start = 0
-    for lesson in lessons:
-        _replay(sample, lesson, kind, base_periods_of(()), spans_s[start:], examples[start:])
-        start += len(lesson.targets)
-    return examples
+def examples_of(sample: Sample, stretches: list[Stretch], kind: int, waiting: bool = False) -> Array:
+    """For each target, a question of this kind, asked just after the visit before it.
+
+    With `waiting`, some `NEXT` questions are asked later, and are left out if the visit had come by then.
+    """
+    random, arrivals = np.random.default_rng(0), sample.visits["arrival_s"].astype(np.int64)
+    examples, start = np.empty(sum(len(stretch.targets) for stretch in stretches), EXAMPLE), 0
+    for stretch in stretches:
+        targets = stretch.targets
+        least, most = np.log(_WAITS_S if kind == NEXT else _SPANS_S)
+        spans_s = np.exp(random.uniform(least, most, len(targets)))
+        if kind == NEXT:
+            spans_s *= random.random(len(targets)) < _WAITING_SHARE * waiting
+            is_open = spans_s <= arrivals[targets] - arrivals[targets - 1]
+            targets, spans_s = targets[is_open], spans_s[is_open]
+        asked = stretch._replace(targets=targets)
+        _replay(sample, asked, kind, base_periods_of(()), spans_s.astype(np.int64), examples[start:])
+        start += len(targets)
+    return examples[:start]
 
 
 @kernel
 def _replay(
-    sample: Sample, lesson: Lesson, kind: int, base_periods: Array, spans_s: Array, examples: Array
+    sample: Sample, stretch: Stretch, kind: int, base_periods: Array, spans_s: Array, examples: Array
 ) -> None:
-    work, targets = new_workspace(), lesson.targets
+    work, targets = new_workspace(), stretch.targets
     done = 0
     for user in range(len(sample.visit_starts) - 1):
         start, end = sample.visit_starts[user], sample.visit_starts[user + 1]
@@ -69,19 +84,25 @@ def _replay(
             if done == len(targets) or targets[done] >= end:
                 break
             if targets[done] == index:
+                history, example, span_s = sample.visits[start:index], examples[done], spans_s[done]
                 answer, time_s = index, int64(sample.visits[index]["arrival_s"])
+                now_s = int64(history[-1]["arrival_s"])
                 if kind == AT_ANY_TIME:
-                    answer, time_s = _visit_at(sample.visits[:end], index - 1, spans_s[done], lesson.end_s)
-                history, example = sample.visits[start:index], examples[done]
-                example["lanes"] = describe(
-                    history, places, folds, Question(kind, time_s), lesson.population, work
-                )
-                _copy(work.features, example["features"])
-                _copy(work.context, example["context"])
-                example["answer"] = ELSEWHERE
+                    answer, time_s = _visit_at(sample.visits[:end], index - 1, span_s, stretch.end_s)
+                question = Question(kind, now_s + span_s if kind == NEXT else time_s)
+                example["lanes"] = describe(history, places, folds, question, stretch.world, work)
+                right, features = ELSEWHERE, example["features"]
                 for lane in range(LANES):
+                    for feature in range(FEATURES):
+                        features[lane, feature] = work.features[feature * LANES + lane]
                     if work.keys[lane] == places[sample.visits[answer]["place"]]["key"]:
-                        example["answer"] = lane
+                        right = lane
+                for name in range(CONTEXTS):
+                    example["context"][name] = work.context[name]
+                for bell in range(BELLS):
+                    density = bell_density(work, bell, right, span_s, time_s - now_s) if kind == NEXT else 1
+                    example["densities"][bell] = density
+                example["answer"] = right
                 done += 1
             fold_visit(folds, sample.visits[index], 1)
 
@@ -96,9 +117,3 @@ def _visit_at(visits: Array, latest: int, span_s: int, end_s: int) -> tuple[int,
         if last_s >= time_s or index + 1 == len(visits) or visits[index + 1]["arrival_s"] >= end_s:
             return index, min(max(time_s, arrival_s), last_s)
         index += 1
-
-
-@kernel
-def _copy(source: Array, target: Array) -> None:
-    for index in range(len(source)):
-        target[index] = source[index]

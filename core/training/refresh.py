@@ -1,8 +1,8 @@
 """A new model from stored users: fit the intents, count the population, train the rankers, and compare."""
 
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
+from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -11,63 +11,75 @@ from wayfold.core.intents.fitting import fit_intents
 from wayfold.core.intents.labelling import labels_of
 from wayfold.core.intents.model import Intents
 from wayfold.core.jit.kernels import Array
-from wayfold.core.model import Model
+from wayfold.core.model import PRIOR, Model
+from wayfold.core.prediction.candidates import NO_WORLD, World
 from wayfold.core.prediction.questions import AT_ANY_TIME, NEXT, NEXT_AT_TIME
-from wayfold.core.prediction.ranker import Rankers
+from wayfold.core.prediction.ranker import SHIPPED_RANKERS, Rankers
 from wayfold.core.training.census import count_population
-from wayfold.core.training.examples import Lesson, examples_of
-from wayfold.core.training.rankers import log_losses, train
+from wayfold.core.training.examples import Stretch, examples_of
+from wayfold.core.training.rankers import judge, train
 from wayfold.core.training.sample import Sample
 from wayfold.core.training.sampling import sample_of
+from wayfold.schemas.comparison import Comparison
 from wayfold.schemas.refresh_options import RefreshOptions
 
 MIN_VISITS = 40
 # Shares of the visits, in time order. Each stretch is predicted with the population from before it,
-# as in service, where the population is never fresh. The last stretch is held back to compare models.
-_STRETCHES = (0.15, 0.4, 0.6, 0.8, 0.95)
-_HELD_BACK_EXAMPLES = 5000
+# as in service, where the population is never fresh. The last stretch is held back to compare rankers.
+_STRETCHES = (0.15, 0.4, 0.6, 0.8, 0.93)
+_LEAST_HELD_BACK, _MOST_HELD_BACK = 60, 5000
+_STANDARD_ERRORS = 2  # by which a ranker must beat the shipped one
 _THINNING = {NEXT: 1, NEXT_AT_TIME: 1, AT_ANY_TIME: 3}  # the last has the least to learn
 
 
 class Refreshed(NamedTuple):
     model: Model | None
     summary: str
+    comparison: Comparison | None = None
 
 
 def refresh(records: Iterable[bytes], current: Model, options: RefreshOptions) -> Refreshed:
-    """Deterministic. The intents and places are always new, and the rankers only if they predict better."""
+    """Deterministic. The intents and places are always new, and each ranker only if it predicts better."""
     sample = sample_of(records, options.sample_visits)
     if len(sample.visits) < MIN_VISITS:
         return Refreshed(None, f"{len(sample.visits)} visits are too few for a model; it takes {MIN_VISITS}")
-    lessons, held_back = lessons_of(sample, options.ranker_examples)
     intents = fit_intents(sample, current.intents, options.intents)
     sample = labelled(sample, intents)
-    rankers = _trained(sample, lessons, current.rankers)
-    loss, current_loss = (_loss(sample, held_back, each) for each in (rankers, current.rankers))
-    kept = "" if loss <= current_loss else f", with the rankers of {current.version}"
-    rankers = current.rankers if kept else rankers
+    world = NO_WORLD._replace(classifier=intents.classifier, listed=current.edition.catalogue.shared)
+    stretches, held_back = stretches_of(sample, world, options.ranker_examples)
+    rankers = best_rankers(sample, stretches, held_back, current.rankers)
     newest_s = int(sample.visits["arrival_s"].max())
     model = Model(intents, count_population(sample), rankers, sample.user_count, len(sample.visits), newest_s)
-    return Refreshed(
-        model,
-        f"model {model.version}{kept}: {model.visits:,} visits of {model.users:,} users;"
-        f" log loss {loss:.3f} against {current_loss:.3f} on {len(held_back.targets):,} held-back visits",
+    summary = f"model {model.version}: {model.visits:,} visits of {model.users:,} users"
+    if len(held_back.targets) < _LEAST_HELD_BACK:
+        return Refreshed(model, f"{summary}, too few to train rankers on")
+
+    examples = examples_of(sample, [held_back], NEXT)
+    hits = {
+        each.version: round(float((judge(each.rankers.where_next, examples).ranks == 0).mean()), 4)
+        for each in (model, current, PRIOR)
+    }
+    summary += (
+        f"; first place right for {hits[model.version]:.1%} of {len(examples):,} held-back visits,"
+        f" against {hits[current.version]:.1%} with the rankers of {current.version}"
     )
+    return Refreshed(model, summary, Comparison(len(examples), hits))
 
 
-def lessons_of(sample: Sample, examples: int) -> tuple[list[Lesson], Lesson]:
+def stretches_of(sample: Sample, world: World, examples: int) -> tuple[list[Stretch], Stretch]:
     """Visits to train on, and those held back. A user's first visit has nothing to be predicted from."""
     arrivals = sample.visits["arrival_s"]
     has_past = np.diff(sample.visit_users(), prepend=-1) == 0
     bounds = [*np.quantile(arrivals, _STRETCHES, method="lower").tolist(), 2**32 - 1]
-    limits = [examples // (len(_STRETCHES) - 1)] * (len(_STRETCHES) - 1) + [_HELD_BACK_EXAMPLES]
+    limits = [examples // (len(_STRETCHES) - 1)] * (len(_STRETCHES) - 1) + [_MOST_HELD_BACK]
     random = np.random.default_rng(len(arrivals))
-    lessons = []
+    stretches = []
     for (start_s, end_s), limit in zip(pairwise(bounds), limits, strict=True):
         targets = np.flatnonzero(has_past & (arrivals >= start_s) & (arrivals < end_s))
         chosen = np.sort(random.choice(targets, min(limit, len(targets)), replace=False))
-        lessons.append(Lesson(chosen, count_population(sample.before(start_s)), end_s))
-    return lessons[:-1], lessons[-1]
+        population = count_population(sample.before(start_s))
+        stretches.append(Stretch(chosen, world._replace(population=population), end_s))
+    return stretches[:-1], stretches[-1]
 
 
 def labelled(sample: Sample, intents: Intents) -> Sample:
@@ -76,21 +88,25 @@ def labelled(sample: Sample, intents: Intents) -> Sample:
     return sample._replace(visits=visits)
 
 
-def _trained(sample: Sample, lessons: list[Lesson], current: Rankers) -> Rankers:
-    def trained(kind: int) -> Array:
-        return train(
-            current[kind], examples_of(sample, [lesson.thinned(_THINNING[kind]) for lesson in lessons], kind)
-        )
+def best_rankers(sample: Sample, stretches: list[Stretch], held_back: Stretch, current: Rankers) -> Rankers:
+    """Of each kind: the current ranker or one trained from it, if that clearly beats the shipped one."""
+    if len(held_back.targets) < _LEAST_HELD_BACK:
+        return SHIPPED_RANKERS
 
-    with ThreadPoolExecutor(2) as threads:
-        return Rankers._make(threads.map(trained, range(len(current))))
+    def best(kind: int) -> Array:
+        tests = examples_of(sample, [held_back], kind)
+        shipped_losses = judge(SHIPPED_RANKERS[kind], tests).losses
 
+        def gains(ranker: Array) -> Array:
+            saved: Array = shipped_losses - judge(ranker, tests).losses
+            return saved
 
-def _loss(sample: Sample, lesson: Lesson, rankers: Rankers) -> float:
-    losses = np.concatenate(
-        [
-            log_losses(ranker, examples_of(sample, [lesson.thinned(_THINNING[kind])], kind))
-            for kind, ranker in enumerate(rankers)
-        ]
-    )
-    return float(losses.sum()) / max(len(losses), 1)
+        start = current[kind] if gains(current[kind]).mean() > 0 else SHIPPED_RANKERS[kind]
+        thinned = [stretch.thinned(_THINNING[kind]) for stretch in stretches]
+        trained = train(start, examples_of(sample, thinned, kind, waiting=True))
+        ranker = trained if gains(trained).mean() > gains(start).mean() else start
+        gain = gains(ranker)
+        is_clear = gain.mean() > _STANDARD_ERRORS * gain.std() / sqrt(len(gain))
+        return ranker if is_clear else SHIPPED_RANKERS[kind]
+
+    return Rankers._make(map(best, range(len(current))))

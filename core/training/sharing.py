@@ -8,7 +8,7 @@ import numpy as np
 from wayfold.core.geo import EARTH_RADIUS_M
 from wayfold.core.jit.kernels import Array
 from wayfold.core.jit.keys import ABSENT, NO_KEY, text_key
-from wayfold.core.layout.rows import MIN_USERS, NO_COORDINATE, UNITS_PER_DEGREE
+from wayfold.core.layout.rows import GIVEN_HOME, LISTED_FOR_USER, MIN_USERS, NO_COORDINATE, UNITS_PER_DEGREE
 from wayfold.core.localtime import DAY_S, HOUR_S
 from wayfold.core.training.sample import Sample
 from wayfold.core.visits.usage import HOME
@@ -39,7 +39,7 @@ def shared_places(sample: Sample) -> Shared:
     An id such as `work` means another place to each user. One who gave no position contradicts nobody.
     """
     keys = sample.places["key"]
-    named = _shared(sample, keys, _is_visited(sample))
+    named = _shared(sample, keys, _is_visited(sample) & (sample.places["origin"] != LISTED_FOR_USER))
     rows = np.flatnonzero(named.index_of != ABSENT)
     groups, places = named.index_of[rows], sample.places[rows]
     lat, lon = (axis[groups].astype(np.float64) for axis in middles(sample, named, least=1))
@@ -97,6 +97,7 @@ def _is_home(sample: Sample) -> Array:
     since_night_s = (arrival_s + 60 * visits["offset_min"].astype(np.int64) - _DEAD_OF_NIGHT_S) % DAY_S
     is_overnight = since_night_s + visits["departure_s"] - arrival_s >= DAY_S
     is_used = np.bincount(sample.visit_places(), is_overnight | (visits["usage"] == HOME), len(places)) > 0
+    is_used |= places["given_role"] == GIVEN_HOME
     categories, examples = np.unique(places["category_key"], return_index=True)
     homely = [bool(_HOME_CATEGORY.fullmatch(sample.category(row))) for row in examples]
     ids = [text_key(np.frombuffer(bytearray(text), np.uint8)) for text in _HOME_IDS]

@@ -6,10 +6,10 @@ import numba
 import numpy as np
 import pytest
 
-from tests.core.feeding import DAY_S, MONDAY_S, check_in, engine_after, predictions, process
+from tests.core.feeding import check_in, engine_after, predictions, process
 from wayfold.core.engine.engine import Engine
 from wayfold.core.model import PRIOR, Model
-from wayfold.core.simulation.city import City
+from wayfold.core.prediction.ranker import Rankers
 from wayfold.core.training import refresh as refreshing
 from wayfold.core.training.refresh import refresh
 from wayfold.schemas.errors import WayfoldError
@@ -66,10 +66,10 @@ def test_worse_rankers_are_dropped_but_hold_back_no_intents_or_places(town, monk
     )
     grown = refresh(records_of(town) + records_of(newcomers), current, RefreshOptions()).model
     assert "Theatre" in grown.intents.kind_names and b"rialto" in grown.population.text.tobytes()
-    assert grown.rankers is current.rankers
+    assert np.array_equal(grown.rankers, PRIOR.rankers)
     cleaned = refresh(records_of(town, without={"u4"}), current, RefreshOptions()).model
     assert b"market" not in cleaned.to_bytes()
-    assert cleaned.rankers is current.rankers
+    assert np.array_equal(cleaned.rankers, PRIOR.rankers)
 
 
 def test_a_category_leaves_with_its_fifth_user_even_if_no_place_does(monkeypatch):
@@ -119,17 +119,18 @@ def test_odd_samples_give_a_usable_model_or_none(events):
     )
 
 
-def test_a_trained_model_beats_the_prior_on_later_days():
-    city, split_s = City(60, 2, MONDAY_S, gps_share=0), MONDAY_S + 40 * DAY_S
-    hits = []
-    for trained in (False, True):
-        engine = Engine(Rules())
-        engine.process_in_memory(city.columns(MONDAY_S, split_s))
-        if trained:
-            engine.model = refresh(records_of(engine), PRIOR, RefreshOptions()).model
-        tally = engine.process_in_memory(city.columns(split_s, split_s + 20 * DAY_S)).tally
-        hits.append(sum(count for name, count in tally.items() if name.startswith("hit_at_1")))
-    assert hits[1] > 1.03 * hits[0]
+def test_rankers_are_replaced_only_where_they_clearly_learned_something(town):
+    assert np.array_equal(refresh(records_of(town), PRIOR, RefreshOptions()).model.rankers, PRIOR.rankers)
+    chance = random.Random(0)  # these people go back to the place before last, which simulated ones seldom do
+    events = []
+    for user in range(20):
+        places = ["a", "b"]
+        for hour in range(0, 700, 7):
+            places.append(places[-2] if chance.random() < 0.7 else f"p{user}-{hour}")
+            events.append(check_in(f"u{user}", hour + chance.random() * 6, places[-1]))
+    refreshed = refresh(records_of(engine_after(events)), PRIOR, RefreshOptions())
+    assert not np.array_equal(refreshed.model.rankers.where_next, PRIOR.rankers.where_next)
+    assert refreshed.comparison.hit_at_1[refreshed.model.version] > refreshed.comparison.hit_at_1["prior"]
 
 
 def test_a_stored_model_is_the_same_model_and_needs_no_compilation(trained_models):
@@ -159,6 +160,7 @@ def test_a_damaged_model_is_refused_or_unchanged(trained_models):
         ("format", np.array([3]), "format 3"),
         ("list_starts", np.array([10**9]), "damaged"),
         ("where_next", np.zeros(3, np.float32), "damaged"),
+        ("where_next", np.full_like(PRIOR.rankers.where_next, np.nan), "damaged"),
     ],
 )
 def test_a_model_that_kernels_could_not_follow_is_refused(trained_models, name, value, message):
@@ -166,3 +168,14 @@ def test_a_model_that_kernels_could_not_follow_is_refused(trained_models, name, 
     np.savez(buffer, **dict(np.load(BytesIO(trained_models[0].to_bytes()))) | {name: value})
     with pytest.raises(WayfoldError, match=message):
         Model.from_bytes(buffer.getvalue())
+
+
+def test_a_model_that_needs_a_feature_which_is_gone_keeps_its_intents_and_places(trained_models):
+    model, buffer = replace(trained_models[0], rankers=Rankers(*-np.array(PRIOR.rankers))), BytesIO()
+    arrays = dict(np.load(BytesIO(model.to_bytes())))
+    arrays["feature_names"][3] = "gone"
+    np.savez(buffer, **arrays)
+    loaded = Model.from_bytes(buffer.getvalue())
+    assert np.array_equal(loaded.rankers, PRIOR.rankers)
+    assert (loaded.version, loaded.intents.generation) == (model.version, model.intents.generation)
+    assert len(loaded.population.places) == len(model.population.places) > 0

@@ -5,21 +5,10 @@ from tests.core.feeding import DAY_S, MONDAY_S, check_in, engine_after, predicti
 from wayfold.core.engine.engine import Engine
 from wayfold.core.layout.sections import CHECKSUM_WORD
 from wayfold.core.model import PRIOR
-from wayfold.core.prediction.ranker import (
-    BIASES,
-    CONTEXT_WEIGHTS,
-    DIRECT_WEIGHTS,
-    OUTPUT_WEIGHTS,
-    WEIGHTS,
-    score,
-)
-from wayfold.core.prediction.workspace import CONTEXTS, FEATURES, HIDDEN_UNITS, LANES
 from wayfold.core.queries import predict
 from wayfold.core.simulation.city import City
 from wayfold.core.state.record import checked_record
 from wayfold.core.state.user import checksum, open_user
-from wayfold.core.training.examples import EXAMPLE
-from wayfold.core.training.rankers import _add_gradient, log_losses
 from wayfold.core.training.refresh import refresh
 from wayfold.schemas.errors import WayfoldError
 from wayfold.schemas.events import Event
@@ -43,7 +32,9 @@ def test_the_prior_learns_a_routine_and_its_timing():
         "cafe",
     ]
     day_s = MONDAY_S + 19 * DAY_S
-    assert format_time(day_s + 17 * 3600) < at_office.expected_time < format_time(day_s + 19 * 3600)
+    for time in (at_office.expected_time, at_office.next[0].expected_time, *at_office.expected_between):
+        assert format_time(day_s + 18 * 3600 - 600) < time < format_time(day_s + 18 * 3600 + 600)
+    assert (at_office.utc_offset_min, at_office.expected_departure) == (-420, None)
 
 
 @pytest.mark.parametrize("days_ahead", [0, 3, 400])
@@ -88,49 +79,6 @@ def test_stored_folds_bear_on_predictions(trained_models):
     words = record.view(np.int64)
     words[CHECKSUM_WORD] = checksum(words)
     assert predict("sim-0001", record.tobytes(), model, 5).next != predict("sim-0001", stored, model, 5).next
-
-
-def random_example(random):
-    examples = np.zeros(1, EXAMPLE)
-    examples["features"], examples["context"] = (
-        random.normal(size=FEATURES * LANES),
-        random.normal(size=CONTEXTS),
-    )
-    examples["lanes"], examples["answer"] = 37, 5
-    return examples
-
-
-def test_the_ranker_is_the_network_that_it_claims_to_be():
-    random = np.random.default_rng(0)
-    ranker, example = random.normal(0, 0.1, WEIGHTS).astype(np.float32), random_example(random)[0]
-    features, context = example["features"].copy(), example["context"].copy()
-    found = np.empty(LANES, np.float32)
-    score(ranker, features, context, 37, np.empty(HIDDEN_UNITS * LANES, np.float32), found)
-    inputs = features.reshape(FEATURES, LANES)[:, :37]
-    biases = context @ ranker[CONTEXT_WEIGHTS:BIASES].reshape(CONTEXTS, -1) + ranker[BIASES:OUTPUT_WEIGHTS]
-    hidden = np.maximum(ranker[:CONTEXT_WEIGHTS].reshape(-1, FEATURES) @ inputs + biases[:, None], 0)
-    odds = np.exp(ranker[OUTPUT_WEIGHTS:DIRECT_WEIGHTS] @ hidden + ranker[DIRECT_WEIGHTS:] @ inputs)
-    assert found[:37] == pytest.approx(odds / odds.sum(), rel=0.01)
-    assert not found[37:].any()
-
-
-def test_the_gradient_matches_differences_of_the_loss():
-    random = np.random.default_rng(1)
-    ranker, examples = random.normal(0, 0.1, WEIGHTS).astype(np.float32), random_example(random)
-    gradient, scratch = (
-        np.zeros(WEIGHTS, np.float32),
-        [np.empty(2 * FEATURES * LANES, np.float32) for _ in range(3)],
-    )
-    _add_gradient(ranker, examples[0], *scratch, gradient)
-    for start, end in zip(
-        (0, CONTEXT_WEIGHTS, BIASES, OUTPUT_WEIGHTS, DIRECT_WEIGHTS),
-        (CONTEXT_WEIGHTS, BIASES, OUTPUT_WEIGHTS, DIRECT_WEIGHTS, WEIGHTS),
-        strict=True,
-    ):
-        step = np.zeros(WEIGHTS, np.float32)
-        step[start:end] = 0.01 * gradient[start:end] / np.linalg.norm(gradient[start:end])
-        difference = (log_losses(ranker + step, examples) - log_losses(ranker - step, examples))[0] / 2
-        assert difference == pytest.approx(step @ gradient, rel=0.1)
 
 
 @pytest.mark.parametrize("trained", [False, True])

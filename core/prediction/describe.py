@@ -1,0 +1,191 @@
+"""The features of the candidates for a user's next visit. Training and serving both call `describe`."""
+
+from math import cos
+
+import numpy as np
+
+from wayfold.core.jit.kernels import Array, int64, uint64, vector_kernel
+from wayfold.core.jit.keys import NO_KEY
+from wayfold.core.layout.rows import NO_INTENT, UNITS_PER_DEGREE, local_s
+from wayfold.core.localtime import DAY_S, HOUR_S, WORKDAY
+from wayfold.core.prediction import features as names
+from wayfold.core.prediction import rhythms
+from wayfold.core.prediction.arithmetic import F32, bump, clock_distance_s, nearby_km, rough_log2
+from wayfold.core.prediction.candidates import World, choose_own, place_of, suggest_others
+from wayfold.core.prediction.features import CONTEXT_TABLE, CONTEXTS, FEATURE_TABLE, FEATURES, SUMS
+from wayfold.core.prediction.gaps import WIDTH_PER_DEVIATION, weigh_followers, weigh_gaps
+from wayfold.core.prediction.population import category_hour, category_of
+from wayfold.core.prediction.questions import NEXT, Question
+from wayfold.core.prediction.recent import log_gap, split_time, unpack_recent
+from wayfold.core.prediction.scan import add_up, weigh_visits
+from wayfold.core.prediction.workspace import (
+    AGE_S,
+    DUE_BELL,
+    ELSEWHERE,
+    LANES,
+    OWN_LANES,
+    PLACE,
+    SUM_ROOM,
+    WINDOW,
+    Workspace,
+)
+from wayfold.core.state.folds import Folds, weekly_count
+
+_RECENT_VISITS = 24
+_FLOORS = np.array([feature.floor for feature in FEATURE_TABLE], np.float32)
+_CONTEXT_FLOORS = np.array([context.floor for context in CONTEXT_TABLE], np.float32)
+
+
+@vector_kernel
+def describe(
+    visits: Array,
+    places: Array,
+    folds: Folds,
+    question: Question,
+    world: World,
+    work: Workspace,
+) -> int:
+    """Fill in the candidates for a question about the time after `visits[-1]`. Returns their lanes."""
+    count, now_s = unpack_recent(visits, work.recent), local_s(visits[-1])
+    asked_s = max(question.time_s - int64(visits[-1]["arrival_s"]), 0)
+    usual_s = weigh_gaps(count, asked_s if question.kind == NEXT else 0, work)
+    ahead_s = usual_s if question.kind == NEXT else asked_s
+    weigh_visits(work.recent, count, ahead_s, now_s + ahead_s, question.kind, work.weights)
+    seen = add_up(visits, count, split_time(now_s + asked_s)[0] - split_time(now_s)[0], work)
+
+    features, here = work.features, places[visits[-1]["place"]]
+    before = places[visits[max(len(visits) - 2, 0)]["place"]]
+    squeeze = F32(cos(here["lat_units"] * (np.pi / 180 / UNITS_PER_DEGREE)))
+    features[:] = 0
+    work.keys[:] = NO_KEY
+    features[names.IS_ELSEWHERE * LANES + ELSEWHERE] = 1
+    own = choose_own(places, seen, work)
+    rhythms.find_rhythms(count, now_s + asked_s, asked_s, work)
+    _describe_own(seen, ahead_s, work)
+    _describe_rhythms(own, asked_s, ahead_s, work)
+    weigh_followers(count, usual_s, work)
+    lanes = suggest_others(world, places, here, now_s + ahead_s, own, work)
+    work.intent_folds[:] = -1
+    for lane in range(ELSEWHERE + 1, lanes):
+        candidate = work.candidates[lane]
+        place = place_of(candidate, places, world)
+        category = category_of(world.population, place)
+        features[names.DISTANCE_KM * LANES + lane] = nearby_km(here, place, squeeze)
+        features[names.DISTANCE_FROM_LAST_KM * LANES + lane] = nearby_km(before, place, squeeze)
+        features[names.CATEGORY_RETURNS * LANES + lane] = category["returns"]
+        features[names.CATEGORY_AT_TARGET_HOUR * LANES + lane] = category["hours"][
+            category_hour(now_s + ahead_s)
+        ]
+        if candidate["intent"] != NO_INTENT:
+            _describe_intent(folds, len(visits), now_s + ahead_s, ahead_s - asked_s, lane, work)
+    _describe_context(visits, seen, asked_s, ahead_s, work)
+    work.context[names.LAST_STEP_KM] = nearby_km(here, before, squeeze)
+
+    for feature in range(FEATURES):
+        floor = _FLOORS[feature]
+        scale = F32(1) / (work.totals[feature] + F32(0.1)) if feature < SUMS else F32(1)
+        for lane in range(LANES):
+            features[feature * LANES + lane] = rough_log2(features[feature * LANES + lane] * scale + floor)
+    for name in range(CONTEXTS):
+        work.context[name] = rough_log2(work.context[name] + _CONTEXT_FLOORS[name])
+    return lanes
+
+
+@vector_kernel
+def _describe_own(seen: int, ahead_s: int, work: Workspace) -> None:
+    for row in range(seen):
+        place = work.seen[row]
+        if place["lane"] == ELSEWHERE:
+            continue
+        values = work.features[place["lane"] :]
+        for name in range(SUMS):
+            values[name * LANES] = work.sums[uint64(row * SUM_ROOM + name)]
+        first_s, last_s = work.recent[AGE_S + place["first_age"]], work.recent[AGE_S + place["last_age"]]
+        count = values[names.COUNT * LANES] = values[names.VISITS * LANES]
+        values[names.TIMES_TODAY * LANES] = place["today"]
+        # Ages are by the clock, which a traveller may have set back.
+        values[names.HOURS_SINCE * LANES] = max(F32(ahead_s) + last_s, F32(0)) * F32(1 / HOUR_S)
+        values[names.DAYS_KNOWN * LANES] = max(F32(ahead_s) + first_s, F32(0)) * F32(1 / DAY_S)
+        values[names.DAYS_BETWEEN * LANES] = abs(first_s - last_s) / (
+            F32(DAY_S) * max(count - F32(1), F32(1))
+        )
+        values[names.IS_HERE * LANES] = row == 0
+
+
+@vector_kernel
+def _due_at(table: Array, lane: int, ahead_s: int) -> np.float32:
+    apart = (table[rhythms.DUE + lane] - F32(ahead_s) * F32(1 / HOUR_S)) / (
+        table[rhythms.JITTER + lane] + F32(0.1)
+    )
+    return F32(table[rhythms.CHANCE + lane] * bump(apart, 2))
+
+
+@vector_kernel
+def _describe_rhythms(own: int, asked_s: int, ahead_s: int, work: Workspace) -> None:
+    table, features = work.rhythms, work.features
+    regular = first = F32(0)
+    for lane in range(ELSEWHERE + 1, own):
+        features[names.DUE_FIRST * LANES + lane] = table[rhythms.FIRST + lane]
+        features[names.DUE_AT_TARGET * LANES + lane] = _due_at(table, lane, ahead_s - asked_s)
+        features[names.DUE_CHANCE * LANES + lane] = table[rhythms.CHANCE + lane]
+        features[names.DUE_IN_HOURS * LANES + lane] = max(table[rhythms.DUE + lane], F32(0))
+        features[names.DUE_JITTER_HOURS * LANES + lane] = table[rhythms.JITTER + lane]
+        features[names.OVERDUE * LANES + lane] = table[rhythms.LATENESS + lane]
+        regular += table[rhythms.CHANCE + lane] * features[names.VISITS * LANES + lane]
+        first = max(first, table[rhythms.FIRST + lane])
+    work.context[names.IRREGULARITY] = F32(1) - regular / work.totals[names.VISITS]
+    work.context[names.NONE_DUE_FIRST] = F32(1) - first
+    centres, widths = work.centres, work.widths
+    for lane in range(LANES):
+        jitter_s = table[rhythms.JITTER + lane] * F32(HOUR_S)
+        due_s = F32(asked_s) + max(table[rhythms.DUE + lane] * F32(HOUR_S), jitter_s)
+        width = F32(WIDTH_PER_DEVIATION) * (log_gap(due_s + jitter_s) - log_gap(due_s))
+        has_rhythm = (lane < own) & (table[rhythms.CHANCE + lane] > 0)
+        centres[DUE_BELL * LANES + lane] = log_gap(due_s) if has_rhythm else log_gap(F32(ahead_s))
+        widths[DUE_BELL * LANES + lane] = max(width, F32(1e-4)) if has_rhythm else F32(2)
+
+
+@vector_kernel
+def _describe_intent(
+    folds: Folds, visits: int, target_local_s: int, target_s: int, lane: int, work: Workspace
+) -> None:
+    intent, values = work.candidates[lane]["intent"], work.features[lane:]
+    if work.intent_folds[intent] < 0:
+        hour = target_local_s // HOUR_S
+        around = weekly_count(folds, intent, hour - 1) + weekly_count(folds, intent, hour + 1)
+        work.intent_folds[intent] = (weekly_count(folds, intent, hour) + 0.5 * around) * 84 / (visits + 20)
+    values[names.INTENT_FOLD * LANES] = work.intent_folds[intent]
+    values[names.INTENT_AFTER_THIS_INTENT * LANES] = work.intent_counts[intent]
+    values[names.INTENT_DUE_FIRST * LANES] = work.rhythms[rhythms.FIRST + OWN_LANES + intent]
+    values[names.INTENT_DUE_AT_TARGET * LANES] = _due_at(work.rhythms, OWN_LANES + intent, target_s)
+
+
+@vector_kernel
+def _describe_context(visits: Array, seen: int, asked_s: int, ahead_s: int, work: Workspace) -> None:
+    now, before, context = visits[-1], visits[max(len(visits) - 2, 0)], work.context
+    recent, totals = work.recent, work.totals
+    recently_new = new_after_here = single = today = 0
+    new_at_hour = F32(0)
+    for place in work.seen[:seen]:
+        first_age = uint64(place["first_age"])
+        recently_new += place["first_age"] < _RECENT_VISITS
+        new_after_here += recent[first_age + uint64(PLACE + 1)] == recent[PLACE]
+        new_at_hour += work.weights[first_age + uint64(names.AT_TARGET_HOUR_OF_SUCH_DAYS * WINDOW)]
+        single += place["first_age"] == place["last_age"]
+        today += place["today"]
+    for name in range(SUMS):
+        context[name] = totals[name]
+    context[names.VISITS_TODAY] = today
+    context[names.NOVELTY] = single / totals[names.VISITS]
+    context[names.RECENT_NOVELTY] = recently_new / min(len(visits), _RECENT_VISITS)
+    context[names.NOVELTY_AFTER_HERE] = (new_after_here + 0.3) / (work.sums[names.VISITS] + 1)
+    at_hour = totals[names.AT_TARGET_HOUR_OF_SUCH_DAYS]
+    context[names.NOVELTY_AT_TARGET_HOUR] = (new_at_hour + 0.1) / (at_hour + 0.4)
+    context[names.LAST_GAP_HOURS] = (int64(now["arrival_s"]) - int64(before["arrival_s"])) / HOUR_S
+    context[names.HOURS_AHEAD] = ahead_s / HOUR_S
+    context[names.HOURS_WAITED] = asked_s / HOUR_S
+    clock = F32(local_s(now) % DAY_S)
+    for name, hour in ((names.MORNING, 8), (names.MIDDAY, 13), (names.EVENING, 18), (names.NIGHT, 23)):
+        context[name] = bump(clock_distance_s(clock, F32(hour * HOUR_S)), 3 * HOUR_S)
+    context[names.DAY_OFF] = now["day_type"] != WORKDAY
+    context[names.IS_STAY] = now["is_stay"]
