@@ -57,12 +57,22 @@ async def fate_of(
         rejected = Counter({cause: count for cause, count in rejected.items() if cause[0] != Reason.TOO_OLD})
 
     held = int(after["held"].sum())
-    sentences = [f"Their users now have {held:,} visits, {held - int(before['held'].sum()):+,} by this."]
-    sentences += [f"{count:,} were rejected as {reason}: {detail}." for (reason, detail), count in rejected.most_common()]
+    gained = held - int(before["held"].sum())
+    sentences = [
+        f"Their users now have {held:,} visits, {abs(gained):,} {'fewer' if gained < 0 else 'more'} than before."
+    ]
+    sentences += [
+        f"{count:,} were rejected as {reason}: {detail}."
+        for (reason, detail), count in rejected.most_common()
+    ]
     if coarse:
-        sentences.append(f"{coarse:,} were less accurate than --max-accuracy-m {rules.stays.max_accuracy_m:g} allows.")
+        sentences.append(
+            f"{coarse:,} were less accurate than --max-accuracy-m {rules.stays.max_accuracy_m:g} allows."
+        )
     if older:
-        sentences.append(f"{older:,} are older than the newest visits that --max-visits {rules.history.max_visits} keeps.")
+        sentences.append(
+            f"{older:,} are older than the newest visits that --max-visits {rules.history.max_visits} keeps."
+        )
     return Fate(sentences, rejected.total() + coarse + older < len(table))
 
 

@@ -25,7 +25,9 @@ _CHUNK_RECORDS = 10_000
 @click.command()
 @file_arguments
 @click.option("--backfill", is_flag=True, help="Learn from these events, but publish nothing for them.")
-@click.option("--wait", is_flag=True, help="Wait until the workers have the events, and say what became of them.")
+@click.option(
+    "--wait", is_flag=True, help="Wait until the workers have the events, and say what became of them."
+)
 @click.option(
     "--timezone",
     default="UTC",

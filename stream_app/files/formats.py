@@ -33,6 +33,7 @@ _NOT_READ = {
     rb"SQLite format 3": "it is a database; export the table as CSV",
 }
 _XML_START = ("<?xml", "<gpx", "<!", "<kml", "<TrainingCenterDatabase")
+_JSON_AFTER_TEXT = re.compile(r"(?:(?://|/\*|#|```).*\n\s*){1,9}[\[{]\s*[{\"]")
 _NOT_HISTORY = "files of a Takeout that are not location history"
 
 
@@ -57,5 +58,7 @@ def read_file(source: Source) -> Iterator[Piece]:
         return read_json_lines(source)
     if opening.startswith("{"):
         return read_json_document(source)
+    if _JSON_AFTER_TEXT.match(opening):
+        raise NotEventsError("it has a comment or a code fence before its JSON; remove that")
     whole = head if len(head) <= MAX_LINE_LENGTH else ""
     return delimited_lines(source, find_layout(head, source.options), whole)

@@ -96,7 +96,7 @@ class Problems:
         skipped = self.skipped_files[:PLACES_SHOWN]
         if more := len(self.skipped_files) - len(skipped):
             skipped.append(f"{more:,} more files")
-        return [*map(str, self), *skipped, *(f"{count:,} {what}" for what, count in self.skipped.items())]
+        return [*map(str, self), *skipped, *(f"{what}: {count:,}" for what, count in self.skipped.items())]
 
 
 def quoted(text: str) -> str:

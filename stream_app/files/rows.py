@@ -90,8 +90,8 @@ def screen_rows(
 
 def _degrees(chunk: pl.DataFrame, axis: str, hemispheres: str, limit: int) -> NDArray[np.float64]:
     degrees = read_numbers(chunk[axis], False, hemispheres) if axis in chunk else np.full(len(chunk), nan)
-    if f"{axis}_e7" in chunk:
-        units = read_numbers(chunk[f"{axis}_e7"], False)
+    if (column := chunk.get_column(f"{axis}_e7", default=None)) is not None:
+        units = read_numbers(column, column.dtype == pl.String and column.str.contains(r"\..*\.").any())
         # Some of Google's exports have negative numbers as unsigned ones.
         units = np.where(units > max(limit * 1e7, 2**31), units - 2**32, units)
         degrees = np.where(np.isnan(degrees), units / 1e7, degrees)

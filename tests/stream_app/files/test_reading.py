@@ -104,9 +104,10 @@ def test_a_file_of_something_else_is_reported_and_loses_no_other(write, tmp_path
         ("", "it is empty"),
         ("time,lat,lon\n", "no row with a position"),
         ("time,lat,lon\n1700000000,0,0\n", "1 row, bad_coordinates"),
+        ('// saved on Monday\n{\n "events": [\n]\n}', "comment or a code fence"),
         (zipped({"xl/workbook.xml": ""}), "save it as CSV"),
     ],
-    ids=["empty", "header only", "all bad", "workbook"],
+    ids=["empty", "header only", "all bad", "comment", "workbook"],
 )
 def test_no_usable_row_names_the_cause(read, content, cause):
     with pytest.raises(WayfoldError, match=cause):
