@@ -58,9 +58,8 @@ async def fate_of(
 
     held = int(after["held"].sum())
     gained = held - int(before["held"].sum())
-    sentences = [
-        f"Their users now have {held:,} visits, {abs(gained):,} {'fewer' if gained < 0 else 'more'} than before."
-    ]
+    change = f"{gained:,} more" if gained >= 0 else f"{-gained:,} fewer"
+    sentences = [f"Their users now have {held:,} visits, {change} than before."]
     sentences += [
         f"{count:,} were rejected as {reason}: {detail}."
         for (reason, detail), count in rejected.most_common()

@@ -18,6 +18,7 @@ __all__ = [  # noqa: F405
     "evaluate",
     "habits",
     "intents",
+    "lifestyle",
     "read",
     "replay",
     "visits",

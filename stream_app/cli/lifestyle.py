@@ -12,6 +12,7 @@ from wayfold.schemas.stay_rules import StayRules
 from wayfold.stream_app.cli.file_input import Files, optional_file_arguments
 from wayfold.stream_app.cli.options import json_option, settings
 from wayfold.stream_app.cli.output import note, print_json_lines, print_table, printable
+from wayfold.stream_app.cli.progress import printed_summary
 from wayfold.stream_app.settings import Connection
 
 if TYPE_CHECKING:
@@ -74,18 +75,17 @@ def lifestyle(
     else:
         _print_study(study, people)
     if report:
-        _write_report(report, study, people)
+        from wayfold.stream_app.offline.lifestyle.report import write_report
+
+        write_report(report, study, people)
+        note(f"Wrote {report}")
 
 
 def _people_of_files(files: Files, stays: StayRules) -> list["Person"]:
     from wayfold.stream_app.offline.lifestyle.file_people import people_of_files
+    from wayfold.stream_app.offline.lifestyle.located import located
 
-    table = files.read()
-    if without_coordinates := table.frame["lat"].is_nan().sum():
-        if without_coordinates == len(table):
-            raise WayfoldError("lifestyle scores need coordinates, and these check-ins have none")
-        note(f"Left out {without_coordinates:,} check-ins that have no coordinates.")
-    return people_of_files(table, stays)
+    return people_of_files(located(files.read(), printed_summary()), stays)
 
 
 def _people_of_store(connection: Connection) -> list["Person"]:
@@ -119,13 +119,3 @@ def _print_section(title: str, sentences: list[str], tables: Iterable["Table"]) 
         click.echo(click.wrap_text(printable(sentence), 110, initial_indent="- ", subsequent_indent="  "))
     for table in tables:
         print_table(table.columns, table.rows, table.title)
-
-
-def _write_report(path: Path, study: "Study", people: Sequence["Person"]) -> None:
-    from wayfold.stream_app.offline.lifestyle.report import render_report
-
-    try:
-        path.write_text(render_report(study, people), encoding="utf-8")
-    except OSError as error:
-        raise WayfoldError(f"cannot write {path}: {error.strerror}") from None
-    note(f"Wrote {path}")

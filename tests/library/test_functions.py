@@ -58,6 +58,19 @@ def test_a_path_and_both_kinds_of_frame_give_what_the_command_prints(
     assert capsys.readouterr() == ("", "")
 
 
+def test_lifestyle_scores_stays_as_it_would_their_fixes(path, tmp_path):
+    *expected, _ = printed("lifestyle", path)
+    assert sorted(wayfold.lifestyle(path).to_dicts(), key=lambda row: row["user_id"]) == expected
+    stays = wayfold.visits(path).drop_nulls("departure").drop("place_id")
+    scores = wayfold.lifestyle(stays, report=tmp_path / "page.html")
+    from_fixes = {row["user_id"]: row["score_per_hour"] for row in expected}
+    assert len(scores) == 2
+    for user_id, score in scores.select("user_id", "score_per_hour").rows():
+        assert score == pytest.approx(from_fixes[user_id], abs=0.1)
+    assert "<html" in (tmp_path / "page.html").read_text()
+    assert "effect" in wayfold.lifestyle(stays, by="factor").columns
+
+
 def test_events_and_visits_read_back_as_they_are(path):
     events, visits = wayfold.read(path), wayfold.visits(path)
     assert wayfold.read(events).equals(events)

@@ -2,7 +2,7 @@
 
 from wayfold.library.calls import LeftOutWarning
 from wayfold.library.engine import Engine, Published
-from wayfold.library.functions import evaluate, habits, intents, read, replay, visits
+from wayfold.library.functions import evaluate, habits, intents, lifestyle, read, replay, visits
 from wayfold.schemas.errors import WayfoldError
 from wayfold.stream_app.offline.summary import Summary
 
@@ -15,6 +15,7 @@ __all__ = [
     "evaluate",
     "habits",
     "intents",
+    "lifestyle",
     "read",
     "replay",
     "visits",

@@ -19,6 +19,7 @@ from wayfold.schemas.habits import Habit
 from wayfold.schemas.intent_options import IntentOptions
 from wayfold.schemas.refresh_options import RefreshOptions
 from wayfold.schemas.rules import Rules
+from wayfold.schemas.stay_rules import StayRules
 from wayfold.schemas.times import parse_instant
 from wayfold.schemas.topics import USER_TOPICS, Topic
 from wayfold.stream_app.files.options import FileOptions
@@ -113,21 +114,57 @@ def replay(
 def evaluate(
     data: Any,
     *,
-    test_from: str | date | float,
+    test_from: str | date | float | None = None,
     details: str | os.PathLike[str] | None = None,
     summary: Summary | None = None,
     **settings: Any,
 ) -> Any:
-    """A row for wayfold and each baseline. Visits from `test_from` on are predicted first, then learned."""
+    """A row for wayfold and each baseline, scored on the visits from `test_from` on, or the last fifth."""
     from wayfold.core.evaluation.metrics import Metrics
     from wayfold.stream_app.offline.evaluation import measure_all
 
     with reporting(summary) as summary:
         job, [options] = _job(data, summary, settings, RefreshOptions)
-        trials = job.trials(parse_instant(test_from), options)
+        trials = job.trials(None if test_from is None else parse_instant(test_from), options)
         if details is not None:
             try:
                 Path(details).write_bytes(b"".join(trial_lines(trials)))
             except OSError as error:
                 raise WayfoldError(f"cannot write {details}: {error.strerror}") from None
         return like(data, frame_of(measure_all(trials), Metrics))
+
+
+def lifestyle(
+    data: Any,
+    *,
+    by: Literal["user", "factor"] = "user",
+    country: str | None = None,
+    report: str | os.PathLike[str] | None = None,
+    summary: Summary | None = None,
+    **settings: Any,
+) -> Any:
+    """A row for each user with their scores, the steadiest first, or for each calendar factor's effect."""
+    from wayfold.core.calendars import check_regions
+    from wayfold.core.lifestyle.panel import Effect
+    from wayfold.core.lifestyle.study import run_study
+    from wayfold.stream_app.offline.lifestyle.file_people import people_of_files
+    from wayfold.stream_app.offline.lifestyle.located import located
+    from wayfold.stream_app.offline.lifestyle.tables import UserScores, ranked
+
+    with reporting(summary) as summary:
+        _check_choice("by", by, "user", "factor")
+        check_regions((country,) if country else ())
+        options, stays = settings_of(settings, FileOptions, StayRules)
+        people = people_of_files(located(read_input(input_of(data), options, "UTC", summary), summary), stays)
+        if country:
+            people = [person._replace(region=country.upper()) for person in people]
+        study = run_study(people)
+        for finding in study.findings:
+            summary.note(finding)
+        if report is not None:
+            from wayfold.stream_app.offline.lifestyle.report import write_report
+
+            write_report(Path(report), study, people)
+        if by == "user":
+            return like(data, frame_of(ranked(people), UserScores))
+        return like(data, frame_of(study.daily.effects if study.daily else [], Effect))

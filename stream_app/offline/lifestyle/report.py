@@ -4,6 +4,7 @@ from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from hashlib import sha256
 from html import escape
+from pathlib import Path
 
 import msgspec
 from plotly.offline import get_plotlyjs  # type: ignore[import-untyped]
@@ -11,6 +12,7 @@ from plotly.offline import get_plotlyjs  # type: ignore[import-untyped]
 from wayfold.core.lifestyle.panel import MIN_USERS
 from wayfold.core.lifestyle.people import Person
 from wayfold.core.lifestyle.study import Study
+from wayfold.schemas.errors import WayfoldError
 from wayfold.stream_app.offline.lifestyle.charts import Chart, coefficient_plot, heat_map, qq_plot, score_plot
 from wayfold.stream_app.offline.lifestyle.tables import (
     Table,
@@ -112,3 +114,10 @@ def _table(table: Table) -> str:
     rows = "\n".join([_row("th", table.columns), *(_row("td", row) for row in table.rows)])
     caption = f"<caption>{escape(table.title)}</caption>"
     return f'<div class="wide" tabindex="0"><table>{caption}\n{rows}</table></div>'
+
+
+def write_report(path: Path, study: Study, people: Sequence[Person]) -> None:
+    try:
+        path.write_text(render_report(study, people), encoding="utf-8")
+    except OSError as error:
+        raise WayfoldError(f"cannot write {path}: {error.strerror}") from None

@@ -107,7 +107,7 @@ FILES = {
     "geolife.plt": b"39.9,116.3,0,492,39744.12,2008-10-23,02:53:04\n" * 2,
     "lines.jsonl": "\n".join(map(json.dumps, [RECORD, TRACCAR, OWNTRACKS, OVERLAND])).encode(),
     "document.json": json.dumps({"data": [RECORD, FEATURE]}, indent=1).encode(),
-    "stays.csv": b"type,date,start,end,latitudeE7,lngE7,hdop\nvisit,2024-03-15,22:00,06:00,15000000,25000000,2\n",
+    "stays.csv": b"type,date,start,end,latE7,lngE7,hdop\nvisit,2024-03-15,22:00,06:00,1500000,2500000,2\n",
     "timeline.json": json.dumps(ANDROID | SEMANTIC | RECORDS, indent=1).encode(),
     "track.gpx": b'<?xml version="1.0" encoding="UTF-8"?>'
     + f'<gpx><wpt lat="1" lon="2"><time>{TIME}</time></wpt></gpx>'.encode(),
