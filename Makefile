@@ -3,7 +3,7 @@ BIN := .venv/bin
 DATA ?= data
 
 .PHONY: install demo services servers test lint chaos soak rankers
-.PHONY: $(addprefix bench-,accuracy clockwork commands files intents lifestyle periods reads refresh stays stream)
+.PHONY: $(addprefix bench-,accuracy clockwork commands files intents lifestyle many-files periods reads refresh stays stream)
 
 install: .venv/installed
 
@@ -61,6 +61,9 @@ bench-intents: install
 
 bench-lifestyle: install
 	$(BIN)/python -m benchmarks.lifestyle $(DATA)/studentlife
+
+bench-many-files: .venv/installed-bench
+	$(BIN)/python -m benchmarks.many_files $(GEOLIFE) $(ARGS)
 
 bench-periods: install
 	$(BIN)/python -m benchmarks.periods $(wildcard $(DATA)/foursquare_nyc.csv.gz)

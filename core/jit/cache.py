@@ -3,8 +3,11 @@
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
+from typing import Any
 
 from numba.core import caching
+from numba.core.runtime import rtsys
+from numba.cpython import hashing  # noqa: F401  (it defines symbols that compiled code may use)
 
 _PACKAGE = Path(__file__).parents[2]
 
@@ -34,3 +37,9 @@ class _Folders(caching.CompileResultCacheImpl):  # type: ignore[misc]
 
 class KernelCache(caching.FunctionCache):  # type: ignore[misc]
     _impl_class = _Folders
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """numba's own first imports all that it can compile, SciPy too, which a short command feels."""
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)

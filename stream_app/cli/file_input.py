@@ -1,5 +1,7 @@
 """The `FILE...` argument of the commands that read files, with the flags that settle how."""
 
+import atexit
+import gc
 from functools import partial, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -16,6 +18,8 @@ from wayfold.stream_app.files.options import FileOptions
 if TYPE_CHECKING:
     from wayfold.stream_app.files.table import EventTable
     from wayfold.stream_app.offline.job import Job
+
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 class Files(NamedTuple):
@@ -40,6 +44,9 @@ class Files(NamedTuple):
 def _with_files(command: Command, required: bool) -> Command:
     @wraps(command)
     def with_files(paths: tuple[Path, ...], file_options: FileOptions, **values: Any) -> Any:
+        # The collector's passes over what numba and polars import took a third of a short command's time.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
         try:
             return command(files=Files(paths, file_options), **values)
         except WayfoldError as error:

@@ -125,7 +125,8 @@ def evaluate(
 
     with reporting(summary) as summary:
         job, [options] = _job(data, summary, settings, RefreshOptions)
-        trials = job.trials(None if test_from is None else parse_instant(test_from), options)
+        test_from_s: Any = None if test_from is None else parse_instant(test_from)
+        trials = job.trials(test_from_s, options)
         if details is not None:
             try:
                 Path(details).write_bytes(b"".join(trial_lines(trials)))
