@@ -63,7 +63,7 @@ bench-lifestyle: install
 	$(BIN)/python -m benchmarks.lifestyle $(DATA)/studentlife
 
 bench-many-files: .venv/installed-bench
-	$(BIN)/python -m benchmarks.many_files $(GEOLIFE) $(ARGS)
+	$(BIN)/python -m benchmarks.many_files $(DATA)/geolife $(ARGS)
 
 bench-periods: install
 	$(BIN)/python -m benchmarks.periods $(wildcard $(DATA)/foursquare_nyc.csv.gz)

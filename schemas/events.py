@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from wayfold.schemas.errors import Reason, RejectionError
+from wayfold.schemas.mending import mended
 from wayfold.schemas.nesting import MAX_NESTING, check_nesting
 
 MAX_RECORD_BYTES = 16_384
@@ -94,6 +95,8 @@ def decode_record(value: bytes | None) -> Event | Control:
             with suppress(msgspec.ValidationError):
                 return controls.decode(value)
             raise
+        except msgspec.DecodeError:
+            event = events.decode(value if is_msgpack else mended(value))
     except msgspec.ValidationError as error:
         raise RejectionError(Reason.INVALID, str(error)) from None
     except (msgspec.DecodeError, ValueError, OverflowError):

@@ -5,7 +5,6 @@ Each function gives no event for a message that holds no new position, and raise
 one. `core.screening` judges the values. A message is JSON as it came, or an object from a saved file.
 """
 
-import re
 from contextlib import suppress
 from typing import Annotated, Any, TypeVar
 
@@ -14,6 +13,7 @@ from msgspec import Meta, Raw, Struct
 
 from wayfold.schemas.errors import Reason, RejectionError
 from wayfold.schemas.events import MAX_TEXT_LENGTH, Event, Id, Text
+from wayfold.schemas.mending import mended
 from wayfold.schemas.nesting import check_nesting
 from wayfold.schemas.times import WALL_CLOCK, format_time, parse_time
 
@@ -21,7 +21,6 @@ MAX_MESSAGE_BYTES = 1 << 18  # an OwnTracks card holds a picture
 MAX_BATCH_BYTES = 4 << 20
 MAX_BATCH_LOCATIONS = 5000  # Overland's largest setting is 1,000
 
-_ESCAPE = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|\\u(d[89a-f]..)", re.IGNORECASE)
 
 Message = bytes | dict[str, Any]
 _Decoded = TypeVar("_Decoded")
@@ -174,11 +173,6 @@ def _known(accuracy_m: float | None) -> float | None:
     return None if accuracy_m is None or accuracy_m <= 0 else accuracy_m
 
 
-def _whole_character(escape: re.Match[bytes]) -> bytes:
-    """Half an emoji, as in a Wi-Fi name cut short, becomes a bad byte, which only a used field minds."""
-    return b"\xff" if escape[1] else escape[0]
-
-
 def _decode(value: Message, kind: type[_Decoded], name: str, max_bytes: int = MAX_MESSAGE_BYTES) -> _Decoded:
     """Not strictly, since old versions of the apps send numbers as text."""
     try:
@@ -187,7 +181,9 @@ def _decode(value: Message, kind: type[_Decoded], name: str, max_bytes: int = MA
         if len(value) > max_bytes:
             raise RejectionError(Reason.TOO_LARGE, f"{name} may have {max_bytes:,} bytes")
         check_nesting(value)
-        return msgspec.json.decode(_ESCAPE.sub(_whole_character, value), type=kind, strict=False)
+        with suppress(msgspec.DecodeError):
+            return msgspec.json.decode(value, type=kind, strict=False)
+        return msgspec.json.decode(mended(value), type=kind, strict=False)
     except msgspec.ValidationError as error:
         raise RejectionError(Reason.INVALID, f"not {name}: {error}") from None
     except (msgspec.DecodeError, ValueError):

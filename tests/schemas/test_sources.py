@@ -126,3 +126,11 @@ def test_a_bad_wifi_name_costs_an_overland_batch_nothing(bad):
 def test_a_bad_byte_in_an_unused_field_costs_a_record_nothing(codec):
     record = codec.encode({"user_id": "ann", "time": 1, "scans": [{"ssid": "home"}] * 300})
     assert decode_record(record.replace(b"home", b"caf\xe9", 1)) == Event("ann", 1)
+
+
+@pytest.mark.parametrize("speed", [float("nan"), float("-inf"), "cut \ud83d"])
+def test_what_python_writes_into_an_unused_field_costs_a_record_nothing(speed):
+    record = {"user_id": "NaN \U0001f600", "time": 1, "speed": speed}
+    assert decode_record(json.dumps(record).encode()) == Event("NaN \U0001f600", 1)
+    with pytest.raises(RejectionError):
+        decode_record(json.dumps(record | {"user_id": speed}).encode())
