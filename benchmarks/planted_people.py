@@ -4,7 +4,7 @@ import numpy as np
 
 from wayfold.core.lifestyle.people import person_from_events
 from wayfold.core.localtime import EPOCH_WEEKDAY, HOUR_S
-from wayfold.core.visits.tracker import FIX
+from wayfold.core.visits.batch import FIX
 from wayfold.schemas.stay_rules import StayRules
 
 THURSDAY, FRIDAY, SATURDAY = 3, 4, 5

@@ -73,6 +73,11 @@ def screen(
     return first
 
 
+def without_rollover(time_s: NDArray[np.int64], ingested_s: NDArray[np.int64]) -> NDArray[np.int64]:
+    """A live time that is 1,024 weeks before its own ingestion, to within an hour, is the present."""
+    return time_s + ROLLOVER_S * (np.abs(ingested_s - time_s - ROLLOVER_S) <= MAX_CLOCK_LEAD_S)
+
+
 def with_reports(
     time_s: NDArray[np.int64], reported_s: NDArray[np.int64], ingested_s: NDArray[np.int64] | int
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:

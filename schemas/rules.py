@@ -7,13 +7,14 @@ from msgspec import Meta
 from wayfold.schemas.stay_rules import StayRules
 
 MAX_TOP = 20
+MAX_VISITS = 20_000
 MAX_PERIOD_HOURS = 840
 
 PeriodHours = Annotated[int, Meta(ge=2, le=MAX_PERIOD_HOURS)]
 
 
 class HistoryRules(NamedTuple):
-    max_visits: Annotated[int, Meta(ge=16, le=20_000, description="Visits kept for each user.")] = 2000
+    max_visits: Annotated[int, Meta(ge=16, le=MAX_VISITS, description="Visits kept for each user.")] = 2000
     max_age_days: Annotated[
         int, Meta(ge=0, le=36_500, description="Drop visits this long before the user's newest; 0 for never.")
     ] = 0

@@ -94,7 +94,8 @@ def take_visit(
     outbox.counts[notices.VISITS] += 1
     outbox.counts[notices.LATE_VISITS] += not on_time
     if setup.visits_only:
-        report_visit(user, position, False, arrival.row, outbox)
+        if not arrival.is_stay:
+            report_visit(user, position, False, arrival.row, outbox)
         return
 
     if on_time:

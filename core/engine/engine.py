@@ -17,6 +17,7 @@ from wayfold.core.jit.kernels import Array
 from wayfold.core.localtime import check_zone
 from wayfold.core.model import PRIOR, Model
 from wayfold.core.places.privacy import private_events
+from wayfold.core.screening import without_rollover
 from wayfold.core.state.cache import UserCache
 from wayfold.schemas.events import Control, Event
 from wayfold.schemas.rules import Rules
@@ -76,6 +77,8 @@ class Engine:
         is_private = private_events(events, self.model.edition.catalogue.personal)
         if private_count := int(is_private.sum()):
             events = events.take(np.flatnonzero(~is_private))
+        if not (backfill or self._setup.event_clock):
+            events = events._replace(time_s=without_rollover(events.time_s, events.ingested_s))
         inbox = to_inbox(events, self.users.slots(events.user_id), self._rules.timezone)
         inbox.events["is_backfill"] = backfill
         names, by_time = self.model.intents.names, self._setup.event_clock

@@ -22,13 +22,24 @@ from wayfold.core.visits.steps import DROP_REASONS
     VISIT,  # value: whether it is withdrawn; bytes: its `VISIT` and `PLACE` rows, and the place's text
     HABIT_CHANGED,  # value: the time; bytes: a `HABIT_CHANGE`
     UNUSUAL_DAY,  # value: the time; bytes: the user's `LIFESTYLE`
-    LATE_FIX,
     TOO_OLD,
     DAMAGED,
-) = range(10)
+) = range(9)
 
-FATES = ("check_ins", "fixes", "visits", "late_visits", "duplicates", "erased", "expired")
-CHECK_INS, FIXES, VISITS, LATE_VISITS, DUPLICATES, ERASED, EXPIRED = range(len(FATES))
+FATES = (
+    "check_ins",
+    "fixes",
+    "visits",
+    "late_visits",
+    "duplicates",
+    "erased",
+    "expired",
+    "late_fixes",
+    "stays_too_old",
+)
+CHECK_INS, FIXES, VISITS, LATE_VISITS, DUPLICATES, ERASED, EXPIRED, LATE_FIXES, STAYS_TOO_OLD = range(
+    len(FATES)
+)
 SETTLED = (
     *("departures_scored", "departures_within_interval", "departures_within_15_min"),
     *("trips_scored", "destination_hits"),

@@ -22,7 +22,6 @@ from wayfold.schemas.times import format_time
 
 _ROWS = np.dtype([("visit", VISIT), ("place", PLACE)])
 _REJECTIONS = {
-    kinds.LATE_FIX: (Reason.LATE_FIX, "the fix is older than the reorder window, or was already seen"),
     kinds.TOO_OLD: (Reason.TOO_OLD, "the visit is older than any that is kept for this user"),
     kinds.DAMAGED: (Reason.DAMAGED_STATE, "the user's stored record is damaged"),
 }

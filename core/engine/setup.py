@@ -17,8 +17,7 @@ from wayfold.core.presence.outlook import Outlook, new_outlook
 from wayfold.core.presence.records import PRESENCES
 from wayfold.core.state.folds import base_periods_of
 from wayfold.core.visits.places import CELL_ID_BYTES
-from wayfold.core.visits.steps import STEP
-from wayfold.core.visits.tracker import FIX, MAX_STEPS
+from wayfold.core.visits.workbench import Workbench, new_workbench
 from wayfold.schemas.rules import HistoryRules, Rules
 from wayfold.schemas.stay_rules import StayRules
 
@@ -57,8 +56,7 @@ class Scratch(NamedTuple):
     work: Workspace
     outlook: Outlook
     draft: Array
-    fix: Array
-    steps: Array
+    tracking: Workbench
     stay_id: Array
     intents: Array
     habits: Array
@@ -71,8 +69,7 @@ def new_scratch() -> Scratch:
         new_workspace(),
         new_outlook(),
         np.empty(_DRAFT_WORDS, np.int64),
-        np.empty(1, FIX),
-        np.empty(MAX_STEPS, STEP),
+        new_workbench(),
         np.empty(CELL_ID_BYTES, np.uint8),
         np.empty(INTENT_SCRATCH_SIZE, np.float32),
         np.empty(HABIT_SCRATCH_SIZE, np.float64),

@@ -1,100 +1,142 @@
-"""Events as steps. A check-in is one arrival; a fix can release earlier ones, and begin or end a stay."""
+"""Events as steps, and what each step does. A check-in is one; a fix can also begin, end or change stays."""
 
 import numpy as np
 
 from wayfold.core.engine import outbox as notices
-from wayfold.core.engine.arrivals import Arrival, report_visit
+from wayfold.core.engine.arrivals import Arrival, is_news, take_visit
 from wayfold.core.engine.context import Context
-from wayfold.core.engine.inbox import CATEGORY, DEVICE_ID, PLACE_ID, USER_ID, Inbox, text_range
-from wayfold.core.engine.outbox import Outbox, post, post_bytes
-from wayfold.core.engine.presence import announce, note_position
-from wayfold.core.engine.setup import Scratch, Setup
+from wayfold.core.engine.fixes import steps_of_fix, steps_of_flush
+from wayfold.core.engine.inbox import CATEGORY, DEVICE_ID, PLACE_ID, Inbox, text_range
+from wayfold.core.engine.outbox import post_bytes
+from wayfold.core.engine.presence import note_position
+from wayfold.core.engine.stays import (
+    find_given,
+    find_rival,
+    find_tracked,
+    is_elsewhere,
+    update_stay,
+    withdraw,
+)
 from wayfold.core.events import CHECK_IN, FLUSH
 from wayfold.core.jit.kernels import Row, int64, lean_kernel
 from wayfold.core.jit.keys import ABSENT, text_key
 from wayfold.core.jit.packing import put_bytes
 from wayfold.core.layout.rows import id_range
 from wayfold.core.lifestyle.live import observe_fix
-from wayfold.core.presence import records
-from wayfold.core.state.history import set_departure
+from wayfold.core.state.history import is_too_old, position_for
+from wayfold.core.state.repacking import has_room, is_current
 from wayfold.core.state.user import User
 from wayfold.core.visits.places import find_stay_place, write_cell_id
-from wayfold.core.visits.steps import ARRIVED, DEPARTED, DUPLICATE, INACCURATE, LATE, PASSED, write_step
-from wayfold.core.visits.tracker import flush_fixes, push_fix
+from wayfold.core.visits.steps import (
+    CHECKED_IN,
+    DUPLICATE,
+    GIVEN,
+    LATE,
+    PASSED,
+    STAYED,
+    WITHDRAWN,
+    write_step,
+)
+
+# What `change_visits` returns, unless it is the bytes of text that the user needs room for.
+STEP_DONE, STEP_GOES_ON = -1, -2
 
 
 @lean_kernel
-def steps_of(user: User, inbox: Inbox, row: int, setup: Setup, scratch: Scratch, outbox: Outbox) -> int:
-    """Write the event's steps to `scratch.steps`, and count them."""
-    event, steps = inbox.events[row], scratch.steps
-    if event["kind"] == CHECK_IN:
-        outbox.counts[notices.CHECK_INS] += 1
-        return write_step(steps, 0, ARRIVED, event, event["lat"], event["lon"])
+def steps_of(user: User, inbox: Inbox, context: Context) -> int:
+    """Write the event's steps to the scratch space, and count them."""
+    event, steps = inbox.events[context.row], context.scratch.tracking.steps
     if event["kind"] == FLUSH:
-        return flush_fixes(user.tracker[0], setup.stays, steps) if len(user.tracker) else 0
-    outbox.counts[notices.FIXES] += 1
-    fix = scratch.fix[0]
-    fix["time_s"], fix["offset_min"], fix["day_type"] = (
-        event["time_s"],
-        event["offset_min"],
-        event["day_type"],
-    )
-    fix["lat"], fix["lon"], fix["accuracy_m"] = event["lat"], event["lon"], event["accuracy_m"]
-    start, end = text_range(inbox, DEVICE_ID, row)
-    fix["device_key"] = text_key(inbox.text[start:end])
-    count = push_fix(user.tracker[0], fix, setup.stays, steps)
-    if count == 0 or steps[0]["kind"] not in (DUPLICATE, LATE, INACCURATE):
-        user.header[0]["ingested_s"] = event["ingested_s"]
-    return count
+        return steps_of_flush(user, context)
+    if event["kind"] == CHECK_IN or event["end_s"]:
+        context.outbox.counts[notices.CHECK_INS if event["kind"] == CHECK_IN else notices.FIXES] += 1
+        write_step(steps, 0, GIVEN if event["end_s"] else CHECKED_IN, event, event["lat"], event["lon"])
+        steps[0]["end_s"] = event["end_s"]
+        return 1
+    start, end = text_range(inbox, DEVICE_ID, context.row)
+    return steps_of_fix(user, event, text_key(inbox.text[start:end]), context)
 
 
 @lean_kernel
-def steps_of_timer(user: User, timer: int, setup: Setup, scratch: Scratch) -> int:
-    """Write the steps of a timer that has come due to `scratch.steps`, and count them."""
-    return 0
-
-
-@lean_kernel
-def note_step(user: User, step: Row, context: Context) -> None:
-    """Take any step but an arrival."""
-    kind, row, setup, outbox = step["kind"], context.row, context.setup, context.outbox
+def note_fate(user: User, step: Row, context: Context) -> None:
+    """Take a step that says what became of a fix."""
+    kind, outbox = step["kind"], context.outbox
     if kind == PASSED:
         local_time_s = step["time_s"] + 60 * int64(step["offset_min"])
         if observe_fix(user.lifestyle[0], local_time_s, step["lat"], step["lon"]):
-            post_bytes(outbox, notices.UNUSUAL_DAY, row, step["time_s"], user.lifestyle.view(np.uint8))
+            post_bytes(
+                outbox, notices.UNUSUAL_DAY, context.row, step["time_s"], user.lifestyle.view(np.uint8)
+            )
         note_position(user, step, context)
-    elif kind == DEPARTED:
-        position = set_departure(user, step["time_s"])
-        if position != ABSENT and setup.visits_only:
-            report_visit(user, position, False, row, outbox)
-        elif position != ABSENT:
-            announce(user, position, records.DEPARTED, context)
-    elif kind == LATE:
-        post(outbox, notices.LATE_FIX, row, 0, 0)
+    elif kind in (LATE, DUPLICATE):
+        outbox.counts[notices.LATE_FIXES if kind == LATE else notices.DUPLICATES] += 1
     else:
-        outbox.counts[notices.DUPLICATES if kind == DUPLICATE else notices.FIRST_DROP + kind] += 1
+        outbox.counts[notices.FIRST_DROP + kind] += 1
 
 
 @lean_kernel
-def arrival_of(
-    user: User, inbox: Inbox, row: int, is_check_in: int, step: Row, setup: Setup, scratch: Scratch
-) -> Arrival:
-    start, end = text_range(inbox, USER_ID, row)
-    user_id = inbox.text[start:end]
-    if not is_check_in:
-        stay_id = scratch.stay_id[: _write_stay_id(user, step, setup, scratch)]
-        return Arrival(row, True, user_id, stay_id, stay_id[:0])
+def change_visits(user: User, step: Row, inbox: Inbox, context: Context) -> int:
+    """Take a step that adds, changes or withdraws visits, as far as one visit."""
+    kind, arrival_s, setup, outbox = step["kind"], step["time_s"], context.setup, context.outbox
+    position = ABSENT
+    if kind in (WITHDRAWN, STAYED):
+        position = find_tracked(user, arrival_s, step["end_s"] if kind == WITHDRAWN else arrival_s)
+    if kind == WITHDRAWN or (kind == STAYED and find_rival(user, step) != ABSENT):
+        if position == ABSENT:
+            return STEP_DONE
+        withdraw(user, position, context)
+        return STEP_GOES_ON
+
+    arrival = _arrival_of(user, inbox, step, context)
+    unwanted = ABSENT
+    if kind == GIVEN:
+        position, unwanted = find_given(user, arrival_s, text_key(arrival.place_id)), find_rival(user, step)
+        outbox.counts[notices.DUPLICATES] += position != ABSENT and unwanted == ABSENT
+    elif position != ABSENT and is_elsewhere(user, position, step, text_key(arrival.place_id), context):
+        unwanted = position
+    if unwanted != ABSENT:
+        withdraw(user, unwanted, context)
+        return STEP_GOES_ON
+
+    is_new = position == ABSENT
+    if is_new:
+        if kind == STAYED and is_too_old(user, arrival_s, setup.history):  # no one event is at fault
+            outbox.counts[notices.STAYS_TOO_OLD] += 1
+            return STEP_DONE
+        if not is_news(user, arrival, step, setup.history, outbox):
+            return STEP_DONE
+        text_bytes = len(arrival.place_id) + len(arrival.category)
+        if not (
+            is_current(user, context.model.generation, setup.base_periods) and has_room(user, text_bytes)
+        ):
+            return text_bytes
+        if kind != STAYED:
+            user.header[0]["ingested_s"] = inbox.events[context.row]["ingested_s"]
+        take_visit(user, arrival, step, context.model, setup, context.scratch, outbox)
+        position = position_for(user, arrival_s) - 1
+    if arrival.is_stay:
+        update_stay(user, position, step, is_new, context)
+    return STEP_DONE
+
+
+@lean_kernel
+def _arrival_of(user: User, inbox: Inbox, step: Row, context: Context) -> Arrival:
+    row, stay_id = context.row, context.scratch.stay_id
+    if step["kind"] == STAYED or inbox.events[row]["kind"] != CHECK_IN:
+        return Arrival(
+            row, True, context.user_id, stay_id[: _write_stay_id(user, step, context)], stay_id[:0]
+        )
     start, end = text_range(inbox, PLACE_ID, row)
     place_id = inbox.text[start:end]
     start, end = text_range(inbox, CATEGORY, row)
-    return Arrival(row, False, user_id, place_id, inbox.text[start:end])
+    return Arrival(row, step["kind"] == GIVEN, context.user_id, place_id, inbox.text[start:end])
 
 
 @lean_kernel
-def _write_stay_id(user: User, step: Row, setup: Setup, scratch: Scratch) -> int:
+def _write_stay_id(user: User, step: Row, context: Context) -> int:
     places = user.places[: user.header[0]["place_count"]]
-    known = find_stay_place(places, user.text, step["lat"], step["lon"], setup.stays)
+    known = find_stay_place(places, user.text, step["lat"], step["lon"], context.setup.stays)
     if known == ABSENT:
-        return write_cell_id(step["lat"], step["lon"], scratch.stay_id)
+        return write_cell_id(step["lat"], step["lon"], context.scratch.stay_id)
     start, end = id_range(places[known])
-    return put_bytes(scratch.stay_id, 0, user.text[start:end])
+    return put_bytes(context.scratch.stay_id, 0, user.text[start:end])

@@ -3,26 +3,27 @@
 import numpy as np
 
 from wayfold.core.engine import outbox as notices
-from wayfold.core.engine.arrivals import is_news, take_visit
 from wayfold.core.engine.context import Context
+from wayfold.core.engine.fixes import steps_of_tracker_timer
 from wayfold.core.engine.inbox import Inbox
 from wayfold.core.engine.outbox import Outbox, is_full, post
-from wayfold.core.engine.presence import announce, review_presence
+from wayfold.core.engine.presence import review_presence
 from wayfold.core.engine.setup import Scratch, Setup
-from wayfold.core.engine.steps import arrival_of, note_step, steps_of, steps_of_timer
-from wayfold.core.events import CHECK_IN, EDIT, ERASE, EXPIRE, FIX, TICK
+from wayfold.core.engine.stays import relabel_from
+from wayfold.core.engine.steps import STEP_DONE, change_visits, note_fate, steps_of
+from wayfold.core.events import CHECK_IN, EDIT, ERASE, EXPIRE, FIX, FLUSH, TICK
 from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel
 from wayfold.core.jit.keys import ABSENT
 from wayfold.core.layout.presence import WAYPOINTS
-from wayfold.core.layout.sections import PRESENCE_TIMER, SECTION, SECTIONS
+from wayfold.core.layout.sections import PRESENCE_TIMER, SECTION, SECTIONS, TRACKER_TIMER
+from wayfold.core.layout.tracker import FIRST_TRAIL
 from wayfold.core.model import Served
-from wayfold.core.presence import records
 from wayfold.core.state.changes import Snapshot, extend_snapshot
-from wayfold.core.state.history import position_for
-from wayfold.core.state.repacking import has_room, is_blank, is_current, relabel
+from wayfold.core.state.repacking import is_blank, relabel
 from wayfold.core.state.timers import NEVER, disarm, first_due, index_time
 from wayfold.core.state.user import User
-from wayfold.core.visits.steps import ARRIVED, DEPARTED
+from wayfold.core.visits.steps import PASSED, RESIZED, SETTLED
+from wayfold.core.visits.tracker import make_room, needs_room
 
 DONE, GROW_OUTBOX, FORGET, REPACK = range(4)
 
@@ -33,8 +34,6 @@ CURSOR = np.dtype(
         ("was_ticked", "<i8"),
         ("next", "<i8"),  # in `Inbox.order`: the first event that has not yet become steps
         ("row", "<i8"),  # of the event that gave the steps, or whose time fired their timer
-        ("is_check_in", "<i8"),
-        ("ingested_s", "<i8"),  # 0 for a timer's steps
         ("step", "<i8"),
         ("steps", "<i8"),
         # What `REPACK` asks for. `rows` starts as the user's own.
@@ -62,6 +61,11 @@ def advance(
     order, header = inbox.order, user.header[0]
     while not is_full(outbox):
         if cursor["step"] == cursor["steps"]:
+            if needs_room(user, setup.history):
+                extend_snapshot(snapshot, stored)
+                cursor["step"] = 0
+                cursor["steps"] = make_room(user, setup.history, setup.stays, scratch.tracking)
+                continue
             if not is_blank(user):
                 header["indexed_s"] = index_time(header, setup.idle_s)
             if cursor["next"] == len(order) or inbox.events[order[cursor["next"]]]["slot"] != cursor["slot"]:
@@ -73,43 +77,47 @@ def advance(
                     user, model.classifier, model.generation, scratch.intents
                 )  # presence ranks between visits
                 return REPACK
-            if timer != ABSENT:
+            context = Context(user_id, row, model, setup, scratch, outbox)
+            if timer != ABSENT or inbox.events[row]["kind"] == FLUSH:
                 extend_snapshot(snapshot, stored)
+            if timer != ABSENT:
                 disarm(header, timer)
                 if timer == PRESENCE_TIMER:
-                    review_presence(user, Context(user_id, row, model, setup, scratch, outbox))
-                cursor["is_check_in"] = cursor["ingested_s"] = cursor["step"] = 0
-                cursor["steps"] = steps_of_timer(user, timer, setup, scratch)
+                    review_presence(user, context)
+                elif timer == TRACKER_TIMER:
+                    cursor["step"], cursor["steps"] = 0, steps_of_tracker_timer(user, context)
                 continue
-            need = _begin_event(user, cursor, inbox, setup, scratch, outbox)
+            need = _begin_event(user, cursor, inbox, context)
             if need != DONE:
                 return need
             continue
-        row, step = cursor["row"], scratch.steps[cursor["step"]]
-        context = Context(user_id, row, model, setup, scratch, outbox)
-        if step["kind"] == ARRIVED or step["kind"] == DEPARTED:
-            extend_snapshot(snapshot, stored)
-        if step["kind"] != ARRIVED:
-            note_step(user, step, context)
-        else:
-            arrival = arrival_of(user, inbox, row, cursor["is_check_in"], step, setup, scratch)
-            if is_news(user, arrival, step, setup.history, outbox):
-                text_bytes = len(arrival.place_id) + len(arrival.category)
-                if not (
-                    is_current(user, model.generation, setup.base_periods) and has_room(user, text_bytes)
-                ):
-                    relabel(user, model.classifier, model.generation, scratch.intents)
-                    cursor["text_bytes"] = text_bytes
-                    return REPACK
-                if cursor["ingested_s"]:
-                    header["ingested_s"] = cursor["ingested_s"]
-                take_visit(user, arrival, step, model, setup, scratch, outbox)
-                if arrival.is_stay:
-                    position = position_for(user, step["time_s"]) - 1
-                    is_newest = position == header["end_visit"] - 1
-                    announce(user, position, records.ARRIVED if is_newest else records.ADDED, context)
-        cursor["step"] += 1
+        step = scratch.tracking.steps[cursor["step"]]
+        context = Context(user_id, cursor["row"], model, setup, scratch, outbox)
+        if step["kind"] >= PASSED:
+            note_fate(user, step, context)
+            cursor["step"] += 1
+            continue
+        extend_snapshot(snapshot, stored)
+        if step["kind"] == RESIZED or step["kind"] == SETTLED:
+            cursor["step"] += 1
+            if _needs_repacking(user, step, cursor, context):
+                return REPACK
+            continue
+        need = change_visits(user, step, inbox, context)
+        if need >= 0:
+            relabel(user, model.classifier, model.generation, scratch.intents)
+            cursor["text_bytes"] = need
+            return REPACK
+        cursor["step"] += need == STEP_DONE
     return GROW_OUTBOX
+
+
+@lean_kernel
+def _needs_repacking(user: User, step: Row, cursor: Row, context: Context) -> bool:
+    if step["kind"] == SETTLED:
+        return relabel_from(user, step["time_s"], context)
+    cursor["rows"][SECTION.trail], cursor["rows"][SECTION.checkpoints] = step["time_s"], step["end_s"]
+    return bool(len(user.trail) != step["time_s"] or len(user.checkpoints) != step["end_s"])
 
 
 @lean_kernel
@@ -140,15 +148,15 @@ def _is_forgotten(user: User, event: Row, setup: Setup) -> bool:
 
 
 @lean_kernel
-def _begin_event(
-    user: User, cursor: Row, inbox: Inbox, setup: Setup, scratch: Scratch, outbox: Outbox
-) -> int:
-    row = cursor["row"]
+def _begin_event(user: User, cursor: Row, inbox: Inbox, context: Context) -> int:
+    row, setup, outbox = context.row, context.setup, context.outbox
     event = inbox.events[row]
     kind = event["kind"]
-    if kind == FIX and len(user.presence) == 0 and not cursor["damaged"]:
+    if kind == FIX and not event["end_s"] and len(user.presence) == 0 and not cursor["damaged"]:
         user.header[0]["ingested_s"] = event["ingested_s"]
         cursor["rows"][SECTION.tracker] = cursor["rows"][SECTION.lifestyle] = 1
+        cursor["rows"][SECTION.trail] = max(len(user.trail), FIRST_TRAIL)
+        cursor["rows"][SECTION.checkpoints] = max(len(user.checkpoints), 1)
         cursor["rows"][SECTION.presence], cursor["rows"][SECTION.routes] = 1, WAYPOINTS
         return REPACK
     cursor["next"] += 1
@@ -161,6 +169,5 @@ def _begin_event(
     elif cursor["damaged"] and kind != EXPIRE:
         post(outbox, notices.DAMAGED, row, 0, 0)
     elif kind not in (EXPIRE, EDIT):
-        cursor["is_check_in"], cursor["ingested_s"] = kind == CHECK_IN, event["ingested_s"]
-        cursor["step"], cursor["steps"] = 0, steps_of(user, inbox, row, setup, scratch, outbox)
+        cursor["step"], cursor["steps"] = 0, steps_of(user, inbox, context)
     return DONE

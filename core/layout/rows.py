@@ -11,6 +11,7 @@ from wayfold.core.localtime import EPOCH_WEEKDAY, HOUR_S, WEEK_HOURS
 MAX_INTENTS = 15
 NO_INTENT = MAX_INTENTS  # the label of every visit until there is a model
 NO_DEPARTURE = 0
+NOT_MEASURED, GIVEN_STAY = 0, 255
 NO_COORDINATE = -(2**31)
 UNITS_PER_DEGREE = 10_000_000
 MIN_USERS = 5  # a place or a category enters a model only when this many users have it
@@ -28,9 +29,9 @@ VISIT = np.dtype(
         ("intent", "u1"),
         ("day_type", "u1"),
         ("usage", "u1"),  # how the user had used the place until then
-        ("is_stay", "u1"),  # from GPS fixes, not a check-in
-    ],
-    align=True,
+        ("is_stay", "u1"),  # not a check-in
+        ("observed", "u1"),  # `NOT_MEASURED`, `GIVEN_STAY`, or one more than the percentage that fixes saw
+    ]
 )
 
 PLACE = np.dtype(
@@ -55,6 +56,24 @@ PLACE = np.dtype(
 def local_s(visit: Row) -> int:
     """The arrival as the user's clock showed it, in seconds since that clock's 1970."""
     return int(int64(visit["arrival_s"]) + 60 * int64(visit["offset_min"]))
+
+
+@lean_kernel
+def is_tracked(visit: Row) -> bool:
+    """Whether it is a stay that was worked out from fixes."""
+    return bool(visit["is_stay"] and visit["observed"] != GIVEN_STAY)
+
+
+@lean_kernel
+def mark_observed(visit: Row, observed_s: int) -> None:
+    lasted_s = int64(visit["departure_s"]) - int64(visit["arrival_s"])
+    visit["observed"] = 1 + min(round(100 * observed_s / lasted_s), 100) if lasted_s > 0 else NOT_MEASURED
+
+
+@lean_kernel
+def observed_share(visit: Row) -> float:
+    """How much of a stay was seen, not inferred from silence. NaN unless it is from fixes and is over."""
+    return nan if visit["observed"] in (NOT_MEASURED, GIVEN_STAY) else (int64(visit["observed"]) - 1) / 100
 
 
 @lean_kernel

@@ -9,8 +9,8 @@ from wayfold.core.habits.watch import HABIT_WATCH
 from wayfold.core.layout.folds import FOLD_BIN, MAX_BASE_PERIODS
 from wayfold.core.layout.presence import PRESENCE, WAYPOINT
 from wayfold.core.layout.rows import PLACE, VISIT
+from wayfold.core.layout.tracker import CHECKPOINT, TRACKER, TRAIL_FIX
 from wayfold.core.lifestyle.live import LIFESTYLE
-from wayfold.core.visits.tracker import TRACKER
 
 RECORD_FORMAT = 2
 WORD_BYTES = 8
@@ -21,9 +21,11 @@ SECTIONS: dict[str, np.dtype[Any]] = {
     "presence": PRESENCE,
     "tracker": TRACKER,
     "lifestyle": LIFESTYLE,
+    "trail": TRAIL_FIX,
     # From here on, only what visits and timers change.
     "watches": HABIT_WATCH,
     "routes": WAYPOINT,
+    "checkpoints": CHECKPOINT,
     # The history, which is compacted whenever the record is repacked.
     "bins": FOLD_BIN,
     "visits": VISIT,

@@ -117,29 +117,30 @@ def _is_visited(user: User, place: int) -> bool:
 
 
 @lean_kernel
+def remove_visit(user: User, position: int) -> None:
+    """Take out a visit, and its place if no other is to it, and blank their bytes."""
+    header, place = user.header[0], user.visits[position]["place"]
+    fold_visit(user.folds, user.visits[position], -1)
+    if position == header["first_visit"]:
+        header["first_visit"] += 1
+    else:
+        header["end_visit"] -= 1
+        while position < header["end_visit"]:
+            user.visits[position] = user.visits[position + 1]
+            position += 1
+    user.visits[position] = _NO_VISIT[0]
+    if not _is_visited(user, place):
+        _blank_text(user, user.places[place])
+        user.places[place] = _NO_PLACE[0]
+
+
+@lean_kernel
 def trim(user: User, rules: HistoryRules) -> None:
-    """Drop what retention no longer covers, and blank its bytes."""
+    """Drop what retention no longer covers."""
     header = user.header[0]
     oldest_kept_s = _oldest_kept_s(user, rules)
     while (
         header["end_visit"] - header["first_visit"] > rules.max_visits
         or user.visits[header["first_visit"]]["arrival_s"] < oldest_kept_s
     ):
-        oldest = user.visits[header["first_visit"]]
-        place = oldest["place"]
-        fold_visit(user.folds, oldest, -1)
-        user.visits[header["first_visit"]] = _NO_VISIT[0]
-        header["first_visit"] += 1
-        if not _is_visited(user, place):
-            _blank_text(user, user.places[place])
-            user.places[place] = _NO_PLACE[0]
-
-
-@lean_kernel
-def set_departure(user: User, departure_s: int) -> int:
-    """End the newest stay, and return its position, or `ABSENT` if it was not retained."""
-    for position in range(user.header[0]["end_visit"] - 1, user.header[0]["first_visit"] - 1, -1):
-        if user.visits[position]["is_stay"]:
-            user.visits[position]["departure_s"] = departure_s
-            return position
-    return ABSENT
+        remove_visit(user, int64(header["first_visit"]))

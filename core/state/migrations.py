@@ -8,6 +8,7 @@ import numpy as np
 from wayfold.core.jit.kernels import Array
 from wayfold.core.layout import format_1
 from wayfold.core.layout.sections import HEADER, SECTIONS
+from wayfold.core.state.tracker_from_1 import tracker_sections
 from wayfold.core.state.user import assemble, split_record
 
 
@@ -31,6 +32,8 @@ def _from_format_1(record: Array) -> Array:
     header = np.frombuffer(record, format_1.HEADER, 1)
     old = split_record(record, format_1.SECTIONS, format_1.section_rows(header[0]), format_1.HEADER.itemsize)
     sections = {name: converted(rows, SECTIONS[name]) for name, rows in old.items()}
+    if len(old["tracker"]):
+        sections |= tracker_sections(old["tracker"], sections["lifestyle"])
     return assemble({"header": converted(header, HEADER), **sections})
 
 

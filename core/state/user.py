@@ -23,9 +23,9 @@ from wayfold.core.layout.sections import (
     WORD_BYTES,
     header_range,
 )
+from wayfold.core.layout.tracker import CHECKPOINT, TRACKER, TRAIL_FIX
 from wayfold.core.lifestyle.live import LIFESTYLE
 from wayfold.core.state.folds import Folds
-from wayfold.core.visits.tracker import TRACKER
 
 HEADER_BYTES = HEADER.itemsize
 _PERIODS_START, _PERIODS_BYTES = header_range("base_periods")
@@ -39,6 +39,8 @@ class User(NamedTuple):
     presence: Array
     tracker: Array
     lifestyle: Array
+    trail: Array
+    checkpoints: Array
     watches: Array
     routes: Array
     folds: Folds
@@ -81,6 +83,8 @@ def open_user(record: Array) -> User:
         section_bytes(record, SECTION.presence).view(PRESENCE),
         section_bytes(record, SECTION.tracker).view(TRACKER),
         section_bytes(record, SECTION.lifestyle).view(LIFESTYLE),
+        section_bytes(record, SECTION.trail).view(TRAIL_FIX),
+        section_bytes(record, SECTION.checkpoints).view(CHECKPOINT),
         section_bytes(record, SECTION.watches).view(HABIT_WATCH),
         section_bytes(record, SECTION.routes).view(WAYPOINT),
         Folds(

@@ -1,4 +1,4 @@
-"""Which of a user's places a stay is at, and the id of a new one."""
+"""Which of a user's places a stay is at, the id of a new one, and the centre of a known one."""
 
 from math import degrees as to_degrees
 
@@ -7,11 +7,13 @@ import numpy as np
 from wayfold.core.geo import EARTH_RADIUS_M, distance_m
 from wayfold.core.jit.kernels import Array, Row, lean_kernel
 from wayfold.core.jit.keys import ABSENT, NO_KEY
-from wayfold.core.layout.rows import NO_COORDINATE, UNITS_PER_DEGREE, degrees
+from wayfold.core.layout.rows import LEARNED, NO_COORDINATE, UNITS_PER_DEGREE, degrees
+from wayfold.core.visits.points import coordinates_of, to_point
 from wayfold.schemas.stay_rules import StayRules
 
 CELL_PREFIX = "cell-"
 _GEOHASH_LETTERS = 7
+_MEMORY_VISITS = 32  # a centre rests on about this many visits
 _BITS_PER_LETTER = 5
 CELL_ID_BYTES = len(CELL_PREFIX) + _GEOHASH_LETTERS
 
@@ -57,3 +59,21 @@ def write_cell_id(lat: float, lon: float, out: Array) -> int:
             share, other_share = other_share, 2 * share - bit
         out[index] = _ALPHABET[letter]
     return CELL_ID_BYTES
+
+
+@lean_kernel
+def improve_centre(places: Array, visits: Array, index: int, stay: Row, rules: StayRules) -> None:
+    """Move a learned place towards the centre of a stay there, by that stay's share of its visits."""
+    place, count = places[index], 0
+    lat, lon = degrees(place["lat_units"]), degrees(place["lon_units"])
+    is_close = distance_m(lat, lon, stay["centre_lat"], stay["centre_lon"]) <= rules.place_radius_m
+    if place["origin"] != LEARNED or not is_close:
+        return
+    for position in range(len(visits) - 1, -1, -1):
+        count += visits[position]["place"] == index
+        if count == _MEMORY_VISITS:
+            break
+    old, new = to_point(lat, lon), to_point(stay["centre_lat"], stay["centre_lon"])
+    x, y = old[0] + (new[0] - old[0]) / count, old[1] + (new[1] - old[1]) / count
+    lat, lon = coordinates_of((x, y, old[2] + (new[2] - old[2]) / count))
+    place["lat_units"], place["lon_units"] = round(lat * UNITS_PER_DEGREE), round(lon * UNITS_PER_DEGREE)

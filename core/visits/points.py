@@ -3,12 +3,12 @@
 from math import atan2, cos, degrees, hypot, radians, sin, sqrt
 from typing import TypeAlias
 
+import numpy as np
+
 from wayfold.core.geo import EARTH_RADIUS_M
 from wayfold.core.jit.kernels import Row, lean_kernel
 
 Point: TypeAlias = tuple[float, float, float]
-
-POINT_FIELDS = [("x", "<f8"), ("y", "<f8"), ("z", "<f8")]  # all zero is far from everywhere
 
 
 @lean_kernel
@@ -23,12 +23,12 @@ def to_point(lat: float, lon: float) -> Point:
 
 @lean_kernel
 def point_of(row: Row) -> Point:
-    return row["x"], row["y"], row["z"]
+    return np.float64(row["x"]), np.float64(row["y"]), np.float64(row["z"])
 
 
 @lean_kernel
-def coordinates_of(row: Row) -> tuple[float, float]:
-    return degrees(atan2(row["z"], hypot(row["x"], row["y"]))), degrees(atan2(row["y"], row["x"]))
+def coordinates_of(point: Point) -> tuple[float, float]:
+    return degrees(atan2(point[2], hypot(point[0], point[1]))), degrees(atan2(point[1], point[0]))
 
 
 @lean_kernel

@@ -2,9 +2,8 @@
 
 import polars as pl
 
+from wayfold.core.visits.trail import SLOT_S
 from wayfold.schemas.stay_rules import StayRules
-
-SLOT_S = 15
 
 
 def thinned(events: pl.DataFrame, rules: StayRules) -> pl.DataFrame:

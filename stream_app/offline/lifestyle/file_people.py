@@ -13,7 +13,7 @@ from wayfold.core.jit.kernels import Array
 from wayfold.core.jit.keys import text_key
 from wayfold.core.lifestyle.people import Person, person_from_events
 from wayfold.core.localtime import localise
-from wayfold.core.visits.tracker import FIX
+from wayfold.core.visits.batch import FIX
 from wayfold.schemas.stay_rules import StayRules
 from wayfold.stream_app.files.table import EventTable
 

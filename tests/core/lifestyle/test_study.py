@@ -18,7 +18,7 @@ from wayfold.core.lifestyle.paper import PaperScore
 from wayfold.core.lifestyle.paper_model import fit_paper
 from wayfold.core.lifestyle.people import SCORED_DAY, Person, person_from_events
 from wayfold.core.lifestyle.study import run_study
-from wayfold.core.visits.tracker import FIX
+from wayfold.core.visits.batch import FIX
 from wayfold.schemas.stay_rules import StayRules
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

@@ -19,7 +19,7 @@ def history(days, is_stay, offset_min=0):
                 MONDAY_S + day * DAY_S + hour * HOUR_S - 60 * offset_min for hour in (start, end)
             )
             rows.append(
-                (arrival_s, departure_s * is_stay, place, offset_min, 0, SHORT_BREAK * is_off, 0, is_stay)
+                (arrival_s, departure_s * is_stay, place, offset_min, 0, SHORT_BREAK * is_off, 0, is_stay, 0)
             )
     return np.array(rows, VISIT)
 
