@@ -4,7 +4,7 @@ from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, Struct
 
-from wayfold.schemas.outputs import SCHEMA_VERSION, Digest, LikelyPlace, Time
+from wayfold.schemas.outputs import SCHEMA_VERSION, Digest, LikelyPlace, Prediction, Role, Time
 from wayfold.schemas.rules import MAX_TOP
 
 Kind = Literal[
@@ -19,7 +19,8 @@ class PresentVisit(Struct, gc=False):
 
     place_id: str
     name: str | None
-    role: Literal["home", "work"] | None
+    category: str | None
+    role: Role | None
     lat: float | None
     lon: float | None
     arrival: Time
@@ -67,5 +68,11 @@ class PresentState(Struct, kw_only=True, gc=False):
     state: Literal["staying", "moving", "silent"]
     since: Time
     last_fix: Time
-    lat: float
-    lon: float
+    lat: float | None
+    lon: float | None
+
+
+class PresentPrediction(Prediction, kw_only=True, gc=False):
+    """A prediction as a read gives it, which takes the present into account."""
+
+    presence: PresentState | None = None

@@ -15,6 +15,7 @@ from wayfold.core.presence.outlook import departure_of, follow_trip, is_open, la
 from wayfold.core.presence.records import (
     ADDED,
     ARRIVED,
+    CHANGED,
     CORRECTED,
     DEPARTED,
     HEADING_TO,
@@ -56,7 +57,9 @@ def note_position(user: User, step: Row, context: Context) -> None:
 @lean_kernel
 def announce(user: User, position: int, change: int, context: Context) -> None:
     """Tell of what has happened to the stay at `position`; of a withdrawal, before its row goes."""
-    if context.setup.visits_only or len(user.presence) == 0:
+    if len(user.presence) == 0:  # all their stays were given whole
+        if is_live(context):
+            _tell_correction(user, position, change, context)
         return
     presence, visit = user.presence[0], user.visits[position]
     stay = presence["stay"]
@@ -68,7 +71,7 @@ def announce(user: User, position: int, change: int, context: Context) -> None:
     elif change == ARRIVED:
         is_fresh = now_of(context) - int64(presence["phone"]["last_fix_s"]) <= 3 * FRESH_S
         as_of_s = now_of(context) if is_fresh else int64(presence["phone"]["last_fix_s"])
-        departure = departure_of(user, position, as_of_s, context.scratch.outlook)
+        departure = departure_of(user, position, as_of_s, context.scratch.work)
         stay["early_s"], stay["median_s"], stay["late_s"] = departure
         _tell_stay(user, position, ARRIVED, int64(visit["arrival_s"]), as_of_s, departure, context)
     elif change == DEPARTED:
@@ -76,13 +79,25 @@ def announce(user: User, position: int, change: int, context: Context) -> None:
         follow_trip(user, position)
         tell_destinations(user, position, DEPARTED, context)
     else:
-        presence["corrections"] += 1
-        made = begin_record(user, position, CORRECTED, int64(visit["arrival_s"]), context)
-        made["correction"] = change - ADDED
-        send_record(made, context)
+        # The end of a file closes the last stay where it was last seen, which no live node would tell of.
+        is_file_end = (
+            context.setup.event_clock and visit["departure_s"] >= presence["phone"]["last_fix_s"] > 0
+        )
+        if not (is_file_end and change == CHANGED):
+            presence["corrections"] += 1
+            _tell_correction(user, position, change, context)
     if change in (ARRIVED, DEPARTED) or visit["departure_s"] == NO_DEPARTURE:
         stay["review_s"] = change != DEPARTED  # at once
     _set_timer(user, context)
+
+
+@lean_kernel
+def _tell_correction(user: User, position: int, change: int, context: Context) -> None:
+    visit, correction = user.visits[position], max(change, ADDED) - ADDED
+    subject = scramble(int64(visit["arrival_s"]) << 2 | correction) ^ int64(visit["departure_s"])
+    made = begin_record(user, position, CORRECTED, subject, context)
+    made["correction"] = correction
+    send_record(made, context)
 
 
 @lean_kernel
@@ -134,11 +149,11 @@ def _set_timer(user: User, context: Context) -> None:
 @lean_kernel
 def _review_departure(user: User, position: int, context: Context) -> None:
     stay, now_s, lead_s = user.presence[0]["stay"], now_of(context), context.setup.lead_s
-    departure = departure_of(user, position, now_s, context.scratch.outlook)
+    departure = departure_of(user, position, now_s, context.scratch.work)
     stay["review_s"] = min(max(departure.median_s - lead_s, now_s + lead_s // 4), 2**32 - 1)
     is_another = departure.median_s >= stay["warned_for_s"] + _LEADS_BETWEEN_WARNINGS * lead_s
-    if is_another and departure.median_s - now_s <= lead_s + lead_s // 8:
-        work, stayed_s = context.scratch.outlook.departure, now_s - int64(user.visits[position]["arrival_s"])
+    if is_another and departure.median_s - now_s <= lead_s + lead_s // 4:
+        work, stayed_s = context.scratch.work.departure, now_s - int64(user.visits[position]["arrival_s"])
         not_yet = chance_to_last(work, stayed_s, stayed_s + lead_s // 4)
         if not_yet - chance_to_last(work, stayed_s, stayed_s + 7 * lead_s // 4) >= _LEAST_CHANCE_TO_WARN:
             subject = scramble(int64(user.visits[position]["arrival_s"])) ^ int64(stay["warned_for_s"])

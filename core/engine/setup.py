@@ -13,7 +13,7 @@ from wayfold.core.layout.rows import MAX_INTENTS
 from wayfold.core.localtime import DAY_S
 from wayfold.core.prediction.predicting import PREDICTIONS
 from wayfold.core.prediction.workspace import Workspace, new_workspace
-from wayfold.core.presence.outlook import Outlook, new_outlook
+from wayfold.core.presence.destination import Destinations, new_destinations
 from wayfold.core.presence.records import PRESENCES
 from wayfold.core.state.folds import base_periods_of
 from wayfold.core.visits.places import CELL_ID_BYTES
@@ -54,7 +54,7 @@ def idle_seconds(rules: Rules) -> int:
 
 class Scratch(NamedTuple):
     work: Workspace
-    outlook: Outlook
+    destinations: Destinations
     draft: Array
     tracking: Workbench
     stay_id: Array
@@ -67,7 +67,7 @@ class Scratch(NamedTuple):
 def new_scratch() -> Scratch:
     return Scratch(
         new_workspace(),
-        new_outlook(),
+        new_destinations(),
         np.empty(_DRAFT_WORDS, np.int64),
         new_workbench(),
         np.empty(CELL_ID_BYTES, np.uint8),

@@ -33,8 +33,8 @@ def is_worth_judging(trip: Row, phone: Row, now_s: int) -> bool:
 def tell_destinations(user: User, position: int, kind: int, context: Context) -> None:
     """`DEPARTED` is always sent, and `HEADING_TO` the first time and whenever there is news."""
     trip, phone, scratch = user.presence[0]["trip"], user.presence[0]["phone"], context.scratch
-    count = find_destinations(user, context.model, context.setup.top, scratch.work, scratch.outlook)
-    time_s, best = int64(phone["position_s"]), scratch.outlook.destinations.candidates[0]
+    count = find_destinations(user, context.model, context.setup.top, scratch.work, scratch.destinations)
+    time_s, best = int64(phone["position_s"]), scratch.destinations.candidates[0]
     mark(trip["judged"], spot_of(phone), time_s, 0)
     if kind == HEADING_TO:
         if count == 0 or (trip["told_s"] and not _is_news(trip, count, time_s, context)):
@@ -46,13 +46,13 @@ def tell_destinations(user: User, position: int, kind: int, context: Context) ->
     subject = int64(trip["points"][0]["time_s"]) if kind == DEPARTED else time_s
     made, now_s = begin_record(user, position, kind, subject, context), now_of(context)
     as_of_s = now_s if now_s - time_s <= FRESH_S else time_s
-    fill_destinations(scratch.draft, made, user, context.model, count, as_of_s, scratch.outlook)
+    fill_destinations(scratch.draft, made, user, context.model, count, as_of_s, scratch.destinations)
     send_record(made, context)
 
 
 @lean_kernel
 def _is_news(trip: Row, count: int, time_s: int, context: Context) -> bool:
-    candidates = context.scratch.outlook.destinations.candidates
+    candidates = context.scratch.destinations.candidates
     best = candidates[0]
     for told in candidates[:count]:
         if told["tag"] == trip["told_place"] and _CLEAR_LEAD * told["probability"] > best["probability"]:

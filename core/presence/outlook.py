@@ -1,10 +1,6 @@
 """What is expected of a user who is staying or on the way. The topic and the reads both come here."""
 
-from typing import NamedTuple
-
-import numpy as np
-
-from wayfold.core.jit.kernels import Array, Row, int64, kernel, lean_kernel
+from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel
 from wayfold.core.jit.keys import ABSENT
 from wayfold.core.layout.presence import PLACE_TAG, TRIP_PRIORS
 from wayfold.core.layout.rows import NO_DEPARTURE, degrees
@@ -13,25 +9,13 @@ from wayfold.core.prediction.likely import fill_own_place
 from wayfold.core.prediction.predicting import rank
 from wayfold.core.prediction.questions import NEXT_AT_TIME, Question
 from wayfold.core.prediction.workspace import Workspace
-from wayfold.core.presence.departure import DEPARTURE_WORK_SIZE, Departure, expect_departure
-from wayfold.core.presence.destination import USUAL_TRIP_S, Destinations, new_destinations, rank_destinations
+from wayfold.core.presence.departure import Departure, expect_departure
+from wayfold.core.presence.destination import USUAL_TRIP_S, Destinations, rank_destinations
 from wayfold.core.presence.trip import begin_trip, end_trip, extend_trip, progress_of, spot, spot_of
 from wayfold.core.state.user import User
 
 _CHECK_INS_IN_A_STAY = 16
 _SOONEST_ARRIVAL_S = 30
-
-
-class Outlook(NamedTuple):
-    """Scratch space."""
-
-    departure: Array
-    destinations: Destinations
-
-
-@kernel
-def new_outlook() -> Outlook:
-    return Outlook(np.empty(DEPARTURE_WORK_SIZE, np.float32), new_destinations())
 
 
 @lean_kernel
@@ -50,10 +34,8 @@ def is_open(user: User, position: int) -> bool:
 
 
 @lean_kernel
-def departure_of(user: User, position: int, now_s: int, outlook: Outlook) -> Departure:
-    return expect_departure(
-        user.visits[user.header[0]["first_visit"] : position + 1], now_s, outlook.departure
-    )
+def departure_of(user: User, position: int, now_s: int, work: Workspace) -> Departure:
+    return expect_departure(user.visits[user.header[0]["first_visit"] : position + 1], now_s, work.departure)
 
 
 @lean_kernel
@@ -76,8 +58,18 @@ def follow_trip(user: User, position: int) -> bool:
 
 
 @lean_kernel
-def find_destinations(user: User, model: Served, top: int, work: Workspace, outlook: Outlook) -> int:
-    """After `follow_trip`: rank them in `outlook.destinations.candidates`, and count them."""
+def is_under_way(user: User, position: int) -> bool:
+    """`follow_trip`, for a reader: true if the visit is a stay since whose end the user has been seen."""
+    if len(user.presence) == 0 or not user.visits[position]["is_stay"] or not follow_trip(user, position):
+        return False
+    return bool(user.presence[0]["phone"]["position_s"] > user.visits[position]["departure_s"])
+
+
+@lean_kernel
+def find_destinations(
+    user: User, model: Served, top: int, work: Workspace, destinations: Destinations
+) -> int:
+    """After `follow_trip`: rank them in `destinations.candidates`, and count them."""
     header, trip, phone = user.header[0], user.presence[0]["trip"], user.presence[0]["phone"]
     here, time_s = spot_of(trip["points"][0]), int64(trip["points"][0]["time_s"])
     if trip["prior_chances"][0] == 0:
@@ -93,17 +85,17 @@ def find_destinations(user: User, model: Served, top: int, work: Workspace, outl
         user.visits[header["first_visit"] : header["end_visit"]],
         progress_of(trip, here, time_s),
     )
-    return rank_destinations(visits, user.places, user.routes, trip, progress, top, outlook.destinations)
+    return rank_destinations(visits, user.places, user.routes, trip, progress, top, destinations)
 
 
 @lean_kernel
 def fill_destinations(
-    draft: Array, made: Row, user: User, model: Served, count: int, now_s: int, outlook: Outlook
+    draft: Array, made: Row, user: User, model: Served, count: int, now_s: int, destinations: Destinations
 ) -> None:
     """As `next`. The user is taken to be still on the way at `now_s`."""
     made["next_count"] = count
     for index in range(count):
-        found = outlook.destinations.candidates[index]
+        found = destinations.candidates[index]
         arrival_s = max(found["arrival_s"], now_s + _SOONEST_ARRIVAL_S)
         fill_own_place(
             draft, made["next"][index], user, found["place"], model, found["probability"], arrival_s

@@ -5,7 +5,8 @@ from typing import get_args
 from wayfold.core.jit.encoding import Encoder, text
 from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel
 from wayfold.core.jit.keys import ABSENT, scramble, text_key
-from wayfold.core.layout.rows import NO_DEPARTURE, degrees, id_range
+from wayfold.core.layout.rows import NO_DEPARTURE
+from wayfold.core.prediction.likely import fill_own, roles_at
 from wayfold.core.state.user import User
 from wayfold.schemas.presence import KINDS, Correction, Presence
 
@@ -29,8 +30,10 @@ def draft_presence(
     made["utc_offset_min"] = 0
     if position != ABSENT:
         visit = user.visits[position]
-        _fill_visit(draft, made["visit"], user, visit)
-        made["utc_offset_min"] = visit["offset_min"]
+        fill_own(draft, made["visit"], user, visit["place"], roles_at(user, user.header[0]["end_visit"] - 1))
+        made["visit"]["arrival"], made["utc_offset_min"] = visit["arrival_s"], visit["offset_min"]
+        if visit["departure_s"] != NO_DEPARTURE:
+            made["visit"]["departure"] = visit["departure_s"]
     for presence in user.presence:
         # What a correction has undone may happen again, and must not then pass for a repeated delivery.
         key = scramble(key) ^ int64(presence["corrections"])
@@ -41,13 +44,3 @@ def draft_presence(
     who = made["id"][0] = scramble(text_key(user_id) ^ scramble(subject))
     made["id"][1] = scramble(who ^ scramble(key ^ scramble(kind + 1)))
     return made
-
-
-@lean_kernel
-def _fill_visit(draft: Array, row: Row, user: User, visit: Row) -> None:
-    place = user.places[visit["place"]]
-    start, end = id_range(place)
-    row["place_id"], row["arrival"] = text(draft, user.text[start:end]), visit["arrival_s"]
-    row["lat"], row["lon"] = degrees(place["lat_units"]), degrees(place["lon_units"])
-    if visit["departure_s"] != NO_DEPARTURE:
-        row["departure"] = visit["departure_s"]

@@ -7,7 +7,7 @@ from wayfold.core.localtime import DAY_S, HOUR_S
 _TIMES_USUAL = 2
 _LEAST_SILENCE_S = HOUR_S
 _LONGEST_WHILE_MOVING_S = 2 * HOUR_S  # phones that rest with their owner do report on the way
-_NEW_PHONE_DAYS, _NEW_PHONE_GAP_S = 3, 8 * HOUR_S  # its first nights are still to be seen
+_NEW_PHONE_DAYS, _NEW_PHONE_SILENCE_S = 3, 16 * HOUR_S  # its first nights are still to be seen
 _MOST_MINUTES = 2**16 - 1
 
 
@@ -26,12 +26,12 @@ def note_fix(phone: Row, time_s: int, now_s: int) -> None:
     for each in gaps_min:
         longest, second = max(longest, int64(each)), max(second, min(longest, int64(each)))
     # One flat battery sets no precedent.
-    is_new = phone["days"] <= _NEW_PHONE_DAYS
-    phone["usual_gap_s"] = max(60 * longest, _NEW_PHONE_GAP_S) if is_new else 60 * second
+    phone["usual_gap_s"] = 60 * (longest if phone["days"] <= _NEW_PHONE_DAYS else second)
 
 
 @lean_kernel
 def patience_s(phone: Row, is_staying: bool) -> int:
     """The phone is silent once it has sent nothing for this long."""
-    silence_s = max(_TIMES_USUAL * int64(phone["usual_gap_s"]), _LEAST_SILENCE_S)
+    least_s = _NEW_PHONE_SILENCE_S if phone["days"] <= _NEW_PHONE_DAYS else _LEAST_SILENCE_S
+    silence_s = max(_TIMES_USUAL * int64(phone["usual_gap_s"]), least_s)
     return silence_s if is_staying else min(silence_s, _LONGEST_WHILE_MOVING_S)
