@@ -3,7 +3,7 @@ BIN := .venv/bin
 DATA ?= data
 
 .PHONY: install demo services servers test lint chaos soak rankers
-.PHONY: $(addprefix bench-,accuracy clockwork commands files intents lifestyle many-files periods reads refresh stays stream)
+.PHONY: $(addprefix bench-,accuracy clockwork commands files intents lifestyle many-files periods presence reads refresh stays stream)
 
 install: .venv/installed
 
@@ -67,6 +67,9 @@ bench-many-files: .venv/installed-bench
 
 bench-periods: install
 	$(BIN)/python -m benchmarks.periods $(wildcard $(DATA)/foursquare_nyc.csv.gz)
+
+bench-presence: install
+	$(BIN)/python -m benchmarks.presence $(wildcard $(DATA)/studentlife $(DATA)/geolife)
 
 bench-reads: install servers
 	$(BIN)/python -m benchmarks.reads $(ARGS)

@@ -6,6 +6,7 @@ from math import inf
 import numpy as np
 from msgspec import Struct
 
+from wayfold.core.evaluation.presence import PresenceMetrics, measure_presence
 from wayfold.core.evaluation.trials import AT_TIME, NEXT, RANKS, Trial
 from wayfold.core.jit.kernels import Array
 
@@ -32,6 +33,7 @@ class Metrics(Struct, kw_only=True):
     wayfold_lead: float | None  # a baseline's shortfall in Acc@1, on the same visits and told the same
     intervals: dict[str, tuple[float, float]]
     acc_at_1_by_density: dict[str, float | None]
+    presence: PresenceMetrics | None = None  # for wayfold on GPS fixes
 
 
 def measure(method: str, time_given: bool, trials: Sequence[Trial]) -> Metrics:
@@ -66,7 +68,9 @@ def measure(method: str, time_given: bool, trials: Sequence[Trial]) -> Metrics:
     density = np.array([trial.visits_per_day for trial in trials])
     values = {name: _shown(statistic(np.ones(len(trials)))) for name, statistic in statistics.items()}
     applicable = {name: statistic for name, statistic in statistics.items() if values[name] is not None}
+    stays, trips = [each.stay for each in trials if each.stay], [each.trip for each in trials if each.trip]
     return Metrics(
+        presence=measure_presence(stays, trips) if method == NEXT and (stays or trips) else None,
         method=method,
         time_given=time_given,
         visits=len(trials),

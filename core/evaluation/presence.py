@@ -155,10 +155,10 @@ class PresenceTrials:
 
 def measure_presence(stays: Sequence[StayTrial], trips: Sequence[TripTrial]) -> PresenceMetrics:
     def middle(values: list[float]) -> float | None:
-        return median(values) if values else None
+        return round(median(values), 4) if values else None
 
     def mean(values: Sequence[float]) -> float | None:
-        return fmean(values) if values else None
+        return round(fmean(values), 4) if values else None
 
     warnings = sum(stay.warnings for stay in stays)
     return PresenceMetrics(
@@ -167,7 +167,7 @@ def measure_presence(stays: Sequence[StayTrial], trips: Sequence[TripTrial]) -> 
         median_stay_minutes_off=middle([stay.median_stay_minutes_off for stay in stays]),
         departure_interval_coverage=mean([stay.within_interval for stay in stays]),
         stays_warned=mean([stay.good_warnings > 0 for stay in stays]),
-        good_warnings=sum(stay.good_warnings for stay in stays) / warnings if warnings else None,
+        good_warnings=round(sum(stay.good_warnings for stay in stays) / warnings, 4) if warnings else None,
         trips=len(trips),
         destination_acc_on_arrival=mean([trip.right_on_arrival for trip in trips]),
         destination_acc_halfway=mean([trip.right_halfway for trip in trips]),

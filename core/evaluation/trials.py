@@ -10,15 +10,19 @@ import numpy as np
 
 from wayfold.core.engine.outcome import Outcome
 from wayfold.core.evaluation.baselines import Baseline, Past
+from wayfold.core.evaluation.presence import PresenceTrials, StayTrial, TripTrial
 from wayfold.core.events import CHECK_IN, Events
 from wayfold.core.geo import distance_m
 from wayfold.core.localtime import DAY_S, localise
 from wayfold.schemas.outputs import Prediction
+from wayfold.schemas.presence import Presence
+from wayfold.schemas.rules import Rules
 from wayfold.schemas.times import parse_time
 
 RANKS = 10
 NEXT, AT_TIME = "wayfold", "wayfold_at_time"
 _DENSITY_VISITS = 32
+_PRESENCE = msgspec.msgpack.Decoder(Presence)
 
 
 class Guess(NamedTuple):
@@ -37,13 +41,22 @@ class Trial(NamedTuple):
     visits_per_day: float = nan
     hours_off: float = nan
     within_interval: bool = False
+    stay: StayTrial | None = None
+    trip: TripTrial | None = None  # that ended here
 
 
 class Trials:
     """Collects `trials` from the outcomes of an engine that has `hindsight`."""
 
-    def __init__(self, test_from_s: int, baselines: Sequence[Baseline], default_zone: str) -> None:
-        self.trials: list[Trial] = []
+    def __init__(
+        self,
+        test_from_s: int,
+        baselines: Sequence[Baseline],
+        default_zone: str,
+        lead_minutes: int = Rules().lead_minutes,
+    ) -> None:
+        self._trials: list[Trial] = []
+        self._presence = PresenceTrials(lead_minutes)
         self.pasts: dict[str, Past] = defaultdict(Past)
         self._test_from_s = test_from_s
         self._baselines = baselines
@@ -52,7 +65,18 @@ class Trials:
         self._offsets_s: dict[str, int] = {}
         self._decode = msgspec.msgpack.Decoder(Prediction).decode
 
+    @property
+    def trials(self) -> list[Trial]:
+        stays = {(each.user_id, each.arrival_s): each for each in self._presence.stays}
+        trips = {(each.user_id, each.arrival_s): each for each in self._presence.trips}
+        keys = ((trial.user_id, parse_time(trial.time)[0]) for trial in self._trials)
+        return [
+            trial._replace(stay=stays.get(key), trip=trips.get(key))
+            for trial, key in zip(self._trials, keys, strict=True)
+        ]
+
     def take(self, events: Events, outcome: Outcome) -> None:
+        self._presence.take(map(_PRESENCE.decode, outcome.presence.values))
         offsets = localise(
             events.time_s, events.offset_min, events.lat, events.lon, self._default_zone
         ).offset_min
@@ -67,7 +91,7 @@ class Trials:
             local_s = time_s + self._offsets_s[made.user_id]
             at_time = next(hindsight) if past.place_ids else None
             if time_s >= self._test_from_s:
-                self.trials.append(self._trial(made, at_time, past, time_s, local_s))
+                self._trials.append(self._trial(made, at_time, past, time_s, local_s))
             past.place_ids.append(visit.place_id)
             past.local_s.append(local_s)
             if visit.lat is not None and visit.lon is not None:

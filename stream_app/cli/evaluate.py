@@ -14,6 +14,7 @@ from wayfold.stream_app.cli.output import print_json_lines, print_table
 
 if TYPE_CHECKING:
     from wayfold.core.evaluation.metrics import Metrics
+    from wayfold.core.evaluation.presence import PresenceMetrics
 
 
 def _instant(_context: click.Context, _parameter: click.Parameter, text: str) -> int:
@@ -90,3 +91,27 @@ def print_metrics(results: list["Metrics"], subject: str = "") -> None:
     )
     timing = ranged(results[0], "median_timing_error_hours", 2), ranged(results[0], "interval_coverage")
     print_table(("median hours off (95%)", "within the 80% interval (95%)"), [timing], f"{subject}When?")
+    if results[0].presence:
+        _print_presence(results[0].presence, subject)
+
+
+def _print_presence(found: "PresenceMetrics", subject: str) -> None:
+    def shown(value: float | None, form: str) -> str | None:
+        return None if value is None else format(value, form)
+
+    departures = {
+        "median minutes off": shown(found.departure_minutes_off, ".1f"),
+        "by the place's median stay": shown(found.median_stay_minutes_off, ".1f"),
+        "within the 80% interval": shown(found.departure_interval_coverage, ".3f"),
+        "warned in time": shown(found.stays_warned, ".3f"),
+        "warnings that held": shown(found.good_warnings, ".3f"),
+    }
+    destinations = {
+        "Acc@1 halfway": shown(found.destination_acc_halfway, ".3f"),
+        "before leaving": shown(found.destination_acc_on_arrival, ".3f"),
+        "median minutes off, when right": shown(found.arrival_minutes_off_halfway, ".1f"),
+    }
+    print_table(
+        [*departures], [[*departures.values()]], f"{subject}When do they leave? {found.stays:,} stays"
+    )
+    print_table([*destinations], [[*destinations.values()]], f"{subject}Where to? {found.trips:,} trips")
