@@ -77,6 +77,7 @@ class Place(Struct):
     visits: int
     intent: str | None
     role: Literal["home", "work"] | None
+    name: str | None = None
 
 
 class RetainedVisit(Struct):

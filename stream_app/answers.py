@@ -111,7 +111,7 @@ def places_of(user: StoredUser, model: Model) -> list[Place]:
     names = dict(enumerate(model.intents.names))
     rows = zip(counts.sum(axis=1).tolist(), counts.argmax(axis=1).tolist(), _described(user), strict=True)
     places = [
-        Place(*described, visits, names.get(intent), roles.get(index))
+        Place(*described, visits, names.get(intent), roles.get(index), user.name(index) or None)
         for index, (visits, intent, described) in enumerate(rows)
         if visits
     ]

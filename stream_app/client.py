@@ -12,6 +12,7 @@ import msgspec
 
 from wayfold.schemas.events import Control, Event
 from wayfold.schemas.topics import Topic
+from wayfold.stream_app.catalogue.changes import forget_owners
 from wayfold.stream_app.log.base import BACKFILL, Headers, Log, Messages, Record
 from wayfold.stream_app.log.embedded import EmbeddedLog
 from wayfold.stream_app.log.erasures import Erasures
@@ -20,7 +21,7 @@ from wayfold.stream_app.stores import open_store
 from wayfold.stream_app.stores.base import Store, UnavailableError
 from wayfold.stream_app.stores.heads import read_head
 from wayfold.stream_app.stores.layout import Layout, partition_of
-from wayfold.stream_app.stores.models import Models
+from wayfold.stream_app.stores.models import Models, model_in
 from wayfold.stream_app.stores.refusals import Refusals
 from wayfold.stream_app.stores.sqlite import SqliteStore
 from wayfold.stream_app.stores.tokens import Tokens
@@ -77,6 +78,7 @@ class Client:
         self.log = log
         self.layout = layout
         self.models = Models(store)
+        self.places = self.models.places
         self.tokens = Tokens(store)
         self.refusals = Refusals(store)
         self.erasures = Erasures()
@@ -122,6 +124,15 @@ class Client:
         """What the store holds of these users outside their records. Their partition's owner calls it."""
         for user_id, time_ms in erased_ms.items():
             await self.tokens.erase(user_id, time_ms)
+        if erased_ms:
+            # A replayed erasure must spare the places that were given to the user afterwards.
+            changed_ms = (await self.places.index()).changed_ms
+            is_due = [
+                user
+                for user, ms in erased_ms.items()
+                if changed_ms < ms or not self.erasures.covers(user.encode(), ms - 1)
+            ]
+            await forget_owners(self.places, is_due)
         await self.refusals.erase_examples()
 
     async def read_user(self, user_id: str) -> bytes | None:
@@ -148,7 +159,7 @@ class Client:
             offset=head.offset,
             lag=None if end is None else max(0, end - head.offset),
             users=await self.store.count_users(partition),
-            model=head.models[-1][1] if head.models else None,
+            model=model_in(head.models[-1][1]) if head.models else None,
             counters=head.counters,
             progress_s=head.progress_s,
             seen_s=head.seen_s,

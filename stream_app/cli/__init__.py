@@ -7,6 +7,7 @@ import click
 from wayfold.schemas.errors import WayfoldError
 from wayfold.stream_app.cli.erase import erase
 from wayfold.stream_app.cli.evaluate import evaluate
+from wayfold.stream_app.cli.forecast import forecast
 from wayfold.stream_app.cli.habits import habits
 from wayfold.stream_app.cli.intents import intents
 from wayfold.stream_app.cli.lifestyle import lifestyle
@@ -47,6 +48,7 @@ main.add_command(lifestyle)
 main.add_command(replay)
 main.add_command(visits)
 main.add_command(erase)
+main.add_command(forecast)
 main.add_command(models)
 main.add_command(refresh)
 main.add_command(rejected)

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _SHOWN_DAYS = 14
 
 
-def _read(connection: Connection, user_id: str) -> "Subject":
+def read_subject(connection: Connection, user_id: str) -> "Subject":
     import asyncio
 
     from wayfold.stream_app.answers import Subject
@@ -53,7 +53,7 @@ def user(user_id: str, at: str | None, by: Any, top: int, as_json: bool, connect
     from wayfold.core.queries import predict
     from wayfold.stream_app.answers import habits_of, lifestyle_of
 
-    subject = _read(connection, user_id)
+    subject = read_subject(connection, user_id)
     prediction, habits = predict(user_id, subject.record, subject.model, top, at), habits_of(subject, by)
     days = lifestyle_of(subject.open())
     if as_json:
@@ -110,7 +110,7 @@ def export(user_id: str, form: str, connection: Connection) -> None:
     """Print all that is stored of a user."""
     from wayfold.stream_app.export import export_of, visits_csv
 
-    subject = _read(connection, user_id)
+    subject = read_subject(connection, user_id)
     if form == "csv":
         sys.stdout.buffer.write(visits_csv(subject))
     else:

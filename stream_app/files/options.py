@@ -19,6 +19,9 @@ class FileOptions(NamedTuple):
     encoding: Annotated[
         str, Meta(description="The encoding of text files that are not Unicode, such as cp1252.")
     ] = ""
+    places: Annotated[
+        str, Meta(description="A table or GeoJSON of places, to name stays or to leave private ones out.")
+    ] = ""
     separator: Annotated[
         str, Meta(max_length=1, description="The character between cells, if not , ; | tab or space.")
     ] = ""

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from wayfold.core.events import CHECK_IN, FIX, Events
+from wayfold.core.places.catalogue import NO_EDITION, Edition
 from wayfold.schemas.events import Event
 from wayfold.schemas.times import NO_OFFSET, WALL_CLOCK, format_time
 from wayfold.stream_app.files.problems import Problems
@@ -37,6 +38,7 @@ SCHEMA = pl.Schema(
 class EventTable:
     frame: pl.DataFrame  # with `SCHEMA`
     problems: Problems = field(default_factory=Problems)
+    edition: Edition = NO_EDITION  # the catalogue that came with the events
 
     def __len__(self) -> int:
         return len(self.frame)

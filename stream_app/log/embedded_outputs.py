@@ -9,7 +9,7 @@ import msgpack
 
 from wayfold.schemas.topics import Topic
 from wayfold.stream_app.log.base import Headers, Messages, Page
-from wayfold.stream_app.log.erasures import digest
+from wayfold.stream_app.log.erasures import DIGEST_BYTES, digest
 from wayfold.stream_app.stores.database import Database
 
 KEPT_RECORDS = 100_000  # of each topic
@@ -93,6 +93,8 @@ class EmbeddedOutputs:
 
     async def forget(self, digests: set[bytes | None]) -> None:
         """Nothing here is ever replayed, so an erasure need not be kept: the user's outputs go instead."""
+
+        digests = {key and key[:DIGEST_BYTES] for key in digests}
 
         def delete(connection: sqlite3.Connection) -> None:
             keys = connection.execute("SELECT DISTINCT key FROM outputs").fetchall()

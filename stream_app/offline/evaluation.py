@@ -37,6 +37,7 @@ def run_trials(
     """The test is of the last fifth of the events by default. Baselines are refitted in each week of it."""
     test_from_s = last_fifth_s(table) if test_from_s is None else test_from_s
     replay = Replay(rules._replace(top=RANKS), refresh_options, report, hindsight=True)
+    replay.use_catalogue(table.edition)
     trials = Trials(test_from_s, baselines, rules.timezone)
     week = -1
     for batch in table.batches(BATCH_EVENTS):

@@ -30,12 +30,17 @@ if TYPE_CHECKING:
 
 def read_input(given: Any, options: FileOptions, zone: str, summary: Summary, **how: Any) -> EventTable:
     """`given` is a list of paths, or a frame."""
+    edition = None
+    if not isinstance(options.places, str) or options.places:
+        from wayfold.stream_app.offline.places import read_edition, with_places
+
+        edition = read_edition(options.places, options.encoding, summary)
     if isinstance(given, list | tuple):
         table = read_events(given, options, zone, progress=partial(summary.progress, "Reading"), **how)
     else:
         table = read_frame(given, options, zone, **how)
     summary.take(table.problems)
-    return table
+    return with_places(table, edition, summary) if edition else table
 
 
 @dataclass

@@ -12,6 +12,7 @@ from wayfold.core.engine.engine import Engine, Outcome
 from wayfold.core.events import CHECK_IN, Events, to_events
 from wayfold.core.localtime import DAY_S
 from wayfold.core.model import Model
+from wayfold.core.places.catalogue import NO_EDITION, Edition
 from wayfold.schemas.events import Control
 from wayfold.schemas.refresh_options import RefreshOptions
 from wayfold.schemas.rules import Rules
@@ -64,10 +65,17 @@ class Replay:
 
     def run(self, table: EventTable, batch_events: int = BATCH_EVENTS) -> Iterator[tuple[Events, Outcome]]:
         """Each batch with its outcome. The last batch flushes the fixes that still wait."""
+        self.use_catalogue(table.edition)
         for batch in table.batches(batch_events):
             yield from self.feed(batch)
             self.progress((batch.position[-1] + 1) / len(table))
         yield self.flush(len(table))
+
+    def use_catalogue(self, edition: Edition) -> None:
+        """Users who are known already are brought into line with it."""
+        if edition is not NO_EDITION:
+            self.engine.model = self.model.with_catalogue(edition)
+            self.control(*(Control("match_places", user_id) for user_id, _ in self.records()))
 
     def feed(self, batch: Events) -> Iterator[tuple[Events, Outcome]]:
         fixes = np.flatnonzero(batch.kind != CHECK_IN).tolist()
@@ -105,7 +113,7 @@ class Replay:
         from wayfold.core.training.refresh import refresh  # small files never need scikit-learn
 
         refreshed = refresh((record for _, record in self.records()), self.model, self._options)
-        self.engine.model = refreshed.model or self.model
+        self.engine.model = (refreshed.model or self.model).with_catalogue(self.model.edition)
         self._refreshed_visits, self._refreshed_day = self.tally["visits"], self._day
         self._report(refreshed.summary)
 

@@ -3,16 +3,22 @@
 import asyncio
 import logging
 import time
+from contextlib import suppress
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from wayfold.core.jit.keys import NO_KEY
 from wayfold.core.model import MODEL_FORMAT, PRIOR, Model
+from wayfold.core.places.catalogue import NO_VERSION, Edition, Places
+from wayfold.core.places.withholding import without_private
 from wayfold.core.prediction.population import Population
 from wayfold.core.training.census import count_population
 from wayfold.core.training.recount import with_population
 from wayfold.core.training.sampling import sample_of
+from wayfold.schemas.comparison import Comparison
 from wayfold.schemas.errors import WayfoldError
+from wayfold.stream_app.catalogue.versions import Versions
 from wayfold.stream_app.stores.base import Store, Versioned, decode_stored
 from wayfold.stream_app.stores.users import all_records
 
@@ -30,6 +36,7 @@ class Published(Struct, frozen=True):
     size_bytes: int
     summary: str
     format: int = 1
+    comparison: Comparison | None = None
 
 
 class Catalogue(Versioned, frozen=True):
@@ -49,12 +56,45 @@ def _recounted(data: bytes, population: Population) -> bytes:
         return b""  # a damaged model is of no use, and may still hold a home
 
 
+def _withheld(data: bytes, personal: Places) -> bytes | None:
+    with suppress(WayfoldError):
+        model = Model.from_bytes(data)
+        if (without := without_private(model, personal)) is not model:
+            return without.to_bytes()
+    return None
+
+
+def served_name(model: Model) -> str:
+    """Names the model and its catalogue of places, which together decide a batch's outputs."""
+    return (
+        model.version if model.edition.version == NO_VERSION else f"{model.version}+{model.edition.version}"
+    )
+
+
+def model_in(name: str) -> str:
+    return name.partition("+")[0]
+
+
+def edition_in(name: str) -> str:
+    return name.partition("+")[2] or NO_VERSION
+
+
+def _served_with(model: Model, edition: Edition) -> Model:
+    if edition.version == NO_VERSION:
+        return model
+    return without_private(model, edition.catalogue.personal).with_catalogue(edition)
+
+
 class Models:
+    """It serves each model with a catalogue of places."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
+        self.places = Versions(store)
         self._loaded: dict[str, Model] = {}
+        self._served = PRIOR
         self._unusable_until_s: dict[str, float] = {}
-        self._migrating = asyncio.Lock()
+        self._migrating, self._serving = asyncio.Lock(), asyncio.Lock()
 
     async def catalogue(self) -> Catalogue:
         """The first reader of an older release's models migrates them."""
@@ -86,13 +126,36 @@ class Models:
 
     async def current(self) -> Model:
         """The current model or, if it is damaged or too new, the newest usable one before it."""
-        catalogue = await self.catalogue()
-        for version in [catalogue.current, *catalogue.before(catalogue.current)]:
-            if model := await self.usable(version):
-                return model
-        return PRIOR
+        async with self._serving:  # or a slow call could hand back an older catalogue than a later one
+            catalogue, model = await self.catalogue(), PRIOR
+            for version in [catalogue.current, *catalogue.before(catalogue.current)]:
+                if found := await self._stored(version):
+                    model = found
+                    break
+            edition = await self.places.current()
+            if (model.version, edition.version) != (self._served.version, self._served.edition.version):
+                self._served = await asyncio.to_thread(_served_with, model, edition)
+            return self._served
 
-    async def usable(self, version: str) -> Model | None:
+    async def usable(self, name: str) -> Model | None:
+        """By its `served_name`. If only that catalogue is gone, the current one stands in."""
+        if (model := await self._stored(model_in(name))) is None:
+            return None
+        return _served_with(model, await self.places.usable(edition_in(name)) or await self.places.current())
+
+    async def withhold_private(self) -> None:
+        """Rewrite each kept model that has a private place. It keeps its version."""
+        personal = (await self.places.current()).catalogue.personal
+        while NO_KEY in personal.shapes["owner_key"]:
+            seen, values = await self.catalogue(), {}
+            for entry in seen.versions:
+                name = f"model:{entry.version}"
+                if data := await asyncio.to_thread(_withheld, await self._store.get(name), personal):
+                    values[name] = data
+            if await self._swap(seen, seen, values):
+                return
+
+    async def _stored(self, version: str) -> Model | None:
         if version == PRIOR.version:
             return PRIOR
         if version not in self._loaded and time.monotonic() >= self._unusable_until_s.get(version, 0):
@@ -106,11 +169,16 @@ class Models:
                 self._loaded = dict(list(self._loaded.items())[-1:]) | {version: model}
         return self._loaded.get(version)
 
-    async def publish(self, model: Model, summary: str, seen: Catalogue) -> bool:
+    async def publish(
+        self, model: Model, summary: str, seen: Catalogue, comparison: Comparison | None = None
+    ) -> bool:
         """Make `model` current, unless another job or a rollback has changed the catalogue since `seen`."""
-        data = model.to_bytes()
+        data = without_private(model, (await self.places.current()).catalogue.personal).to_bytes()
         others = [entry for entry in seen.versions if entry.version != model.version]
-        versions = (Published(model.version, time.time(), len(data), summary, MODEL_FORMAT), *others)
+        versions = (
+            Published(model.version, time.time(), len(data), summary, MODEL_FORMAT, comparison),
+            *others,
+        )
         values = {f"model:{entry.version}": b"" for entry in versions[KEPT_MODELS:]}
         values[f"model:{model.version}"] = data
         return await self._swap(

@@ -1,7 +1,8 @@
 """Reading users from a store, from any process."""
 
+import asyncio
 from collections import deque
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from struct import Struct
 
 from wayfold.core.layout.sections import header_range
@@ -64,3 +65,16 @@ async def all_records(store: Store) -> AsyncIterator[dict[str, bytes]]:
         if (page := await anext(scan, None)) is not None:
             scans.append(scan)
             yield page
+
+
+def sampled_records(runner: asyncio.Runner, store: Store) -> Iterator[bytes]:
+    """`all_records` for code that blocks, each user once."""
+    pages = all_records(store)
+
+    async def next_page() -> dict[str, bytes] | None:
+        return await anext(pages, None)
+
+    seen: set[str] = set()  # a scan may name a user twice
+    while (page := runner.run(next_page())) is not None:
+        yield from (record for user_id, record in page.items() if user_id not in seen)
+        seen.update(page)

@@ -3,7 +3,7 @@
 import asyncio
 import json
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Annotated
 
@@ -12,10 +12,13 @@ from aiohttp import web
 from msgspec import Meta, Raw, Struct
 
 from wayfold.core.events import to_events
+from wayfold.core.places.catalogue import Places
+from wayfold.core.places.privacy import private_events
 from wayfold.schemas.api import OverlandPosted, Posted, Refused
 from wayfold.schemas.errors import Reason, RejectionError
 from wayfold.schemas.events import Event, Id, Text, decode_record
 from wayfold.schemas.sources import MAX_BATCH_BYTES, MAX_MESSAGE_BYTES, from_overland, from_owntracks
+from wayfold.stream_app.catalogue.broken import tells_of_private
 from wayfold.stream_app.client import Receipt
 from wayfold.stream_app.web.access import BOUND_USER, credentials
 from wayfold.stream_app.web.inputs import read_body
@@ -149,13 +152,15 @@ async def submit_events(
     receipt: Receipt = {}
     while part := list(islice(numbered, _SLICE_EVENTS)):
         counted = len(refused)
-        events = list(_screened(part, refused, site.node.rules.timezone))
+        personal = site.node.model.edition.catalogue.personal
+        events = _screened(part, refused, site.node.rules.timezone, personal)
         for each in refused[counted:]:
             _, item = part[each.index % _SLICE_EVENTS]
             decoded = msgspec.json.encode(item) if isinstance(item, Event) else None
             example = originals[each.index] if originals else decoded
+            example = None if tells_of_private(example, personal) else example
             site.count_refusal(each.reason.value, each.detail, f"POST {request.path}", example)
-        accepted += len(events)
+        accepted += len(part) - len(refused[counted:])
         receipt |= await site.client.submit(events, query.backfill)
     waits = query.wait and site.node.warmed.is_set()
     applied = waits and await site.client.applied(receipt, _APPLY_WAIT_S)
@@ -165,9 +170,9 @@ async def submit_events(
 
 
 def _screened(
-    part: list[tuple[int, Event | RejectionError]], refused: list[Refused], zone: str
-) -> Iterator[Event]:
-    """The events that the engine would not screen out. The others are added to `refused`."""
+    part: list[tuple[int, Event | RejectionError]], refused: list[Refused], zone: str, personal: Places
+) -> list[Event]:
+    """The events that the engine would not screen out. Bad ones go to `refused`, and private ones vanish."""
     events = {index: item for index, item in part if isinstance(item, Event)}
     refused += [
         Refused(index, item.reason, item.detail) for index, item in part if not isinstance(item, Event)
@@ -176,4 +181,4 @@ def _screened(
         list(events.values()), list(events), [int(time.time())] * len(events), zone
     )
     refused += [Refused(*rejection) for rejection in rejections]
-    return map(events.__getitem__, passed.position.tolist())
+    return list(map(events.__getitem__, passed.position[~private_events(passed, personal)].tolist()))

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple, get_type_hints
 
 from wayfold.schemas.api import Erased, Export, Health, KnownUser, Posted
 from wayfold.schemas.events import Event
-from wayfold.stream_app.web import cluster, health, ingest, upload, users
+from wayfold.schemas.places import Forecast
+from wayfold.stream_app.web import cluster, forecast, health, ingest, upload, users
 from wayfold.stream_app.web.access import Scope
 
 
@@ -42,6 +43,7 @@ ROUTES = (
     Route("GET", "/v1/users/{id}/habits", Scope.FULL, users.get_habits),
     Route("GET", "/v1/users/{id}/fold", Scope.FULL, users.get_fold),
     Route("GET", "/v1/users/{id}/export", Scope.FULL, users.get_export, reply=Export),
+    Route("GET", "/v1/forecast", Scope.FULL, forecast.get_forecast, reply=Forecast),
     Route("GET", "/v1/stream", Scope.FULL, cluster.get_stream, reply="text/event-stream"),
     Route("GET", "/v1/overview", Scope.FULL, cluster.get_overview),
     Route("GET", "/v1/latest", Scope.FULL, cluster.get_latest),

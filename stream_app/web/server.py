@@ -49,7 +49,7 @@ async def serve_site(
     sites: list[Site] = []
 
     def set_up(app: web.Application, node: Node) -> None:
-        sites.append(site := Site(node, http))
+        sites.append(site := Site(node, http, connection))
         node.ended.add_done_callback(lambda _: site.close())
         for route in ROUTES:
             # By default aiohttp matches no id that holds a brace.
@@ -66,13 +66,19 @@ async def serve_site(
         run.__name__ = getattr(task, "__name__", "a task")
         return run
 
-    all_tasks = [on_node(task) for task in (Site.warm_up, _watch_the_cluster, _share_figures, *tasks)]
+    all_tasks = [
+        on_node(task) for task in (Site.warm_up, _watch_the_cluster, _share_figures, _keep_a_forecast, *tasks)
+    ]
     with listener:
         await serve_node(connection, rules, settings, worker, Http(set_up, listener), all_tasks, simulated)
 
 
 async def _watch_the_cluster(site: Site) -> None:
     await site.monitor.keep_reading()
+
+
+async def _keep_a_forecast(site: Site) -> None:
+    await site.forecaster.keep_ready()
 
 
 async def _share_figures(site: Site) -> None:

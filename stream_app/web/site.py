@@ -7,8 +7,10 @@ from typing import TypeVar
 
 from wayfold.stream_app.answers import NotFoundError, Subject
 from wayfold.stream_app.client import Receipt
+from wayfold.stream_app.settings import Connection
 from wayfold.stream_app.web.directory import Directory
 from wayfold.stream_app.web.executor import ReadExecutor
+from wayfold.stream_app.web.forecaster import Forecaster
 from wayfold.stream_app.web.metrics import Metrics
 from wayfold.stream_app.web.monitor import Monitor
 from wayfold.stream_app.web.recent import Recent
@@ -25,16 +27,18 @@ Result = TypeVar("Result")
 
 
 class Site:
-    def __init__(self, node: Node, settings: HttpSettings) -> None:
+    def __init__(self, node: Node, settings: HttpSettings, connection: Connection) -> None:
         self.node = node
         self.client = node.client
         self.settings = settings
+        self.connection = connection
         self.simulated = node.client.simulated_clock is not None
         self.monitor = Monitor(node)
         self.metrics = Metrics(node, self.monitor)
         self.subscriptions = Subscriptions(node)
         self.recent = Recent(node.client)
         self.directory = Directory(node.client)
+        self.forecaster = Forecaster(self)
         self.uploading = asyncio.Lock()
         self.unapplied: Receipt = {}  # what was posted here, and not seen to reach the store
         self._executor = ReadExecutor()
@@ -60,6 +64,10 @@ class Site:
             while not self.node.model.intents.names:
                 await asyncio.sleep(0.2)
             await self._executor.run(partial(warm_up_habits, self.node.model))
+
+    async def run(self, work: Callable[[], Result]) -> Result:
+        """Work that must pickle, and is not about one user."""
+        return await self._executor.run(work)
 
     async def compute(
         self, answer: Callable[..., Result], user_id: str, *arguments: object, is_quick: bool = False

@@ -10,10 +10,12 @@ import msgspec
 
 from wayfold.core.engine.engine import Outcome
 from wayfold.core.events import Rejection
+from wayfold.core.places.catalogue import NO_PLACES, Places
 from wayfold.schemas.errors import Reason, RejectionError
 from wayfold.schemas.events import MAX_RECORD_BYTES, Control, Event
 from wayfold.schemas.outputs import Rejected
 from wayfold.schemas.topics import USER_TOPICS, Topic
+from wayfold.stream_app.catalogue.broken import tells_of_private
 from wayfold.stream_app.log.base import (
     FORWARDED_FROM,
     REVISION,
@@ -24,7 +26,7 @@ from wayfold.stream_app.log.base import (
     moved_headers,
     origin_ms,
 )
-from wayfold.stream_app.log.erasures import Erasures
+from wayfold.stream_app.log.erasures import Erasures, Part
 from wayfold.stream_app.log.framing import Registry, decode_value
 
 _MAX_KEY_BYTES = 1024
@@ -43,6 +45,7 @@ class Batch:
         self.sources: list[Record] = []
         self.rejections: list[Rejection] = []
         self.erased_ms: dict[str, int] = {}
+        self.erased_parts: list[tuple[str, Part]] = []
         self.tally = Counter(records=len(records))
         self.forwarded: dict[int, int] = {}  # see `Head`
         self._log_id = log_id.encode()
@@ -101,13 +104,25 @@ class Batch:
         ):
             return
 
+        def was_overtaken(user_id: str, since_ms: int, record: Record) -> bool:
+            """By a partial erasure, which no longer tells whether it would have covered the event."""
+            parts = [part for user, part in self.erased_parts if user == user_id]
+            parts += erasures.parts_after(user_id.encode(), since_ms)
+            return any(part.to_s and since_ms < part.erased_ms <= record.timestamp for part in parts)
+
         def is_wanted(user_id: str, decoded: Event | Control, record: Record) -> bool:
-            if isinstance(decoded, Control):
-                if decoded.control == "erase":
-                    self.erased_ms[user_id] = record.timestamp
+            control = decoded.control if isinstance(decoded, Control) else None
+            if control == "erase":
+                self.erased_ms[user_id] = record.timestamp
+                return True
+            if isinstance(decoded, Control) and control in ("erase_visits", "erase_private"):
+                self.erased_parts.append((user_id, Part.of(decoded, record.timestamp)))
                 return True
             since_ms = origin_ms(record)
-            if since_ms < self.erased_ms.get(user_id, 0) or erasures.covers(user_id.encode(), since_ms):
+            is_erased = since_ms < self.erased_ms.get(user_id, 0) or erasures.covers(
+                user_id.encode(), since_ms
+            )
+            if is_erased or (since_ms < record.timestamp and was_overtaken(user_id, since_ms, record)):
                 self.tally["dropped:erased"] += 1
                 return False
             return True
@@ -118,14 +133,16 @@ class Batch:
         """Reject all that is left. The error's text may quote the event, so only its kind is given."""
         detail = f"the engine raised {type(error).__name__}"
         self.rejections += [Rejection(each.offset, Reason.ENGINE_ERROR, detail) for each in self.sources]
-        self.erased_ms = {}
+        self.erased_ms, self.erased_parts = {}, []
 
     def count(self, outcome: Outcome | None) -> Counter[str]:
         tally = self.tally + Counter(f"rejected:{rejection.reason}" for rejection in self.rejections)
         tally.update(outcome.tally if outcome else {})
         return tally
 
-    def outputs(self, outcome: Outcome | None, as_json: bool, revision: int = 0) -> Iterator[Messages]:
+    def outputs(
+        self, outcome: Outcome | None, as_json: bool, revision: int = 0, personal: Places = NO_PLACES
+    ) -> Iterator[Messages]:
         encode = msgspec.json.encode if as_json else msgspec.msgpack.encode
         if outcome and not is_backfill(self.records[0]):
             for topic, user_ids, values in user_outputs(outcome):
@@ -134,7 +151,7 @@ class Batch:
                 headers = [[(REVISION, b"%d" % revision)]] * len(values) if revision else None
                 yield Messages(topic, self.partition, list(map(str.encode, user_ids)), values, headers)
         if rejections := sorted([*self.rejections, *(outcome.rejections if outcome else ())]):
-            keyed = list(self._rejected(rejections))
+            keyed = list(self._rejected(rejections, personal))
             yield Messages(
                 Topic.REJECTED, self.partition, [key for key, _ in keyed], [encode(each) for _, each in keyed]
             )
@@ -151,11 +168,15 @@ class Batch:
         place = b"%s:%d:%d" % (self._log_id, self.partition, record.offset)
         return [*moved_headers(record), (FORWARDED_FROM, place)]
 
-    def _rejected(self, rejections: list[Rejection]) -> Iterator[tuple[bytes | None, Rejected]]:
+    def _rejected(
+        self, rejections: list[Rejection], personal: Places
+    ) -> Iterator[tuple[bytes | None, Rejected]]:
         records = {record.offset: record for record in self.records}
         users = {record.offset: user_id for record, user_id in zip(self.sources, self.user_ids, strict=True)}
         for offset, reason, detail in rejections:
             each = rejected(records[offset], self.partition, reason, detail)
+            if tells_of_private(each.value, personal):
+                each = msgspec.structs.replace(each, value=b"", truncated=True)
             yield (users[offset].encode() if offset in users else each.key), each
 
 

@@ -2,13 +2,17 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 import msgpack
 from msgspec.structs import replace
 
+from wayfold.core.state.record import DamagedRecordError, read_user
 from wayfold.schemas.errors import WayfoldError
+from wayfold.schemas.events import Control
 from wayfold.stream_app.client import Client
+from wayfold.stream_app.log.erasures import Part, place_digest
 from wayfold.stream_app.log.kafka_log import KafkaLog
 from wayfold.stream_app.stores.heads import Lease, read_head
 from wayfold.stream_app.stores.layout import Layout, partition_of, read_layout, write_layout
@@ -42,7 +46,21 @@ async def _erase_again(client: Client, lease: Lease) -> int:
         ]
         await lease.commit(_changes(gone))
         erased += len(gone)
+        for user_id, time_s in page.items():
+            if parts := client.erasures.parts_after(user_id.encode(), 1000 * time_s):
+                await client.submit(_erasures_of(user_id, await client.read_user(user_id), parts))
     return erased
+
+
+def _erasures_of(user_id: str, record: bytes | None, parts: list[Part]) -> Iterator[Control]:
+    """Partial erasures go through the log again, and spare the visits that were made after them."""
+    with suppress(DamagedRecordError):
+        user = read_user(record or b"")
+        places = {place_digest(user_id, each): each for each in map(user.place_id, range(len(user.places)))}
+        for erased_ms, from_s, to_s, place in parts:
+            to_s = min(to_s, erased_ms // 1000 + 1)
+            if from_s < to_s and (not place or place in places):
+                yield Control("erase_visits", user_id, from_s=from_s, to_s=to_s, place_id=places.get(place))
 
 
 async def recover(client: Client) -> list[str]:

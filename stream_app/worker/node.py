@@ -20,6 +20,7 @@ from wayfold.stream_app.settings import NodeSettings, WorkerSettings
 from wayfold.stream_app.stores.base import UnavailableError
 from wayfold.stream_app.stores.heads import Lease
 from wayfold.stream_app.stores.layout import require_layout
+from wayfold.stream_app.stores.models import served_name
 from wayfold.stream_app.stores.rules import StoredRules, newest_rules, rules_of
 from wayfold.stream_app.worker.owner import Owner, Shared
 from wayfold.stream_app.worker.repeats import ProgressBook
@@ -168,8 +169,8 @@ class Node:
 
     async def check_model(self) -> None:
         model = await self.client.models.current()
-        if model.version != self.model.version:
-            logger.info("Model %s is current", model.version)
+        if served_name(model) != served_name(self.model):
+            logger.info("Model %s is current, with catalogue %s", model.version, model.edition.version)
             self._shared.model = model
 
     async def acknowledge(self) -> None:

@@ -13,6 +13,8 @@ from itertools import groupby
 from wayfold.core.engine.engine import Engine, Outcome
 from wayfold.core.events import to_events
 from wayfold.core.model import Model
+from wayfold.core.places.catalogue import Catalogue, Edition
+from wayfold.core.places.privacy import has_private
 from wayfold.schemas.rules import Rules
 from wayfold.stream_app.log.base import Log, Record, is_backfill
 from wayfold.stream_app.log.erasures import Erasures
@@ -20,6 +22,7 @@ from wayfold.stream_app.log.framing import Registry
 from wayfold.stream_app.stores.base import NO_CHANGES, PAGE_USERS
 from wayfold.stream_app.stores.heads import Lease
 from wayfold.stream_app.stores.layout import Layout, partition_of
+from wayfold.stream_app.stores.models import model_in, served_name
 from wayfold.stream_app.worker.batch import Batch
 from wayfold.stream_app.worker.health import Troubles
 from wayfold.stream_app.worker.repeats import NO_REPEATS, Repeats
@@ -148,19 +151,22 @@ class Owner:
 
     async def _publish(self, batch: Batch, outcome: Outcome | None) -> None:
         log, erasures = self._shared.log, self._shared.erasures
+        personal = self.engine.model.edition.catalogue.personal
         revision = self._repeats.revision_at(batch.records[0].offset)
-        outputs = [each for each in batch.outputs(outcome, self._shared.as_json, revision) if each.keys]
+        outputs = [
+            each for each in batch.outputs(outcome, self._shared.as_json, revision, personal) if each.keys
+        ]
         with self._shared.troubles.waiting("the log takes no writes"):
             if len(outputs) == 1:  # the usual case needs no task
                 await log.append(outputs[0])
             else:
                 await asyncio.gather(*map(log.append, outputs))
-        if batch.erased_ms:
+        if batch.erased_ms or batch.erased_parts:
             await self._shared.erase_shared(batch.erased_ms)
-        if batch.erased_ms and (news := erasures.news(batch.erased_ms)).keys:
+        if (news := erasures.news(batch.erased_ms, batch.erased_parts)).keys:
             await log.append(news)
             for key, value in zip(news.keys, news.values, strict=True):
-                erasures.note(key or b"", int(value))
+                erasures.note(key or b"", value)
 
     async def _write(self, batch: Batch, outcome: Outcome | None, end: int) -> None:
         counters = Counter(self.lease.head.counters)
@@ -179,14 +185,25 @@ class Owner:
     async def _take_up_model(self) -> None:
         """Commit a model's first offset before using it, so that a retry gives the same outputs."""
         head = self.lease.head
-        model = self._repeats.model_at(head.offset) or self._shared.model
-        if not head.models or head.models[-1][1] != model.version:
-            models = (*head.models, (head.offset, model.version))
+        model = _as_private_as(self._repeats.model_at(head.offset), self._shared.model)
+        if not head.models or head.models[-1][1] != served_name(model):
+            models = (*head.models, (head.offset, served_name(model)))
             kept = models[-KEPT_MODEL_CHANGES:]
-            forgotten = {version for _, version in models} - {version for _, version in kept}
+            forgotten = {model_in(name) for _, name in models} - {model_in(name) for _, name in kept}
             counters = {
                 name: n for name, n in head.counters.items() if name.rpartition(":")[2] not in forgotten
             }
             await self.lease.commit(models=kept, counters=counters)
         if self.engine.model is not model:
             self.engine.model = model
+
+
+def _as_private_as(repeated: Model | None, current: Model) -> Model:
+    """A repeat has the model and the catalogue that it had, but for the places that are private by now."""
+    if repeated is None:
+        return current
+    (shared, old), (_, personal) = repeated.edition.digests, current.edition.digests
+    if old == personal or not has_private(current.edition.catalogue.personal):
+        return repeated
+    catalogue = Catalogue(repeated.edition.catalogue.shared, current.edition.catalogue.personal)
+    return repeated.with_catalogue(Edition.of([shared, personal], catalogue))

@@ -35,7 +35,9 @@ def settings_of(given: Mapping[str, Any], *groups: Any) -> list[Any]:
                 values[name] = build(annotation)
                 continue
             known.append(name)
-            if name in given:
+            if name == "places":  # unlike its flag, it may be a frame
+                values[name] = "" if given.get(name) is None else input_of(given[name])
+            elif name in given:
                 try:
                     value = _plain(given[name], isinstance(group._field_defaults[name], tuple))
                     values[name] = msgspec.convert(value, annotation, strict=False)

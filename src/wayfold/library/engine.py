@@ -20,6 +20,7 @@ from wayfold.schemas.topics import USER_TOPICS
 from wayfold.stream_app import answers
 from wayfold.stream_app.files.options import FileOptions
 from wayfold.stream_app.offline.job import read_input
+from wayfold.stream_app.offline.places import read_edition
 from wayfold.stream_app.offline.replay import Replay, records_of
 from wayfold.stream_app.offline.summary import Summary
 
@@ -40,10 +41,12 @@ class Engine:
     Keyword arguments are the flags of `wayfold replay`. Bad input raises `WayfoldError`, and changes nothing.
     """
 
-    def __init__(self, **settings: Any) -> None:
-        with reporting(None):
+    def __init__(self, *, places: Any = None, **settings: Any) -> None:
+        with reporting(None) as summary:
             self._rules, refresh_options = settings_of(settings, Rules, RefreshOptions)
             self._run = Replay(self._rules, refresh_options)
+            if places is not None:
+                self._run.use_catalogue(read_edition(input_of(places), "", summary))
 
     def learn_one(self, event: Mapping[str, Any]) -> Published:
         """Take one event, with the fields of the input topic. Its times may be `datetime`s."""
