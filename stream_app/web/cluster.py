@@ -48,10 +48,12 @@ class Overview(Struct):
     """The cluster at `time_s`. Counts run from the store's creation. `rejected` includes HTTP's refusals.
 
     `accuracy` is by model, and so on different visits. `rolling_accuracy` is of the latest predictions.
+    `users_now_s` differs from `now_s` if the users are simulated.
     """
 
     now_s: float
     time_s: float
+    users_now_s: int
     simulated: bool
     tile_url: str | None
     trouble: str | None
@@ -103,6 +105,7 @@ async def get_overview(site: Site, request: web.Request) -> Overview:
     return Overview(
         now_s=time.time(),
         time_s=monitor.taken_s,
+        users_now_s=site.client.now_s(),
         simulated=site.simulated,
         tile_url=site.settings.tile_url,
         trouble=site.node.unready() or monitor.trouble() or site.node.unhealthy() or site.unready(),

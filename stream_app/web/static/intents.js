@@ -58,5 +58,5 @@ function compared(version, { visits, hit_at_1: { [version]: own, ...others } }, 
     const isClear = Math.abs(own - share) > 2 * Math.sqrt((own * (1 - own) + share * (1 - share)) / visits);
     return `${isClear ? (own > share ? "better than" : "worse than") : "about level with"} ${other === prior ? "the prior" : other} (${percent(share, 1)})`;
   });
-  return [el("b", percent(own, 1)), ` of ${counted(visits, "visit")} that it had not seen. On the same visits it is ${against.join(", and ")}.`];
+  return [el("b", percent(own, 1)), ` of ${counted(visits, "visit")} held back from its training. On the same visits it is ${against.join(", and ")}.`];
 }

@@ -7,10 +7,10 @@ import { chance, placeLabel, placeName } from "./labels.js";
 
 const range = ([from, to], anchor) => `${near(from, anchor)} to ${near(to, from)}`;
 
-/** `view` is `{describe, offsetMin, nowS}`; `nowS` is null for simulated people, whose clock is not the server's. */
+/** `view` is `{describe, offsetMin, nowS}`. */
 export function presentState(prediction, { describe, offsetMin, nowS }) {
   if (!prediction) return el("p.lead", "No visit yet: fixes become one once the user stays somewhere.");
-  const own = (iso) => local(iso, offsetMin), when = (iso) => `${clock(own(iso))}${nowS ? ` (${ago(iso, nowS)})` : ""}`;
+  const own = (iso) => local(iso, offsetMin), when = (iso) => `${clock(own(iso))} (${ago(iso, nowS)})`;
   const { presence, expected_departure: leaves, departure_between: leavesBetween } = prediction, place = placeName(describe(prediction.visit));
   if (!presence) return [el("p.lead", `Last seen at ${place}`), el("p", when(prediction.time))];
   const since = own(presence.since), lastFix = `last fix ${when(presence.last_fix)}`;
@@ -25,7 +25,7 @@ export function presentState(prediction, { describe, offsetMin, nowS }) {
 export function whereNext(prediction, view) {
   if (!prediction?.next.length) return empty("No prediction yet", "It takes a visit or two.");
   const own = (iso) => local(iso, view.offsetMin), anchor = own(prediction.presence?.last_fix ?? prediction.time);
-  const isOver = view.nowS && Date.parse(prediction.expires) < 1000 * view.nowS;
+  const isOver = Date.parse(prediction.expires) < 1000 * view.nowS;
   return [
     el("p", isOver ? "As it looked then: the next arrival was expected around " : "The next arrival is expected around ",
       el("b", near(own(prediction.expected_time), anchor)), `, and four times in five from ${range(prediction.expected_between.map(own), anchor)}.`),

@@ -36,7 +36,7 @@ export function userPage(user) {
     fill(summary, profile && `${counted(profile.visits, "visit")} to ${counted(profile.places.length, "place")}${since}`);
     if (!profile) return;
     const { prediction, recent_visits: [latest] } = profile, describe = describer(profile.places);
-    const view = { describe, offsetMin: latest ? offsetOf(latest.time) : 0, nowS: overview.simulated ? null : overview.now_s };
+    const view = { describe, offsetMin: latest ? offsetOf(latest.time) : 0, nowS: overview.users_now_s };
     fill(state, presentState(prediction, view), roles(profile.places));
     fill(next, whereNext(prediction, view));
     map.draw(profile.places, prediction?.presence ?? prediction?.visit, prediction?.next.map(describe) ?? [], overview);
