@@ -1,7 +1,6 @@
 """Files in, as `wayfold send` takes them. They are read in a child process, and deleted at once."""
 
 import asyncio
-import time
 from functools import partial
 from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory
@@ -27,6 +26,7 @@ MAX_UPLOAD_FILES = 5000
 _MAX_NAME_BYTES = 255
 _CHUNK_BYTES = 1 << 18
 _NAMED_USERS = 3
+_WAIT_S = 30
 
 
 class FilesQuery(Struct):
@@ -36,7 +36,10 @@ class FilesQuery(Struct):
 
 
 class FilesRead(Struct):
-    """The events were all durable at `sent_s`. `notes` say what was assumed or left out."""
+    """The events are durable. `notes` say what was assumed or left out of the files.
+
+    `outcome` says what the engine made of the events, and is null if it has not got through them yet.
+    """
 
     events: int
     users: int
@@ -44,7 +47,7 @@ class FilesRead(Struct):
     first_time: str
     last_time: str
     notes: list[str]
-    sent_s: float
+    outcome: list[str] | None
 
 
 async def post_files(site: Site, request: web.Request, query: FilesQuery) -> FilesRead:
@@ -59,19 +62,35 @@ async def post_files(site: Site, request: web.Request, query: FilesQuery) -> Fil
                 table, notes = await run_in_child(partial(_read, paths, options, site.node.rules.timezone))
             except WayfoldError as error:
                 raise HttpError(400, str(error).replace(f"{folder}/", "")) from None
-        posted = await submit_events(site, request, table.records(), PostQuery(query.backfill, wait=False))
-        tracked = table.frame.filter(place_id="")["user_id"].unique()
-        await site.client.submit((Control("flush", user) for user in tracked), query.backfill)
+        outcome = await _send(site, request, table, query.backfill)
     users, times = table.frame["user_id"].unique(maintain_order=True), table.frame["time_s"]
     return FilesRead(
-        events=posted.accepted,
+        events=len(table),
         users=len(users),
         some_users=users.head(_NAMED_USERS).to_list(),
         first_time=format_time(times[0]),
         last_time=format_time(times[-1]),
         notes=[line.replace(f"{folder}/", "") for line in notes],
-        sent_s=time.time(),
+        outcome=outcome,
     )
+
+
+async def _send(site: Site, request: web.Request, table: "EventTable", backfill: bool) -> list[str] | None:
+    from wayfold.stream_app.delivery import fate_of, histories
+
+    async def log_ends() -> dict[int, int]:
+        return {
+            number: held.stop for number, held in enumerate(await client.log.bounds(client.layout.partitions))
+        }
+
+    client = site.client
+    before, starts = await histories(client, table), await log_ends()
+    await submit_events(site, request, table.records(), PostQuery(backfill, wait=False))
+    tracked = table.frame.filter(place_id="")["user_id"].unique()
+    await client.submit((Control("flush", user) for user in tracked), backfill)
+    if not await client.applied(ends := await log_ends(), _WAIT_S):
+        return None
+    return (await fate_of(client, table, before, starts, ends)).sentences
 
 
 async def _save(request: web.Request, folder: Path) -> list[Path]:

@@ -5,7 +5,7 @@ import { card, el, empty, fill, table, userLink } from "./dom.js";
 import { capitalised, clock, counted, day, near, percent } from "./format.js";
 import { chance, placeLabel, placeName } from "./labels.js";
 
-const SHOWN_PREDICTIONS = 8, SHOWN_NEWS = 7;
+const SHOWN_PREDICTIONS = 10, SHOWN_NEWS = 6;
 const COLOURS = { habit_formed: TEAL, arrived: TEAL, habit_changed: BLUE, departed: BLUE, heading_to: BLUE, habit_lapsed: GREY, corrected: GREY };
 
 export function liveFeed() {

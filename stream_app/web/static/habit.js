@@ -18,7 +18,7 @@ export function habitRow(user) {
   const words = el("div.words"), caption = el("small"), choices = el("span.choices");
   const fold = chart(140, "Fold"), scores = chart(140, "Evidence by period");
   const element = el("section.card.habit.span-12", words,
-    el("div", el("div.title", el("h3", "Arrivals by hour"), caption, choices), fold),
+    el("div", el("div.title", el("h3", "Arrivals by hour"), choices), fold, caption),
     el("div", el("div.title", el("h3", "Evidence by period")), scores));
   let habit, colour, chosen, drawn;
 
@@ -46,7 +46,8 @@ const inWords = (habit, place, colour) => [
   el("h2", el("span.dot", { style: { "--colour": colour } }, habit.intent ?? placeName(place))),
   el(habit.period_hours ? "p.lead" : "p.lead.muted", capitalised(habit.description)),
   el("p", counted(habit.observations, "visit"), habit.coverage != null && `, ${percent(habit.coverage)} of them at that time`),
-  habit.intent && el("p", `${percent(place.share)} at `, placeLabel(place)),
+  habit.rate != null && el("p", `kept ${percent(habit.rate)} of the time lately`, habit.usual_departure && `, until about ${habit.usual_departure}`),
+  habit.intent && el("p", `${percent(place.share)} at `, placeLabel({ ...place, intent: null })),
   habit.next_expected && el("p", `next expected ${clock(habit.next_expected)}`),
 ];
 
@@ -77,10 +78,10 @@ function drawFold(target, { period_hours: hours, counts }, spans, colour) {
 }
 
 function drawScores(target, { periods, scores, period_hours: hours }, colour) {
-  const marked = { x: [hours], y: [scores[periods.indexOf(hours)]], mode: "markers", marker: { color: AMBER, size: 8 }, hoverinfo: "skip" };
-  const stems = line("", periods.flatMap((each) => [each, each, null]), scores.flatMap((score) => [score, 0, null]), colour);
+  const marked = { x: [hours], y: [Math.max(0, scores[periods.indexOf(hours)] ?? 0)], mode: "markers", marker: { color: AMBER, size: 8 }, hoverinfo: "skip" };
+  const stems = line("", periods.flatMap((each) => [each, each, null]), scores.flatMap((score) => [Math.max(0, score), 0, null]), colour);
   target.draw(periods.length ? [stems, marked] : [], {
-    x: { type: "log", tickvals: [3, 6, 12, 24, 48, 168, 720], ticksuffix: "h", tickangle: 0 },
+    x: { type: "log", range: [2, 800].map(Math.log10), tickvals: [3, 6, 12, 24, 48, 168, 720], ticksuffix: "h", tickangle: 0 },
     y: { zeroline: true, zerolinecolor: GREY, nticks: 4 },
   }, empty("Too short", "The visits span too little time."));
 }

@@ -14,11 +14,14 @@ export const chance = (probability, colour) => el("span.chance", meter(probabili
 
 const shortId = (id) => (/^[\da-f-]{16,}$/i.test(id) ? `${id.slice(0, 8)}…` : id);
 
-export const placeName = (place) => place.name || capitalised(place.role) || place.category || shortId(place.place_id);
+// An intent called Home or Work would pass for the one place that has that role.
+const kindOf = ({ category, intent }) => category || (/^(Home|Work)\b/.test(intent) ? null : intent);
 
-/** The words first. A category alone may stand for several places, so the id follows it. */
+export const placeName = (place) => place.name || capitalised(place.role) || kindOf(place) || shortId(place.place_id);
+
+/** The words first. A kind alone may stand for several places, so the id follows it. */
 export function placeLabel(place) {
-  const more = place.name ? place.role ?? place.category : place.role ? place.category : place.category && shortId(place.place_id);
+  const more = place.name ? place.role ?? place.category : place.role ? place.category : kindOf(place) && shortId(place.place_id);
   const isNews = more && more.toLowerCase() !== placeName(place).toLowerCase();
   return el("span.place", { title: place.place_id }, el("b", placeName(place)), isNews ? [" ", el("small", more)] : null);
 }

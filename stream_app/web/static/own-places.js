@@ -14,7 +14,7 @@ export function ownPlaces(user) {
     const shown = places.slice(first, first + PAGE_PLACES);
     fill(pager, button("Previous", () => draw(-PAGE_PLACES), first > 0), button("Next", () => draw(PAGE_PLACES), first + PAGE_PLACES < places.length));
     fill(list, shown.length ? table(["Place", "For", "Visits"], shown.map((place) => [
-      placeLabel(place), intentChip(intents, place.intent), count(place.visits),
+      placeLabel({ ...place, intent: null }), intentChip(intents, place.intent), count(place.visits),
     ]), { keys: shown.map((place) => place.place_id), stacks: false }) : empty("No places yet"));
   }
 

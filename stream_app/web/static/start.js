@@ -1,7 +1,7 @@
 // The three ways in: files, phones and programs.
 import { hasToken, upload } from "./api.js";
 import { card, el, field, fill, heading, problem, userLink } from "./dom.js";
-import { counted, day, sum } from "./format.js";
+import { capitalised, counted, day, sum } from "./format.js";
 
 export function startPage() {
   const ways = waysIn();
@@ -30,8 +30,9 @@ function fileDrop() {
   const user = el("input", { placeholder: "the file's name" }), backfill = el("input", { type: "checkbox" });
   const stage = el("p", { role: "status" }), bar = el("progress", { hidden: true, ariaLabel: "Progress" }), outcome = el("div.prose");
   const zone = el("label.drop", el("strong", "Drop files on this page"), input);
-  let isSending = false, report = null;
+  let step = null; // uploading, reading or learning
 
+  /** A null `share` shows work of unknown length, and none hides the bar. */
   function say(text, share) {
     fill(stage, text);
     bar.hidden = share === undefined;
@@ -40,27 +41,34 @@ function fileDrop() {
   }
 
   async function send(files) {
-    if (isSending || !files.length) return;
+    if (step === "uploading" || step === "reading" || !files.length) return;
     const body = new FormData(), query = { backfill: backfill.checked, as_user: user.value.trim() || null };
     for (const file of files) body.append("file", file);
-    [isSending, report] = [true, null];
+    step = "uploading";
     fill(outcome);
     try {
-      report = await upload("v1/files", query, body, (share) => (share < 1 ? say("Uploading…", share) : say("Reading…", null)));
-      say("Learning…", null);
+      const report = await upload("v1/files", query, body, (share) => {
+        step = share < 1 ? "uploading" : "reading";
+        say(`${capitalised(step)}…`, share < 1 ? share : null);
+      });
+      step = report.outcome ? null : "learning";
+      say(step ? "Learning…" : "Done.", step ? null : undefined);
       fill(outcome, reportLines(report));
     } catch (error) {
+      step = null;
       say("");
       fill(outcome, problem(error));
     }
-    [isSending, input.value] = [false, ""];
+    input.value = "";
   }
 
-  function update({ partitions, time_s }) {
-    if (!report || time_s < report.sent_s) return;
-    const lag = sum(partitions.map((each) => each.lag ?? report.events));
-    if (lag) say(`Learning: ${counted(lag, "event")} to go.`, Math.max(0, 1 - lag / report.events));
-    else say("Done.", void (report = null));
+  function update({ partitions }) {
+    const lag = sum(partitions.map((each) => each.lag));
+    if (step && step !== "uploading" && lag) say(`Learning: ${counted(lag, "event")} to go.`, null);
+    else if (step === "learning" && partitions.every((each) => each.lag === 0)) {
+      step = null;
+      say("Done.");
+    }
   }
 
   const listening = new AbortController();
@@ -73,11 +81,12 @@ function fileDrop() {
   }
   const element = el("div.prose", zone, field("User, where a file names none", user),
     el("label", backfill, " Only learn: publish nothing to subscribers"), stage, bar, outcome);
-  return { element, update, close: () => listening.abort(), isInUse: () => isSending || outcome.hasChildNodes() };
+  return { element, update, close: () => listening.abort(), isInUse: () => step != null || outcome.hasChildNodes() };
 }
 
-const reportLines = ({ events, users, some_users, first_time, last_time, notes }) => [
+const reportLines = ({ events, users, some_users, first_time, last_time, notes, outcome }) => [
   el("p", el("b", `Read ${counted(events, "event")} of ${counted(users, "user")}`), `, from ${day(first_time)} to ${day(last_time)}.`),
+  outcome && el("p", outcome.join(" ")),
   el("p", "Open ", some_users.map((id, index) => [index ? ", " : "", userLink(id)]), users > some_users.length ? [" or ", el("a", { href: "#/users" }, "all users")] : null, "."),
   notes.length > 0 && el("ul", notes.map((line) => el("li", line))),
 ];

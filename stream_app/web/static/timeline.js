@@ -1,7 +1,7 @@
 // A user's past days, a week at a time, on their own clock.
 import { get } from "./api.js";
 import { button, card, el, empty, fill, table } from "./dom.js";
-import { DAY_MS, addDays, between, day, hour, near } from "./format.js";
+import { DAY_MS, addDays, between, day, hour, local, near, offsetOf } from "./format.js";
 import { intentChip, intentColour, placeLabel, placeName } from "./labels.js";
 
 const SHOWN_DAYS = 7;
@@ -10,10 +10,12 @@ const date = (iso) => iso.slice(0, 10);
 export function timeline(user) {
   const strips = el("div.days"), details = el("div.prose"), pager = el("span.actions");
   const picker = el("input", { type: "date", ariaLabel: "Day to show", onchange: () => picker.checkValidity() && picker.value && choose(picker.value) });
-  let visits = [], loaded, chosen, last, describe, intents; // `last` is the newest day shown; with none, it follows the visits
+  let visits = [], loaded, chosen, last, lastFix, describe, intents; // `last` is the newest day shown; with none, it follows the visits
+
+  const until = (visit) => visit.departure ?? ((visit === visits.at(-1) && visit.source === "gps" && lastFix) || visit.time);
 
   function choose(next, isPaging = false) {
-    const shownLast = last ?? date(visits.at(-1).time);
+    const shownLast = last ?? date(until(visits.at(-1)));
     last = isPaging || next > shownLast || next <= addDays(shownLast, -SHOWN_DAYS) ? next : shownLast;
     chosen = next;
     draw();
@@ -21,9 +23,9 @@ export function timeline(user) {
 
   function draw() {
     if (!visits.length) return [fill(strips, empty("No visits yet", "Fixes become a visit once the user stays somewhere.")), fill(details)];
-    const [oldest, newest] = [visits[0], visits.at(-1)].map((visit) => date(visit.time)), end = last ?? newest, shown = chosen ?? end;
+    const [oldest, newest] = [visits[0].time, until(visits.at(-1))].map(date), end = last ?? newest, shown = chosen ?? end;
     const days = Array.from({ length: SHOWN_DAYS }, (_, back) => addDays(end, -back));
-    const on = (each) => visits.filter((visit) => date(visit.time) <= each && date(visit.departure ?? visit.time) >= each).map(describe);
+    const on = (each) => visits.filter((visit) => date(visit.time) <= each && date(until(visit)) >= each).map((visit) => ({ ...describe(visit), until: until(visit) }));
     // Paging jumps over weeks with no visit.
     const before = visits.findLast((visit) => date(visit.time) < days.at(-1)), after = visits.find((visit) => date(visit.time) > end);
     const later = after && [addDays(after.time, SHOWN_DAYS - 1), newest].sort()[0];
@@ -40,6 +42,7 @@ export function timeline(user) {
     const content = JSON.stringify([profile.visits, profile.recent_visits, overview.model]);
     if (content !== loaded) ({ visits } = await get("v1/users/-/export", { user }));
     loaded = content;
+    lastFix = profile.prediction?.presence && local(profile.prediction.presence.last_fix, offsetOf(visits.at(-1).time));
     draw();
   }
   return { element: card(12, "Past days", el("span.actions", picker, pager), el("div.halves", strips, details)), update };
@@ -47,7 +50,7 @@ export function timeline(user) {
 
 function block(visit, onDay, intents) {
   const share = (iso) => Math.min(1, Math.max(0, (Date.parse(`${iso.slice(0, 19)}Z`) - Date.parse(onDay)) / DAY_MS));
-  const [from, to] = [visit.time, visit.departure ?? visit.time].map(share);
+  const [from, to] = [visit.time, visit.until].map(share);
   const colour = intents.length ? intentColour(intents, visit.intent) : { home: "#3ddbc0", work: "#6ea8fe" }[visit.role] ?? "#7f8ea3";
   return el("i", { title: `${placeName(visit)}, ${hour(visit.time)}`, style: { left: `${100 * from}%`, width: `${100 * (to - from)}%`, background: colour } });
 }
@@ -55,7 +58,7 @@ function block(visit, onDay, intents) {
 const visitTable = (visits, onDay, intents) =>
   table(["Arrived", "Place", "For", "Stayed"], visits.map((visit) => [
     near(visit.time, onDay),
-    placeLabel(visit),
+    placeLabel({ ...visit, intent: null }),
     intentChip(intents, visit.intent),
     el("span.muted", visit.departure ? between(visit.time, visit.departure) : visit.source === "gps" ? "not left yet" : "–"),
   ]), { stacks: false });

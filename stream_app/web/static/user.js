@@ -26,7 +26,7 @@ export function userPage(user) {
   const body = el("div.contents", { hidden: true },
     el("div.stack.span-6", el("section.card.now", state), card(12, "Where next", "times are on the user's clock", next)),
     card(6, "Map", legend({ "last seen": "#fff", "predicted next": AMBER }), map.element),
-    asking.element, places.element, past.element, habits, key, noHabits, regularity);
+    asking.element, places.element, past.element, key, habits, noHabits, regularity);
 
   async function update(overview) {
     const profile = await get("v1/users/-", { user }).catch((error) => (error.status === 404 ? null : Promise.reject(error)));

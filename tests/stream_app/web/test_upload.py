@@ -20,7 +20,7 @@ async def test_files_name_their_users_and_leave_nothing_on_disk(server, tmp_path
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     reply = await server.call("POST", "/v1/files", data=form(("../Zoë.csv", TRACK), ("bob.csv", TRACK)))
     assert (reply.body["events"], sorted(reply.body["some_users"])) == (100, ["Zoë", "bob"])
-    await server.settle()
+    assert "now have 2 visits" in reply.body["outcome"][0]
     assert (await server.read("/v1/users/bob"))["visits"] == 1
     assert [path.name for path in tmp_path.iterdir()] == ["data"]
 
