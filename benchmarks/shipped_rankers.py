@@ -5,6 +5,7 @@ import numpy as np
 from wayfold.core.intents.fitting import fit_intents
 from wayfold.core.intents.model import NO_INTENTS
 from wayfold.core.prediction.candidates import NO_WORLD
+from wayfold.core.prediction.questions import AT_ANY_TIME, NEXT, NEXT_AT_TIME
 from wayfold.core.prediction.ranker import SHIPPED_FILE, WEIGHTS, Rankers
 from wayfold.core.simulation.crowd import simulate_crowd
 from wayfold.core.training.examples import Stretch, examples_of
@@ -12,9 +13,9 @@ from wayfold.core.training.rankers import train
 from wayfold.core.training.refresh import labelled, stretches_of
 from wayfold.schemas.intent_options import IntentOptions
 
-PEOPLE, SEED = 1500, 0
-EXAMPLES = 110_000  # for each of the two conditions
-EPOCHS = 4
+PEOPLE, SEED = 1800, 0
+EXAMPLES = 80_000  # for each of the two conditions
+EPOCHS = {NEXT: 4, NEXT_AT_TIME: 3, AT_ANY_TIME: 2}
 
 
 def train_rankers() -> Rankers:
@@ -32,7 +33,7 @@ def train_rankers() -> Rankers:
     def trained(kind: int) -> np.ndarray:
         parts = [examples_of(sample, stretches, kind, waiting=True) for sample, stretches in conditions]
         examples = np.concatenate([part.view(np.uint8) for part in parts]).view(parts.pop().dtype)
-        return train(np.zeros(WEIGHTS, np.float32), examples, EPOCHS)
+        return train(np.zeros(WEIGHTS, np.float32), examples, EPOCHS[kind])
 
     return Rankers._make(map(trained, range(len(Rankers._fields))))
 

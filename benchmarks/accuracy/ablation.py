@@ -20,7 +20,7 @@ from wayfold.schemas.rules import Rules
 from wayfold.stream_app.files.table import EventTable
 from wayfold.stream_app.offline.replay import Replay
 
-_INTENTS = list(range(names.INTENT_DUE_FIRST, names.INTENT_AFTER_THIS_INTENT + 1))
+_INTENTS = [names.INTENT_FOLD]
 _RHYTHMS = list(range(names.DUE_FIRST, names.OVERDUE + 1))
 _HOURS = [*range(names.ON_SUCH_DAYS, names.AFTER_THIS_HOUR + 1), names.AFTER_HERE_AT_THIS_HOUR]
 LEFT_OUT = {

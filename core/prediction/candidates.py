@@ -87,6 +87,9 @@ def suggest_others(world: World, places: Array, here: Row, local_s: int, own: in
     """Add where others go from here, and what is nearby, with the intent that a visit then would have."""
     start, end = list_range(world.population, here["key"])
     lanes = _suggest(world.population, start, end, names.CROWD_AFTER_HERE, work, own)
+    work.context[names.CROWD_FROM_HERE] = 0
+    for suggestion in world.population.suggestions[start:end]:
+        work.context[names.CROWD_FROM_HERE] += suggestion["weight"]
     if len(world.listed.places) and here["lat_units"] != NO_COORDINATE:
         lat, lon = here["lat_units"] / UNITS_PER_DEGREE, here["lon_units"] / UNITS_PER_DEGREE
         for near in work.near[: find_near(world.listed, NO_KEY, False, lat, lon, _LISTED_REACH_M, work.near)]:

@@ -25,6 +25,7 @@ from wayfold.core.prediction.workspace import (
     LANES,
     OWN_LANES,
     PLACE,
+    STAY_S,
     SUM_ROOM,
     WINDOW,
     Workspace,
@@ -32,6 +33,7 @@ from wayfold.core.prediction.workspace import (
 from wayfold.core.state.folds import Folds, weekly_count
 
 _RECENT_VISITS = 24
+_VAGUE_WIDTH = 2
 _FLOORS = np.array([feature.floor for feature in FEATURE_TABLE], np.float32)
 _CONTEXT_FLOORS = np.array([context.floor for context in CONTEXT_TABLE], np.float32)
 
@@ -65,7 +67,8 @@ def describe(
     _describe_rhythms(own, asked_s, ahead_s, work)
     weigh_followers(count, usual_s, work)
     lanes = suggest_others(world, places, here, now_s + ahead_s, own, work)
-    work.intent_folds[:] = -1
+    work.intent_folds[:], hour = -1, category_hour(now_s + ahead_s)
+    work.intent_folds[NO_INTENT] = 0
     for lane in range(ELSEWHERE + 1, lanes):
         candidate = work.candidates[lane]
         place = place_of(candidate, places, world)
@@ -73,11 +76,9 @@ def describe(
         features[names.DISTANCE_KM * LANES + lane] = nearby_km(here, place, squeeze)
         features[names.DISTANCE_FROM_LAST_KM * LANES + lane] = nearby_km(before, place, squeeze)
         features[names.CATEGORY_RETURNS * LANES + lane] = category["returns"]
-        features[names.CATEGORY_AT_TARGET_HOUR * LANES + lane] = category["hours"][
-            category_hour(now_s + ahead_s)
-        ]
-        if candidate["intent"] != NO_INTENT:
-            _describe_intent(folds, len(visits), now_s + ahead_s, ahead_s - asked_s, lane, work)
+        features[names.CATEGORY_AT_TARGET_HOUR * LANES + lane] = category["hours"][hour]
+        fold = _intent_fold(folds, len(visits), candidate["intent"], (now_s + ahead_s) // HOUR_S, work)
+        features[names.INTENT_FOLD * LANES + lane] = fold
     _describe_context(visits, seen, asked_s, ahead_s, work)
     work.context[names.LAST_STEP_KM] = nearby_km(here, before, squeeze)
 
@@ -109,6 +110,9 @@ def _describe_own(seen: int, ahead_s: int, work: Workspace) -> None:
         values[names.DAYS_BETWEEN * LANES] = abs(first_s - last_s) / (
             F32(DAY_S) * max(count - F32(1), F32(1))
         )
+        values[names.VISITS_SINCE * LANES] = place["last_age"]
+        stay_s = work.recent[STAY_S + place["last_age"]]
+        values[names.LAST_STAY_HOURS * LANES] = max(stay_s, F32(0)) * F32(1 / HOUR_S)
         values[names.IS_HERE * LANES] = row == 0
 
 
@@ -136,28 +140,24 @@ def _describe_rhythms(own: int, asked_s: int, ahead_s: int, work: Workspace) -> 
     work.context[names.IRREGULARITY] = F32(1) - regular / work.totals[names.VISITS]
     work.context[names.NONE_DUE_FIRST] = F32(1) - first
     centres, widths = work.centres, work.widths
-    for lane in range(LANES):
+    centres[DUE_BELL * LANES : (DUE_BELL + 1) * LANES] = vague = log_gap(F32(ahead_s))
+    widths[DUE_BELL * LANES : (DUE_BELL + 1) * LANES] = _VAGUE_WIDTH
+    for lane in range(OWN_LANES):
         jitter_s = table[rhythms.JITTER + lane] * F32(HOUR_S)
         due_s = F32(asked_s) + max(table[rhythms.DUE + lane] * F32(HOUR_S), jitter_s)
         width = F32(WIDTH_PER_DEVIATION) * (log_gap(due_s + jitter_s) - log_gap(due_s))
-        has_rhythm = (lane < own) & (table[rhythms.CHANCE + lane] > 0)
-        centres[DUE_BELL * LANES + lane] = log_gap(due_s) if has_rhythm else log_gap(F32(ahead_s))
-        widths[DUE_BELL * LANES + lane] = max(width, F32(1e-4)) if has_rhythm else F32(2)
+        has_rhythm = table[rhythms.CHANCE + lane] > 0
+        centres[DUE_BELL * LANES + lane] = log_gap(due_s) if has_rhythm else vague
+        widths[DUE_BELL * LANES + lane] = max(width, F32(1e-4)) if has_rhythm else F32(_VAGUE_WIDTH)
 
 
 @vector_kernel
-def _describe_intent(
-    folds: Folds, visits: int, target_local_s: int, target_s: int, lane: int, work: Workspace
-) -> None:
-    intent, values = work.candidates[lane]["intent"], work.features[lane:]
+def _intent_fold(folds: Folds, visits: int, intent: int, hour: int, work: Workspace) -> np.float32:
+    """How usual the intent is around that hour of the week, over all of the user's retained visits."""
     if work.intent_folds[intent] < 0:
-        hour = target_local_s // HOUR_S
         around = weekly_count(folds, intent, hour - 1) + weekly_count(folds, intent, hour + 1)
         work.intent_folds[intent] = (weekly_count(folds, intent, hour) + 0.5 * around) * 84 / (visits + 20)
-    values[names.INTENT_FOLD * LANES] = work.intent_folds[intent]
-    values[names.INTENT_AFTER_THIS_INTENT * LANES] = work.intent_counts[intent]
-    values[names.INTENT_DUE_FIRST * LANES] = work.rhythms[rhythms.FIRST + OWN_LANES + intent]
-    values[names.INTENT_DUE_AT_TARGET * LANES] = _due_at(work.rhythms, OWN_LANES + intent, target_s)
+    return F32(work.intent_folds[intent])
 
 
 @vector_kernel

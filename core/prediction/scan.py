@@ -13,7 +13,6 @@ from wayfold.core.prediction.workspace import (
     AGE_S,
     CLOCK_S,
     DAY,
-    INTENT,
     LIKENESS,
     LOG_GAP,
     PLACE,
@@ -53,7 +52,6 @@ def weigh_visits(
         weights[names.ON_SUCH_DAYS * WINDOW + age] = such_a_day
         weights[names.AT_TARGET_MINUTE * WINDOW + age] = weight * bump(apart_s, HOUR_S / 12)
         weights[names.NEAR_TARGET_MINUTE * WINDOW + age] = weight * bump(apart_s, HOUR_S / 3)
-        weights[names.AT_TARGET_HOUR_LATELY * WINDOW + age] = at_hour * lately * lately * lately
         weights[names.AT_TARGET_HOUR_OF_SUCH_DAYS * WINDOW + age] = at_hour * such_a_day
         weights[names.AT_TARGET_HOUR_OF_WEEK * WINDOW + age] = at_hour * same_weekday
     for age in range(count):
@@ -70,15 +68,17 @@ def weigh_visits(
         weights[names.AFTER_HERE_AT_THIS_HOUR * WINDOW + age] = after_here * this_hour
         weights[names.AFTER_HERE_AND_SUCH_A_GAP * WINDOW + age] = after_here * such_a_gap
         weights[names.AFTER_LAST_TWO * WINDOW + age] = after_here * F32(recent[PLACE + age + 2] == last_place)
+    weights[names.BEFORE_HERE * WINDOW] = 0
+    for age in range(count - 1):
+        before_here = F32(0.15) + _LATELY[age] if recent[PLACE + age] == here else F32(0)
+        weights[names.BEFORE_HERE * WINDOW + age + 1] = before_here
 
 
 @vector_kernel
 def add_up(visits: Array, count: int, today: int, work: Workspace) -> int:
     """Fill `seen`, `sums` and `totals`, newest place first. Returns how many places there are."""
     recent, weights, sums, seen, rows = work.recent, work.weights, work.sums, work.seen, work.rows
-    row_of_place, intent_counts = work.row_of_place, work.intent_counts
-    intent_counts[:] = 0
-    places, intent = 0, recent[INTENT]
+    row_of_place, places = work.row_of_place, 0
     for age in range(count):
         # No branch here: whether a place is new is too hard for the processor to guess.
         visit = visits[uint64(len(visits) - 1 - age)]
@@ -88,7 +88,6 @@ def add_up(visits: Array, count: int, today: int, work: Workspace) -> int:
         row = rows[age] = (known if known else places) - 1
         row_of_place[visit["place"]] = row + 1
         seen[uint64(row)]["first_age"] = age
-        intent_counts[visit["intent"]] += F32(recent[INTENT + age + 1] == intent)
     for row in range(places):
         row_of_place[uint64(seen[row]["place"])] = seen[row]["today"] = seen[row]["lane"] = 0
     for age in range(count):
@@ -106,9 +105,4 @@ def add_up(visits: Array, count: int, today: int, work: Workspace) -> int:
                 add_vector(turned, (age - first) * SUM_ROOM, sums, rows[uint64(age)] * SUM_ROOM + block)
         for row in range(places):
             add_vector(sums, row * SUM_ROOM + block, work.totals, block)
-    after_intent = F32(1)
-    for intent_count in work.intent_counts:
-        after_intent += intent_count
-    for intent in range(len(work.intent_counts)):
-        work.intent_counts[intent] /= after_intent
     return places

@@ -6,7 +6,7 @@ curve and the inverse need only a square root. Waits are in seconds from the new
 
 import numpy as np
 
-from wayfold.core.jit.kernels import Array, vector_kernel
+from wayfold.core.jit.kernels import Array, uint64, vector_kernel
 from wayfold.core.prediction.arithmetic import F32, rough_exp2
 from wayfold.core.prediction.recent import log_gap
 from wayfold.core.prediction.workspace import BELLS, CLASSES, LANES, Workspace
@@ -15,7 +15,7 @@ TIMED_PLACES = 5  # the likeliest, whose own bells count towards the time of the
 _MIXED = CLASSES + (BELLS - CLASSES) * TIMED_PLACES + 1
 _CENTRES, _SHARPNESS, _WEIGHTS = range(0, 3 * LANES, LANES)
 _LOG_LONGEST_S = 26  # two years
-_HALVINGS = 16
+_HALVINGS = 14
 
 
 @vector_kernel
@@ -55,14 +55,14 @@ def bell_quantile_s(work: Workspace, bell: int, lane: int, waited_s: int, share:
 def place_wait_s(work: Workspace, lane: int, waited_s: int) -> int:
     """The likely wait if this candidate comes next: the median of its middle bell, by their weights."""
     centres, weights = work.centres, work.probabilities
-    middle, nearest = 0, F32(2)
+    middle, lowest = 0, F32(1e9)
     for bell in range(BELLS):
-        balance = F32(0)
+        centre, so_far = centres[uint64(bell * LANES + lane)], F32(0)
         for other in range(BELLS):
-            side = np.sign(centres[other * LANES + lane] - centres[bell * LANES + lane])
-            balance += side * weights[(1 + other) * LANES + lane]
-        if abs(balance) - weights[(1 + bell) * LANES + lane] < nearest:
-            middle, nearest = bell, abs(balance) - weights[(1 + bell) * LANES + lane]
+            at = uint64(other * LANES + lane)
+            so_far += weights[uint64(LANES) + at] * F32(centres[at] <= centre)
+        is_middle = (so_far >= F32(0.5)) & (centre < lowest)
+        middle, lowest = bell if is_middle else middle, centre if is_middle else lowest
     return bell_quantile_s(work, middle, lane, waited_s, 0.5)
 
 

@@ -18,7 +18,7 @@ OWN_LANES = 32
 ELSEWHERE = 0
 HIDDEN_UNITS = 32
 SUM_ROOM = -(-SUMS // WIDTH) * WIDTH
-RHYTHM_ROWS = 56
+RHYTHM_ROWS = 64
 
 # The recent visits, newest first, as columns of floats. These are where each column starts.
 COLUMNS = 11
@@ -83,7 +83,7 @@ def new_workspace() -> Workspace:
         np.zeros(WINDOW * SUM_ROOM, np.float32),
         np.zeros(SUM_ROOM, np.float32),
         np.zeros(WINDOW, np.float32),
-        np.zeros(RHYTHM_ROWS * LANES, np.float32),
+        np.zeros(RHYTHM_ROWS * OWN_LANES, np.float32),
         np.zeros(NO_INTENT + 1, np.float32),
         np.zeros(NO_INTENT + 1, np.float32),
         np.zeros(LANES, CANDIDATE),

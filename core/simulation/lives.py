@@ -33,7 +33,7 @@ class Life:
         self._whims = (
             random.choice((0, self._between(0.02, 0.4))) if is_clockwork else self._between(0.2, 2.5)
         )
-        self._curiosity, self._reach_km = self._between(0.25, 1.6), self._between(0.1, 1.5)
+        self._curiosity, self._reach_km = self._between(0.25, 2.4), self._between(0.1, 1.5)
         self._travel = random.uniform(0.1, 0.6)
         self._home, self._work = town.add_private("Home"), town.add_private("Office")
         self._outings: list[int] = []
@@ -152,20 +152,20 @@ class Life:
             skips_home = not self.is_tracked and random.random() < 0.25
             return [stop for stop in stops if not (skips_home and stop.place == self._home)]
         if self.is_tracked:
-            on, noted = random.choice((1, random.uniform(0.5, 1))), random.uniform(0.75, 1.05)
+            on, noted = random.choice((1, random.uniform(0.3, 1))), random.uniform(0.6, 1.1)
         else:
-            on, noted = self._between(0.1, 1), random.uniform(0.3, 1)
+            on, noted = self._between(0.06, 1), random.uniform(0.3, 1)
         shares = {} if self.is_tracked else {base: random.random() ** 3 for base in (self._home, self._work)}
         repeats, hurries = self._between(0.01, 0.3), 0 if self.is_tracked else self._between(0.02, 0.5)
-        mood, day, is_on = random.uniform(0.15, 1), -1, True
+        mood, day, is_on = self._between(0.06, 1), -1, True
         recorded: list[Stop] = []
         for stop in stops:
             if day != (day := int((stop.arrival - 4) // 24)) and random.random() < mood:
                 is_on = random.random() < on
-            if not is_on or random.random() > noted * shares.get(stop.place, 1):
+            if (not is_on and random.random() > 0.02) or random.random() > noted * shares.get(stop.place, 1):
                 continue
             if recorded and stop.arrival - recorded[-1].arrival < 5 and random.random() < hurries:
-                stop = stop._replace(arrival=recorded[-1].arrival + self._between(0.005, 0.3))
+                stop = stop._replace(arrival=recorded[-1].arrival + self._between(0.002, 0.3))
             if random.random() < repeats and stop.departure - stop.arrival > 0.6:
                 again = random.uniform(stop.arrival + 0.2, stop.departure - 0.2)
                 recorded.append(stop._replace(departure=again - 0.1))

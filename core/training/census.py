@@ -22,6 +22,8 @@ from wayfold.core.training.sharing import Shared, agreed_categories, middles, sh
 FOLLOWERS = 12
 NEIGHBOURS = 16
 _TRIP_S = 12 * 3600  # after a longer gap, one place says little about the next
+_STEP_VOTES = {1: 1.0, -1: 0.5, 2: 0.5, -2: 0.25}  # by how many visits later the other place came
+_HALF_LIFE_S, _LEAST_FRESHNESS = 60 * 86_400, 0.4
 _Lists = tuple[Array, Array, Array]  # for each suggestion: its list's key, its place and its weight
 
 
@@ -32,14 +34,9 @@ def count_population(sample: Sample) -> Population:
     shared = shared_places(sample)
     places, text = _public_places(sample, shared)
     user_counts, public_of = shared.users.astype(np.float32), shared.index_of
-    steps = np.flatnonzero(visit_users[1:] == visit_users[:-1])
-    arrivals = sample.visits["arrival_s"].astype(np.int64)
-    gaps_s = arrivals[steps + 1] - arrivals[steps]
-    trips = steps[gaps_s <= _TRIP_S]
+    arrivals_s = sample.visits["arrival_s"].astype(np.int64)
     lists = [
-        _followers(
-            places, public_of[visit_places[trips]], public_of[visit_places[trips + 1]], visit_users[trips]
-        ),
+        _followers(places, public_of[visit_places], visit_users, arrivals_s),
         *(_neighbours(places, user_counts, cell_units) for cell_units in CELL_UNITS),
         _best((np.full(len(places), EVERYWHERE_KEY), np.arange(len(places)), user_counts), NEIGHBOURS),
     ]
@@ -78,13 +75,24 @@ def _public_places(sample: Sample, shared: Shared) -> tuple[Array, Array]:
     return places, sample.text[np.repeat(sources["text_start"] - starts, lengths) + np.arange(lengths.sum())]
 
 
-def _followers(places: Array, origins: Array, destinations: Array, users: Array) -> _Lists:
-    """Each user votes once for each trip that they have made between two public places."""
-    public = (origins != ABSENT) & (destinations != ABSENT) & (origins != destinations)
-    pairs, pair_of = np.unique(origins[public] * len(places) + destinations[public], return_inverse=True)
-    votes = np.bincount(np.unique(users[public] * len(pairs) + pair_of) % max(len(pairs), 1))
+def _followers(places: Array, visited: Array, users: Array, arrivals_s: Array) -> _Lists:
+    """Each user votes once for each pair of public places that they have visited on one outing."""
+    freshness = 0.5 ** ((arrivals_s.max() - arrivals_s) / _HALF_LIFE_S) + _LEAST_FRESHNESS
+    parts = []
+    for step, weight in _STEP_VOTES.items():
+        here = np.arange(max(-step, 0), len(users) - max(step, 0))
+        there = here + step
+        is_trip = (users[here] == users[there]) & (abs(arrivals_s[there] - arrivals_s[here]) <= _TRIP_S)
+        is_trip &= (visited[here] != ABSENT) & (visited[there] != ABSENT) & (visited[here] != visited[there])
+        here, there = here[is_trip], there[is_trip]
+        parts.append((visited[here] * len(places) + visited[there], users[here], weight * freshness[here]))
+    trips, voters, votes = map(np.concatenate, zip(*parts, strict=True))
+    pairs, pair_of = np.unique(trips, return_inverse=True)
+    strongest = np.argsort(-votes, kind="stable")
+    counted = strongest[np.unique((voters * len(pairs) + pair_of)[strongest], return_index=True)[1]]
     origin, destination = np.divmod(pairs, max(len(places), 1))
-    return _best((places["key"][origin], destination, votes.astype(np.float32)), FOLLOWERS)
+    weights = np.bincount(pair_of[counted], votes[counted]).astype(np.float32)
+    return _best((places["key"][origin], destination, weights), FOLLOWERS)
 
 
 def _neighbours(places: Array, user_counts: Array, cell_units: int) -> _Lists:

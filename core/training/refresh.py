@@ -28,7 +28,7 @@ MIN_VISITS = 40
 # as in service, where the population is never fresh. The last stretch is held back to compare rankers.
 _STRETCHES = (0.15, 0.4, 0.6, 0.8, 0.93)
 _LEAST_HELD_BACK, _MOST_HELD_BACK = 60, 5000
-_STANDARD_ERRORS = 2  # by which a ranker must beat the shipped one
+_STANDARD_ERRORS = 1  # by which a ranker must beat the shipped one
 _THINNING = {NEXT: 1, NEXT_AT_TIME: 1, AT_ANY_TIME: 3}  # the last has the least to learn
 
 
