@@ -5,7 +5,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from numba.core import caching
+from numba.core import caching, config
 from numba.core.runtime import rtsys
 from numba.cpython import hashing  # noqa: F401  (it defines symbols that compiled code may use)
 
@@ -15,7 +15,7 @@ _PACKAGE = Path(__file__).parents[2]
 @cache
 def source_digest() -> bytes:
     """Of everything that a kernel can read. By itself, numba notices a change only in the caller's file."""
-    digest = sha256()
+    digest = sha256(b"checked" if config.BOUNDSCHECK else b"")
     for folder in ("core", "schemas"):
         for path in sorted((_PACKAGE / folder).rglob("*.py")):
             digest.update(path.read_bytes())

@@ -1,0 +1,80 @@
+import gc
+import os
+import subprocess
+import sys
+from typing import NamedTuple
+
+import numba
+import numpy as np
+import pytest
+from numba.core.errors import TypingError
+
+from wayfold.core.jit.kernels import kernel, lean_kernel
+
+
+class Inner(NamedTuple):
+    first: np.ndarray
+    second: np.ndarray
+    third: np.ndarray
+    weight: float
+
+
+class Outer(NamedTuple):
+    inner: Inner
+    out: np.ndarray
+
+
+@pytest.fixture(autouse=True)
+def _empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(numba.config, "CACHE_LOCATOR_CLASSES", "")
+
+
+@lean_kernel
+def _weigh(outer, index):
+    outer.out[index] = outer.inner.weight * (outer.inner.first[index] + outer.inner.third[index])
+
+
+@lean_kernel
+def _inner_of(outer):
+    return outer.inner
+
+
+def test_a_callee_reads_and_writes_through_a_nested_tuple():
+    @kernel
+    def weighed(inner):
+        outer = Outer(inner, np.zeros(3, np.complex64))
+        for index in range(3):
+            _weigh(outer, index)
+        return outer.out
+
+    values = np.arange(3.0)
+    assert weighed(Inner(values, values, 10 * values, 2.0)).tolist() == [0, 22, 44]
+    assert "Reference" in str(_weigh.twin.signatures) and gc.isenabled()
+    assert numba.njit(lambda: np.zeros(3, np.complex64))().tolist() == [0, 0, 0]
+
+
+@lean_kernel
+def _escaping(values):
+    return _inner_of(Outer(Inner(values, values, values, 1.0), values))
+
+
+def test_a_reference_cannot_outlive_its_frame():
+    with pytest.raises(TypingError, match="its own frame"):
+        kernel(lambda values: _escaping(values).weight)(np.ones(1))
+
+
+def test_the_engine_runs_uncompiled_with_the_same_visits(tmp_path):
+    fixes = (
+        f"{1_704_092_400 + 60 * minute + 900 * (minute // 40)},{52.5 + 0.05 * (minute // 40)},13.4\n"
+        for minute in range(120)
+    )
+    (path := tmp_path / "ann.csv").write_text("time,lat,lon\n" + "".join(fixes))
+
+    def printed(**variables):
+        command = [sys.executable, "-m", "wayfold", "replay", path]
+        output = subprocess.check_output(command, env=os.environ | variables, text=True)
+        return [line.split()[:5] for line in output.splitlines()]
+
+    assert printed(NUMBA_DISABLE_JIT="1") == printed()
+    assert len(printed()) == 4
