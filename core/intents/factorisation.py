@@ -4,6 +4,8 @@ import numpy as np
 from tensorly.cp_tensor import CPTensor
 from tensorly.decomposition import non_negative_parafac
 
+from wayfold.core.habits.roles import HOME, WORK
+from wayfold.core.intents.kinds import FIXED_KINDS
 from wayfold.core.intents.model import Factors
 from wayfold.core.jit.kernels import Array
 
@@ -13,6 +15,7 @@ SHARPNESS = 1.07
 _CP_ROUNDS = 40
 _PRIOR_VISITS = 0.05  # in every entry of a factor, so that nothing is impossible
 _LEAST_SPLIT_SHARE, _LEAST_SPLIT_VISITS = 0.15, 100  # for a kind to be in a second intent
+_OWN_INTENT_SHARE = 0.03  # of all visits, from which home or work has an intent to itself
 _TINY = 1e-12
 
 
@@ -51,16 +54,28 @@ def polished(counts: Array, start: Factors, rounds: int) -> Factors:
     """Least squares heeds only the busiest cells. EM raises the likelihood of all the visits."""
     cells = counts.reshape(len(counts), -1)
     kinds, hours, days = start.kinds * start.weights, start.hours, start.days
+    allowed = _allowed(cells.sum(axis=1), kinds)
     for _ in range(rounds):
         times = _times(hours, days)
         ratios = cells / (kinds @ times.T)
         by_time = (times * (ratios.T @ kinds)).reshape(len(hours), len(days), -1)
         by_kind = kinds * (ratios @ times) + _PRIOR_VISITS / len(start.weights)
-        kinds = by_kind**SHARPNESS
+        kinds = allowed * by_kind**SHARPNESS
         kinds *= by_kind.sum(axis=1, keepdims=True) / kinds.sum(axis=1, keepdims=True)
         hours, days = by_time.sum(axis=1) + _PRIOR_VISITS, by_time.sum(axis=0) + _PRIOR_VISITS
         hours, days = hours / hours.sum(axis=0), days / days.sum(axis=0)
-    return normalised(_without_slivers(kinds, cells.sum(axis=1, keepdims=True)), hours, days)
+    return normalised(allowed * _without_slivers(kinds, cells.sum(axis=1, keepdims=True)), hours, days)
+
+
+def _allowed(visits: Array, kinds: Array) -> Array:
+    """[kind, component]. Only a category may join home or work, so that no other place is called that."""
+    allowed = np.ones(kinds.shape, np.bool_)
+    for role in (HOME, WORK):
+        if visits[role] >= _OWN_INTENT_SHARE * visits.sum() and allowed[role].sum() > 1:
+            own = np.where(allowed[role], kinds[role], -1).argmax()
+            allowed[:FIXED_KINDS, own] = allowed[role] = False
+            allowed[role, own] = True
+    return allowed
 
 
 def _without_slivers(kinds: Array, visits: Array) -> Array:

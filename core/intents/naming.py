@@ -12,6 +12,7 @@ from wayfold.core.visits.usage import HOME, WORK
 
 _LONGEST_KIND = 24
 _LEADING_KINDS = 4
+_PURE_SHARE = 0.95
 _TIMES_OF_DAY = np.repeat(
     ["nights", "mornings", "middays", "afternoons", "evenings", "nights"], [5, 6, 3, 4, 4, 2]
 )
@@ -40,8 +41,9 @@ def name_intents(
 def _titles(shares: Array, kind_names: Sequence[str]) -> list[str]:
     """Every apt title, best first. There is room among them, so that a close race changes no name."""
     is_telling = np.arange(len(shares)) >= FIXED_KINDS
-    is_telling[[HOME, WORK]] = True
     weights = shares * np.where(is_telling, 2, 1)  # "Bar" says more than "evening place"
+    for role in (HOME, WORK):  # these name an intent only if it holds no other derived kind
+        weights[role] *= 2 if shares[role] >= _PURE_SHARE * shares[:FIXED_KINDS].sum() else 1e-3
     leading = np.argsort(-weights, kind="stable")[:_LEADING_KINDS]
     words = [(_shortened(kind_names[kind]), weights[kind] / weights.max()) for kind in leading]
     singles = [word for word, weight in words if weight >= 0.7]

@@ -8,9 +8,11 @@ from wayfold.core.intents.fitting import MIN_VISITS, fit_intents
 from wayfold.core.intents.kinds import FIXED_KINDS
 from wayfold.core.intents.labelling import cells_of, labels_of
 from wayfold.core.intents.model import NO_INTENTS, Intents
-from wayfold.core.intents.tensor import label_cells, paper_tensor
+from wayfold.core.intents.search import search
+from wayfold.core.intents.tensor import label_cells, label_table, paper_tensor
 from wayfold.core.localtime import HOUR_S
 from wayfold.core.simulation.routines import INTENT_NAMES, NOISE
+from wayfold.core.visits.usage import EVENING, FIRST_PART, HOME, MORNING, NEW, WORK
 from wayfold.schemas.intent_options import IntentOptions
 
 DEFAULTS = IntentOptions()
@@ -152,3 +154,19 @@ def test_the_papers_tensor_and_classifier_can_be_selected(sample, intents, monke
     assert len(paper.classifier.roots) > 1
     expected = label_cells(paper.factors, cells_of(paper.classifier, sample))
     assert (labels_of(paper.classifier, sample) == expected).mean() > 0.7
+
+
+def test_no_other_place_is_labelled_home_or_work():
+    counts = np.zeros((FIXED_KINDS, 24, 7))
+    for kind, hour in (
+        (HOME, 19),
+        (FIRST_PART + EVENING, 19),
+        (WORK, 9),
+        (FIRST_PART + MORNING, 9),
+        (NEW, 14),
+    ):
+        counts[kind, hour - 1 : hour + 2] = 20
+    labels = label_table(search(counts, 4, None, True))
+    for role in (HOME, WORK):
+        [intent] = set(labels[role])
+        assert intent not in np.delete(labels, role, axis=0)
