@@ -1,6 +1,10 @@
 """A user's habits, as the command line and the HTTP API give them."""
 
+from typing import Literal
+
 from msgspec import Struct
+
+Role = Literal["home", "work"]
 
 
 class HabitWindow(Struct):
@@ -26,6 +30,8 @@ class UsualPlace(Struct):
     lat: float | None
     lon: float | None
     share: float
+    name: str | None = None
+    role: Role | None = None
 
 
 class Habit(Struct, kw_only=True):
@@ -45,13 +51,32 @@ class Habit(Struct, kw_only=True):
     window: HabitWindow | None = None
     other_windows: list[HabitWindow] = []
     coverage: float | None = None  # the share of visits that the windows hold
+    rate: float | None = None  # the share of the first window's recent occurrences that were kept
+    usual_departure: str | None = None  # the time of day at which its stays end
     places: list[UsualPlace]
-    next_expected: str | None = None
+    next_expected: str | None = None  # null unless that window is kept more often than not
     lapsed_after: str | None = None  # the last visit of a habit that has stopped
 
 
+class PlaceSummary(Struct, kw_only=True):
+    """How a user uses one of their places. Times are local. Check-ins have no hours or departure."""
+
+    place_id: str
+    name: str | None
+    category: str | None
+    lat: float | None
+    lon: float | None
+    role: Role | None
+    visits: int
+    hours: float | None
+    usual_arrival: str
+    usual_departure: str | None
+    first_visit: str
+    last_visit: str
+
+
 class FoldDetail(Struct, kw_only=True):
-    """A series folded by one period, and how every period scores.
+    """A series folded by one period, and how the likeliest periods score.
 
     Bin 0 of `counts` starts at midnight if the period divides a day or is whole days, and on a Monday if it
     is whole weeks. The CWC interval starts at bin `cwc_start` and may wrap. `scores` go with `periods`:

@@ -31,6 +31,10 @@ class Rules(NamedTuple):
     timezone: Annotated[
         str, Meta(description="IANA zone of events that have neither an offset nor coordinates.")
     ] = "UTC"
+    holidays: Annotated[
+        tuple[str, ...],
+        Meta(description="Regions whose holidays replace their country's default, as GB-SCT,DE-BY."),
+    ] = ()
     lead_minutes: Annotated[
         int, Meta(ge=1, le=720, description="How far ahead `leaving_soon` and `habit_due` are sent.")
     ] = 20

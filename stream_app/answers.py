@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from msgspec import Struct
 
+from wayfold.core.habits.places import roles_of
 from wayfold.core.habits.report import fold_detail, habits_by_intent, habits_by_place
 from wayfold.core.layout.rows import NO_DEPARTURE, NO_INTENT, degrees
 from wayfold.core.lifestyle.live import DailyScore, daily_scores
@@ -13,7 +14,6 @@ from wayfold.core.localtime import DAY_S
 from wayfold.core.model import Model
 from wayfold.core.queries import current_user, predict
 from wayfold.core.state.record import StoredUser
-from wayfold.core.visits.usage import home_and_work
 from wayfold.schemas.api import Habits, Place, RetainedVisit
 from wayfold.schemas.errors import WayfoldError
 from wayfold.schemas.habits import FoldDetail, Habit
@@ -106,8 +106,7 @@ def lifestyle_of(user: StoredUser) -> list[DailyScore]:
 def places_of(user: StoredUser, model: Model) -> list[Place]:
     counts = np.zeros((len(user.places), NO_INTENT + 1), np.int64)
     np.add.at(counts, (user.visits["place"], user.visits["intent"]), 1)
-    home, work = home_and_work(user.visits)
-    roles: dict[int | None, Literal["home", "work"]] = {home: "home", work: "work"}
+    roles = roles_of(user.visits, user.places)
     names = dict(enumerate(model.intents.names))
     rows = zip(counts.sum(axis=1).tolist(), counts.argmax(axis=1).tolist(), _described(user), strict=True)
     places = [

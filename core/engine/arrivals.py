@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from wayfold.core.engine import outbox as notices
-from wayfold.core.engine.outbox import Outbox, post, post_bytes
+from wayfold.core.engine.habits import follow_habits
+from wayfold.core.engine.outbox import Outbox, post
 from wayfold.core.engine.scores import remember, settle
 from wayfold.core.engine.setup import Scratch, Setup
-from wayfold.core.habits.watch import watch_habits
 from wayfold.core.intents.classifier import label_visit
 from wayfold.core.jit.kernels import Array, Row, lean_kernel
 from wayfold.core.jit.keys import text_key
@@ -87,7 +87,7 @@ def take_visit(
     )
     visit["place"], visit["is_stay"] = place, arrival.is_stay
     history = user.visits[header["first_visit"] : position + 1]
-    visit["usage"] = usage_of(history, len(history) - 1)
+    visit["usage"] = usage_of(history, len(history) - 1, user.places[: header["place_count"]])
     visit["intent"] = label_visit(model.classifier, history, len(history) - 1, user.places, scratch.intents)
     header["used_bins"] += fold_visit(user.folds, visit, 1)
     trim(user, setup.history)
@@ -98,20 +98,8 @@ def take_visit(
             report_visit(user, position, False, arrival.row, outbox)
         return
 
-    if on_time:
-        history = user.visits[header["first_visit"] : position + 1]
-        changes = watch_habits(
-            user.watches,
-            history,
-            user.places,
-            user.folds,
-            model.classifier,
-            scratch.habits,
-            scratch.habit_changes,
-        )
-        for index in range(changes):
-            change = scratch.habit_changes[index : index + 1].view(np.uint8)
-            post_bytes(outbox, notices.HABIT_CHANGED, arrival.row, step["time_s"], change)
+    if position >= header["first_visit"]:
+        follow_habits(user, position, arrival.row, setup, scratch, outbox)
     ranked = _predict(user, position, Question(NEXT, 0), arrival, model, setup.top, scratch, outbox)
     if on_time:
         remember(header, model.tag, ranked, work)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from wayfold.core.calendars import check_regions
 from wayfold.core.engine.batch_loop import run_batch
 from wayfold.core.engine.inbox import Inbox, to_inbox
 from wayfold.core.engine.outbox import Outbox, new_outbox
@@ -53,6 +54,7 @@ class Engine:
         event_clock: bool = False,
     ) -> None:
         check_zone(rules.timezone)
+        check_regions(rules.holidays)
         self.model = model
         self.users = UserCache()
         self._rules = rules
@@ -79,7 +81,7 @@ class Engine:
             events = events.take(np.flatnonzero(~is_private))
         if not (backfill or self._setup.event_clock):
             events = events._replace(time_s=without_rollover(events.time_s, events.ingested_s))
-        inbox = to_inbox(events, self.users.slots(events.user_id), self._rules.timezone)
+        inbox = to_inbox(events, self.users.slots(events.user_id), self._rules.timezone, self._rules.holidays)
         inbox.events["is_backfill"] = backfill
         names, by_time = self.model.intents.names, self._setup.event_clock
 

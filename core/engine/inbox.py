@@ -39,9 +39,9 @@ class Inbox(NamedTuple):
     text_starts: Array
 
 
-def to_inbox(events: Events, slots: Array, default_zone: str) -> Inbox:
+def to_inbox(events: Events, slots: Array, default_zone: str, regions: tuple[str, ...] = ()) -> Inbox:
     rows = np.empty(len(slots), EVENT)
-    local = localise(events.time_s, events.offset_min, events.lat, events.lon, default_zone)
+    local = localise(events.time_s, events.offset_min, events.lat, events.lon, default_zone, regions)
     rows["time_s"], rows["offset_min"], rows["day_type"] = local.time_s, local.offset_min, local.day_type
     rows["slot"], rows["kind"], rows["ingested_s"] = slots, events.kind, events.ingested_s
     rows["lat"], rows["lon"], rows["accuracy_m"] = events.lat, events.lon, events.accuracy_m

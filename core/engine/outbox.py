@@ -7,11 +7,13 @@ import numpy as np
 from wayfold.core.habits.watch import HABIT_CHANGE
 from wayfold.core.jit.kernels import Array, kernel, lean_kernel
 from wayfold.core.jit.packing import put_bytes
-from wayfold.core.layout.rows import MAX_INTENTS
-from wayfold.core.lifestyle.live import LIFESTYLE
+from wayfold.core.layout.habits import MAX_WATCHES
+from wayfold.core.layout.lifestyle import LIFESTYLE
+from wayfold.core.layout.rows import PLACE
 from wayfold.core.prediction.predicting import PREDICTIONS
 from wayfold.core.presence.records import PRESENCES
 from wayfold.core.visits.steps import DROP_REASONS
+from wayfold.schemas.events import MAX_TEXT_BYTES
 
 # Kinds of notice, with what their `value` and bytes hold.
 (
@@ -20,7 +22,7 @@ from wayfold.core.visits.steps import DROP_REASONS
     PRESENCE,  # value: its kind; bytes: its msgpack
     SCORE,  # value: see `core.engine.scores`
     VISIT,  # value: whether it is withdrawn; bytes: its `VISIT` and `PLACE` rows, and the place's text
-    HABIT_CHANGED,  # value: the time; bytes: a `HABIT_CHANGE`
+    HABIT_CHANGED,  # value: the time; bytes: a `HABIT_CHANGE`, its `PLACE` row, and the place's text
     UNUSUAL_DAY,  # value: the time; bytes: the user's `LIFESTYLE`
     TOO_OLD,
     DAMAGED,
@@ -55,9 +57,10 @@ _FILL = np.dtype([("notices", "<i8"), ("bytes", "<i8"), ("changes", "<i8")])
 _CLOCK = np.dtype([("now_s", "<i8"), ("is_backfill", "<i8")])
 
 # The most that one step of an event can add.
-_STEP_NOTICES = MAX_INTENTS + 5
+_CHANGE_BYTES = HABIT_CHANGE.itemsize + PLACE.itemsize + 3 * MAX_TEXT_BYTES
+_STEP_NOTICES = MAX_WATCHES + 5
 _STEP_BYTES = (
-    2 * PREDICTIONS.max_bytes + PRESENCES.max_bytes + LIFESTYLE.itemsize + MAX_INTENTS * HABIT_CHANGE.itemsize
+    2 * PREDICTIONS.max_bytes + PRESENCES.max_bytes + LIFESTYLE.itemsize + MAX_WATCHES * _CHANGE_BYTES
 )
 
 

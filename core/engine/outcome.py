@@ -10,10 +10,13 @@ from wayfold.core.engine import outbox as kinds
 from wayfold.core.engine.outbox import FATES, FIRST_DROP, SETTLED, Outbox
 from wayfold.core.engine.scores import tally_scores
 from wayfold.core.events import Events, Rejection
-from wayfold.core.habits.watch import HABIT_CHANGE, describe_change
+from wayfold.core.habits.alerts import describe_change
+from wayfold.core.habits.places import place_fields
+from wayfold.core.habits.watch import HABIT_CHANGE
 from wayfold.core.jit.kernels import Array
+from wayfold.core.layout.lifestyle import LIFESTYLE
 from wayfold.core.layout.rows import PLACE, VISIT
-from wayfold.core.lifestyle.live import LIFESTYLE, describe_unusual_day
+from wayfold.core.lifestyle.live import describe_unusual_day
 from wayfold.core.presence.records import KIND_NAMES
 from wayfold.core.visits.steps import DROP_REASONS
 from wayfold.schemas.errors import Reason
@@ -21,6 +24,7 @@ from wayfold.schemas.outputs import Alert
 from wayfold.schemas.times import format_time
 
 _ROWS = np.dtype([("visit", VISIT), ("place", PLACE)])
+_CHANGE_ROWS = np.dtype([("change", HABIT_CHANGE), ("place", PLACE)])
 _REJECTIONS = {
     kinds.TOO_OLD: (Reason.TOO_OLD, "the visit is older than any that is kept for this user"),
     kinds.DAMAGED: (Reason.DAMAGED_STATE, "the user's stored record is damaged"),
@@ -138,9 +142,11 @@ def _unusual_day(user_id: str, time_s: int, attached: bytes, _: tuple[str, ...])
 
 
 def _habit_change(user_id: str, time_s: int, attached: bytes, intent_names: tuple[str, ...]) -> Alert:
-    change = np.frombuffer(attached, HABIT_CHANGE)[0]
-    kind, message, details = describe_change(change, intent_names[change["intent"]])
-    return _alert(user_id, time_s, f"{kind} {change['intent']}", kind, message, details)
+    rows = np.frombuffer(bytearray(attached), _CHANGE_ROWS, 1)[0]
+    rows["place"]["text_start"] = _CHANGE_ROWS.itemsize
+    place = place_fields(rows["place"], np.frombuffer(attached, np.uint8))
+    kind, message, details = describe_change(rows["change"], place, intent_names)
+    return _alert(user_id, time_s, message, kind, message, details)
 
 
 _ALERTS = {kinds.UNUSUAL_DAY: _unusual_day, kinds.HABIT_CHANGED: _habit_change}

@@ -9,7 +9,7 @@ from wayfold.core.habits.watch import HABIT_CHANGE
 from wayfold.core.habits.watch import SCRATCH_SIZE as HABIT_SCRATCH_SIZE
 from wayfold.core.intents.classifier import SCRATCH_SIZE as INTENT_SCRATCH_SIZE
 from wayfold.core.jit.kernels import Array, kernel
-from wayfold.core.layout.rows import MAX_INTENTS
+from wayfold.core.layout.habits import MAX_WATCHES
 from wayfold.core.localtime import DAY_S
 from wayfold.core.prediction.predicting import PREDICTIONS
 from wayfold.core.prediction.workspace import Workspace, new_workspace
@@ -73,5 +73,5 @@ def new_scratch() -> Scratch:
         np.empty(CELL_ID_BYTES, np.uint8),
         np.empty(INTENT_SCRATCH_SIZE, np.float32),
         np.empty(HABIT_SCRATCH_SIZE, np.float64),
-        np.empty(MAX_INTENTS, HABIT_CHANGE),
+        np.empty(MAX_WATCHES, HABIT_CHANGE),
     )

@@ -4,6 +4,7 @@ from wayfold.core.engine.arrivals import report_visit
 from wayfold.core.engine.context import Context
 from wayfold.core.engine.presence import announce
 from wayfold.core.geo import distance_m
+from wayfold.core.habits.watch import revise_habits
 from wayfold.core.intents.classifier import label_visit
 from wayfold.core.jit.kernels import Row, int64, lean_kernel
 from wayfold.core.jit.keys import ABSENT
@@ -38,6 +39,9 @@ def _tell(user: User, position: int, change: int, context: Context) -> None:
 def withdraw(user: User, position: int, context: Context) -> None:
     _tell(user, position, records.WITHDRAWN, context)
     remove_visit(user, position)
+    header = user.header[0]
+    visits = user.visits[header["first_visit"] : header["end_visit"]]
+    revise_habits(user.watches, visits, user.places[: header["place_count"]])
 
 
 @lean_kernel
@@ -140,7 +144,7 @@ def relabel_from(user: User, from_s: int, context: Context) -> bool:
         return False
     for index in range(position_for(user, from_s - 1) - first, len(visits)):
         visit = visits[index]
-        visit["usage"] = usage_of(visits[: index + 1], index)
+        visit["usage"] = usage_of(visits, index, user.places[: user.header[0]["place_count"]])
         intent = label_visit(context.model.classifier, visits, index, user.places, context.scratch.intents)
         has_changed |= intent != visit["intent"]
         visit["intent"] = intent

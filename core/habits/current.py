@@ -1,51 +1,66 @@
 """The habit that a series has now, from a search over every period."""
 
 from collections.abc import Callable
+from math import exp
 from typing import NamedTuple
 
 import numpy as np
 
 from wayfold.core.habits.bursts import weigh_bursts
+from wayfold.core.habits.changes import SCRATCH_SIZE, Tests, replay
 from wayfold.core.habits.evidence import score_peak
+from wayfold.core.habits.exposure import FLAT, Null
+from wayfold.core.habits.keeping import own_log_odds
 from wayfold.core.habits.lapses import LAPSE_WORK_SIZE, Lapse, find_lapse
-from wayfold.core.habits.search import DAY_HOURS, SCORES_SIZE, Finding, find_period
-from wayfold.core.habits.series import MIN_AFTER_LAPSE, MIN_OBSERVATIONS, Series, Subject, series_of_hours
-from wayfold.core.habits.window import EVERY_DAY, NO_DAYS, Window, fit_window
+from wayfold.core.habits.regularity import even_gaps_evidence
+from wayfold.core.habits.search import (
+    DAY_HOURS,
+    MIN_CYCLES,
+    SCORES_SIZE,
+    UNSCORED,
+    Finding,
+    find_period,
+    log_odds_of,
+)
+from wayfold.core.habits.series import MIN_AFTER_LAPSE, MIN_OBSERVATIONS, Selection, Series, series_of_hours
+from wayfold.core.habits.window import NO_DAYS, Window, fit_window, overlap
 from wayfold.core.jit.kernels import Array
 from wayfold.core.localtime import EPOCH_WEEKDAY, HOUR_S, WEEK_HOURS
-from wayfold.schemas.rules import MAX_PERIOD_HOURS
+from wayfold.schemas.rules import MAX_PERIOD_HOURS, Rules
 
 ALL_PERIODS = np.arange(2.0, MAX_PERIOD_HOURS + 1)
 
+_USUAL_PERIODS = ALL_PERIODS[(np.array(Rules().periods)[:, None] % ALL_PERIODS == 0).any(axis=0)]
 _SHORT_LIST = 6
-_RECENT_VISITS = 24
-_SECOND_LOOK_LOG_ODDS = 3.0
-_MAX_SUCCESSIONS = 4
+_SHOWN_PERIODS = 40
 _MAX_WINDOWS = 3
 _OTHER_WINDOW_EVIDENCE = 6.0
 _OTHER_WINDOW_SHARE = 0.3  # of the first window's visits
 
 
 class Observed(NamedTuple):
-    """A series among all of a user's visits. `expose` fills the exposure of its part from a visit on."""
+    """A series, and what it would look like with no habit from one of the user's visits on."""
 
-    visits: Array
-    subject: Subject
-    members: Array  # indexes of `visits`
+    chosen: Selection
+    members: Array  # indexes of the user's visits
     hours: Array
-    expose: Callable[[Series, int], None] | None
+    null_from: Callable[[int], Null] = lambda _: FLAT
 
-    def series_from(self, start: int) -> Series:
-        series = series_of_hours(self.hours[start:])
-        if self.expose:
-            self.expose(series, int(self.members[start]))
-        return series
+    def arrival_s(self, start: int) -> int:
+        return int(self.chosen.visits["arrival_s"][self.members[start]])
+
+    def start_of(self, since_s: int) -> int:
+        return int(np.searchsorted(self.chosen.visits["arrival_s"][self.members], since_s))
+
+    def series_from(self, start: int) -> tuple[Series, Array]:
+        exposure, chances = self.null_from(int(self.members[start]))
+        return series_of_hours(self.hours[start:])._replace(exposure=exposure), chances
 
 
 class Current(NamedTuple):
     """With no windows there is no habit; with `lapsed_after_s`, the windows are those of one that stopped."""
 
-    finding: Finding
+    confidence: float
     start: int  # the first observation that it rests on
     windows: list[Window]
     lapsed_after_s: int | None = None
@@ -55,34 +70,65 @@ def search(series: Series, scores: Array | None = None) -> Finding:
     return find_period(series, ALL_PERIODS, _SHORT_LIST, np.empty(SCORES_SIZE) if scores is None else scores)
 
 
-def current_habit(observed: Observed, start: int = 0, successions: int = 0) -> Current:
-    """The habit of the observations from `start` on or, once that one has lapsed, of those since."""
-    series = observed.series_from(start)
+def likeliest_periods(series: Series) -> tuple[list[int], Array]:
+    """Those that the search scored, the usual ones and the best of the screen, with their log odds."""
+    scores = np.empty(SCORES_SIZE)
+    search(series, scores)
+    by_period, screened = np.split(scores, 2)
+    promising = ALL_PERIODS[np.argsort(-screened[: len(ALL_PERIODS)])[:_SHOWN_PERIODS]]
+    periods = np.unique(np.concatenate([np.flatnonzero(by_period != UNSCORED), promising, Rules().periods]))
+    periods = periods[MIN_CYCLES * periods <= np.ptp(series.hours)].astype(np.int64)
+    even_gaps = even_gaps_evidence(series)
+    odds = [log_odds_of(series, score_peak(series, period), even_gaps) for period in periods.tolist()]
+    return periods.tolist(), np.maximum(odds, by_period[periods])
+
+
+def current_habit(observed: Observed) -> Current:
+    """The habit of the visits since the series last changed, or else the one that lapsed then."""
+    series, chances = observed.series_from(0)
     finding = search(series)
-    if finding.log_odds <= (_SECOND_LOOK_LOG_ODDS if successions else 0):
-        # A young habit can drown in a long past.
-        if len(series.hours) >= 2 * _RECENT_VISITS:
-            recent = current_habit(observed, len(observed.hours) - _RECENT_VISITS, successions + 1)
-            if recent.windows:
-                return recent
-        return Current(finding, start, [])
+    periods = np.union1d(_USUAL_PERIODS, finding.peak.period)
+    tests = Tests(periods, series.exposure, chances, np.empty(SCRATCH_SIZE))
+    held, before, ended_s = replay(observed.chosen, tests)
+    start = observed.start_of(held.since_s)
+    current = Current(finding.no_habit, 0, [])
+    if len(observed.hours) - start >= (MIN_AFTER_LAPSE if held.window.period else MIN_OBSERVATIONS):
+        if start:
+            series, chances = observed.series_from(start)
+            finding = search(series)
+        current = _described(observed, start, series, chances, finding, held.window)
+    if current.windows or not before.window.period:
+        return current
+    start = min(observed.start_of(before.since_s), len(observed.hours) - 1)
+    return Current(search(observed.series_from(start)[0]).confidence, start, [before.window], ended_s)
+
+
+def _described(
+    observed: Observed, start: int, series: Series, chances: Array, finding: Finding, held: Window
+) -> Current:
+    if finding.log_odds <= 0:
+        return Current(finding.no_habit, start, [])
     window = fit_window(series, finding.peak, NO_DAYS)
-    lapse = _lapse(observed, start, window)
-    turns = [lapse] if lapse.has_lapsed else [_lapse(observed, start, day) for day in _each_day(window)]
-    if not any(turn.has_lapsed for turn in turns):
-        turns = [_lapse(observed, start, early) for early in _early_window(series, finding.peak.period)]
-    turns = [turn for turn in turns if turn.has_lapsed and turn.observations >= MIN_AFTER_LAPSE]
-    if turns and successions < _MAX_SUCCESSIONS:
-        since = len(observed.hours) - min(turn.observations for turn in turns)
-        successor = current_habit(observed, since, successions + 1)
-        if successor.windows:
-            return successor
-    if lapse.has_lapsed:
-        return Current(finding, start, [window], lapse.last_kept_s)
+    if window.period == held.period and overlap(held, window):
+        window = window._replace(days=held.days)
+    since_s = observed.arrival_s(start)
+    doubt = 1 / (1 + exp(own_log_odds(observed.chosen, window, since_s, chances)))
+    no_habit = finding.no_habit + (1 - finding.no_habit) * doubt
+    if no_habit >= 0.5:
+        return Current(no_habit, start, [])
+    confidence = finding.confidence * (1 - doubt)
+
+    def lapse_of(each: Window) -> Lapse:
+        return find_lapse(observed.chosen, each, since_s, np.empty(LAPSE_WORK_SIZE))
+
+    if (lapse := lapse_of(window)).has_lapsed:
+        return Current(confidence, start, [window], lapse.last_kept_s)
     others = [
-        other for other in _other_windows(series, window) if not _lapse(observed, start, other).has_lapsed
+        other
+        for other in _other_windows(series, window)
+        if own_log_odds(observed.chosen, other, since_s, chances) > 0 and not lapse_of(other).has_lapsed
     ]
-    return Current(finding, start, [window, *others])
+    return Current(confidence, start, [window, *others])
 
 
 def inside(window: Window, hours: Array, margin_hours: float = 0) -> Array:
@@ -91,28 +137,6 @@ def inside(window: Window, hours: Array, margin_hours: float = 0) -> Array:
     due = window.days >> (occurrence.astype(np.int64) + EPOCH_WEEKDAY) % 7 & 1
     held: Array = (after <= window.length_min / 60 + 2 * margin_hours + 0.5 / HOUR_S) & (due == 1)
     return held
-
-
-def _lapse(observed: Observed, start: int, window: Window) -> Lapse:
-    since_s = int(observed.visits["arrival_s"][observed.members[start]])
-    return find_lapse(observed.visits, observed.subject, window, since_s, np.empty(LAPSE_WORK_SIZE))
-
-
-def _early_window(series: Series, period: int) -> list[Window]:
-    """The habit of the first third, if it had one. After a move, one wide peak may span old and new."""
-    if len(series.hours) < MIN_OBSERVATIONS + MIN_AFTER_LAPSE:
-        return []
-    hours = series.hours[: max(MIN_OBSERVATIONS, len(series.hours) // 3)]
-    early = series_of_hours(hours)._replace(exposure=series.exposure)
-    finding = find_period(early, np.array([float(period)]), 1, np.empty(SCORES_SIZE))
-    return [fit_window(early, finding.peak, NO_DAYS)] if finding.log_odds > _SECOND_LOOK_LOG_ODDS else []
-
-
-def _each_day(window: Window) -> list[Window]:
-    """A daily window as one weekly window for each of its days, since a single day can be dropped."""
-    days = [day for day in range(7) if window.period == DAY_HOURS and window.days >> day & 1]
-    starts = [window.start_min + (day - EPOCH_WEEKDAY) % 7 * DAY_HOURS * 60 for day in days]
-    return [Window(WEEK_HOURS, start_min, window.length_min, EVERY_DAY) for start_min in starts]
 
 
 def _other_windows(series: Series, first: Window) -> list[Window]:

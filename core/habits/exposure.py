@@ -1,52 +1,50 @@
 """When an intent's visits would come if the user kept no hours.
 
 The classifier sees the hour, so even visits at random times give "lunch" a daily rhythm. With no habit, each
-visit is to its kind of place at a random hour, and gets the label that the factors give that kind then.
+visit is to any of the user's kinds of place, and gets the label that the factors give that kind then.
 """
 
 from math import sqrt
+from typing import NamedTuple
 
-from wayfold.core.habits.series import Series
+import numpy as np
+
 from wayfold.core.intents.classifier import Classifier, kind_of
-from wayfold.core.jit.kernels import Array, lean_kernel
+from wayfold.core.jit.kernels import Array, kernel
 from wayfold.core.localtime import EPOCH_WEEKDAY, WEEK_HOURS
 
-_TALLIES = 128
 _CHANCE_ERRORS = 2.5
 _STRAY_SHARE = 0.05  # the classifier does not always agree with the factors
-_EPOCH_HOUR = 24 * EPOCH_WEEKDAY
+_LEAST_CHANCE = 1e-3
 
 
-@lean_kernel
-def expose(series: Series, intent: int, visits: Array, places: Array, classifier: Classifier) -> None:
-    """Fill the exposure from all of the user's visits over the series' span.
+class Null(NamedTuple):
+    """Both are by local hour modulo a week."""
+
+    exposure: Array  # the series' relative rate, if the visits came at any hour
+    chances: Array  # that a visit at that hour is in the series; empty if the hour makes no difference
+
+
+FLAT = Null(np.ones(WEEK_HOURS), np.zeros(0))
+
+
+@kernel
+def kinds_of(classifier: Classifier, visits: Array, places: Array) -> Array:
+    kinds = np.empty(len(visits), np.int64)
+    for index in range(len(visits)):
+        kinds[index] = kind_of(classifier, visits[index], places[visits[index]["place"]])
+    return kinds
+
+
+def null_of(intent: int, count: int, kinds: Array, classifier: Classifier) -> Null:
+    """For an intent with `count` visits, among the user's visits to these kinds.
 
     Visits beyond the number that random times explain are spread evenly: someone who is only ever at the
     office in office hours has chosen those hours, and the classifier does not account for them.
     """
-    by_week_hour = series.work[2 * _TALLIES : 2 * _TALLIES + WEEK_HOURS]
-    for slot in range(2 * _TALLIES + WEEK_HOURS):
-        series.work[slot] = 0.0
-    kinds, counts = series.work[0:_TALLIES], series.work[_TALLIES : 2 * _TALLIES]
-    for step in range(len(visits) + _TALLIES):
-        # Each kind's row is added once, when its tally is displaced or at the end.
-        if step < len(visits):
-            kind = kind_of(classifier, visits[step], places[visits[step]["place"]])
-            slot = kind % _TALLIES
-        else:
-            kind, slot = -1, step - len(visits)
-        if kinds[slot] != kind and counts[slot] > 0:
-            labels, share = classifier.labels[int(kinds[slot])], counts[slot] / WEEK_HOURS
-            for hour in range(WEEK_HOURS):
-                by_week_hour[hour] += share if labels[hour] == intent else 0.0
-            counts[slot] = 0.0
-        kinds[slot] = kind
-        counts[slot] += 1
-    explained = 0.0
-    for hour in range(WEEK_HOURS):
-        explained += by_week_hour[hour]
-    count = len(series.hours)
+    distinct, visits = np.unique(kinds, return_counts=True)
+    labelled = np.roll(visits @ (classifier.labels[distinct] == intent), -24 * EPOCH_WEEKDAY)
+    explained = labelled.mean()
     chosen = max(count - explained - _CHANCE_ERRORS * sqrt(explained), 0.0)
-    even = (chosen + _STRAY_SHARE * count) / WEEK_HOURS
-    for hour in range(WEEK_HOURS):
-        series.exposure[hour] = even + by_week_hour[(hour + _EPOCH_HOUR) % WEEK_HOURS]
+    exposure = (labelled + chosen + _STRAY_SHARE * count) / WEEK_HOURS
+    return Null(exposure, np.clip(labelled / len(kinds), _LEAST_CHANCE, 1 - _LEAST_CHANCE))

@@ -7,17 +7,20 @@ when the share of those cycles with a visit in the window has, from some point o
 from math import log
 from typing import NamedTuple
 
-from wayfold.core.habits.series import Subject, belongs
-from wayfold.core.habits.window import Window, is_due, locate
-from wayfold.core.jit.kernels import Array, lean_kernel
+from wayfold.core.habits.search import DAY_HOURS
+from wayfold.core.habits.series import Selection, belongs
+from wayfold.core.habits.window import Window, is_due, locate, on_days
+from wayfold.core.jit.kernels import Array, int64, lean_kernel
 from wayfold.core.layout.rows import local_s
-from wayfold.core.localtime import HOUR_S, LONG_HOLIDAY
+from wayfold.core.localtime import DAY_S, EPOCH_WEEKDAY, HOUR_S, LONG_HOLIDAY
 
 _REMEMBERED_HITS = 48
 _EVIDENCE = 8.0
 _FALL = 4  # the share must drop this many times over
 _MIN_MISSES = 4
 _MIN_MISSED_HOURS = 240
+_WEEK_S = 7 * DAY_S
+_DAYS_JUDGED_OVER_S = 20 * _WEEK_S
 
 _CYCLES, _OBSERVATIONS, _TIME_S, _COLUMNS = range(4)
 LAPSE_WORK_SIZE = _COLUMNS * _REMEMBERED_HITS
@@ -29,6 +32,9 @@ class Lapse(NamedTuple):
     observations: int  # of the series since then
     expected_hits: float  # what the habit would have given since then
     safe_s: int  # for how long there is no point in looking again
+    hits: int
+    misses: int
+    recent_days: int  # the weekdays on which a daily window was kept in the last weeks
 
 
 @lean_kernel
@@ -38,12 +44,13 @@ def _log_likelihood(hits: int, cycles: int) -> float:
 
 
 @lean_kernel
-def find_lapse(visits: Array, subject: Subject, window: Window, since_s: int, work: Array) -> Lapse:
+def find_lapse(chosen: Selection, window: Window, since_s: int, work: Array) -> Lapse:
     """Judge the window by the visits from `since_s` on, walking back from the newest."""
-    hits = cycles = observations = 0
+    hits = cycles = observations = recent_days = 0
+    recent_s = int64(chosen.visits[len(chosen.visits) - 1]["arrival_s"]) - _MIN_MISSES * _WEEK_S
     current, counted, kept, excused = -1, False, False, False
-    for index in range(len(visits) - 1, -1, -1):
-        visit = visits[index]
+    for index in range(len(chosen.visits) - 1, -1, -1):
+        visit = chosen.visits[index]
         if visit["arrival_s"] < since_s or hits == _REMEMBERED_HITS:
             break
         occurrence, after_s = locate(window, local_s(visit))
@@ -51,19 +58,20 @@ def find_lapse(visits: Array, subject: Subject, window: Window, since_s: int, wo
             # The newest cycle is no miss while its window may yet be kept.
             counted = current == -1 and after_s <= 60 * window.length_min
             current, kept, excused = occurrence, False, counted
-        is_member, due = belongs(visit, subject), is_due(window, occurrence)
+        is_member, due = belongs(visit, chosen), is_due(window, occurrence)
         if due and is_member and not kept and 0 <= after_s <= 60 * window.length_min:
             cycles += not counted or excused
             work[_COLUMNS * hits + _CYCLES] = cycles - 1
             work[_COLUMNS * hits + _OBSERVATIONS] = observations
             work[_COLUMNS * hits + _TIME_S] = visit["arrival_s"]
             hits, counted, kept = hits + 1, True, True
+            recent_days |= (visit["arrival_s"] > recent_s) << (occurrence + EPOCH_WEEKDAY) % 7
         elif due and not counted and visit["day_type"] != LONG_HOLIDAY:
             cycles, counted = cycles + 1, True
         observations += is_member
     period_s = window.period * HOUR_S
     if hits == 0:
-        return Lapse(cycles >= _MIN_MISSES, since_s, observations, 0.0, period_s)
+        return Lapse(cycles >= _MIN_MISSES, since_s, observations, 0.0, period_s, 0, cycles, 0)
     min_misses = max(_MIN_MISSES, _MIN_MISSED_HOURS // window.period)
     turn, most_evidence = 0, 0.0
     for later_hits in range(hits):
@@ -82,4 +90,24 @@ def find_lapse(visits: Array, subject: Subject, window: Window, since_s: int, wo
         int(work[_COLUMNS * turn + _OBSERVATIONS]),
         share * later,
         max(misses_needed - later, 1 + misses_needed // 8) * period_s,
+        hits,
+        cycles - hits,
+        recent_days,
     )
+
+
+@lean_kernel
+def days_still_kept(
+    chosen: Selection, window: Window, since_s: int, whole: Lapse, work: Array
+) -> tuple[int, int]:
+    """A daily window's days without those that have lapsed on their own, and when those were last kept."""
+    days, ended_s = window.days, since_s
+    if window.period != DAY_HOURS or whole.misses >= whole.hits or whole.recent_days == 0:
+        return days, ended_s
+    since_s = max(since_s, int64(chosen.visits[len(chosen.visits) - 1]["arrival_s"]) - _DAYS_JUDGED_OVER_S)
+    for day in range(7):
+        if (window.days & ~whole.recent_days) >> day & 1:
+            lapse = find_lapse(chosen, on_days(window, 1 << day), since_s, work)
+            if lapse.has_lapsed and (lapse.hits > 0 or lapse.misses >= 2 * _MIN_MISSES):
+                days, ended_s = days & ~(1 << day), max(ended_s, lapse.last_kept_s)
+    return days, ended_s

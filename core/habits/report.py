@@ -1,21 +1,19 @@
 """One user's habits on demand, by intent or by place. `visits` are their retained rows, oldest first."""
 
-from math import isnan
-
 import numpy as np
 
-from wayfold.core.habits.current import ALL_PERIODS, Current, Observed, current_habit, inside, search
-from wayfold.core.habits.evidence import score_peak
-from wayfold.core.habits.exposure import expose
+from wayfold.core.habits.current import Observed, current_habit, inside, likeliest_periods
+from wayfold.core.habits.exposure import Null, kinds_of, null_of
+from wayfold.core.habits.keeping import keeping_of
 from wayfold.core.habits.measures import best_interval, relative_entropy
-from wayfold.core.habits.regularity import even_gaps_evidence
-from wayfold.core.habits.search import DAY_HOURS, MIN_CYCLES, SCORES_SIZE, log_odds_of
-from wayfold.core.habits.series import ANY, MIN_OBSERVATIONS, Series, Subject
+from wayfold.core.habits.places import place_fields, roles_of, usual_time
+from wayfold.core.habits.search import DAY_HOURS
+from wayfold.core.habits.series import ANY, MIN_OBSERVATIONS, Selection
 from wayfold.core.habits.window import Window, habit_period, is_due, locate, opening_s
 from wayfold.core.habits.wording import describe_all, spell_window
 from wayfold.core.intents.model import Intents
 from wayfold.core.jit.kernels import Array
-from wayfold.core.layout.rows import degrees
+from wayfold.core.jit.keys import NO_KEY
 from wayfold.core.localtime import EPOCH_WEEKDAY, HOUR_S, WEEK_HOURS
 from wayfold.core.state.folds import Folds, read_fold
 from wayfold.schemas.habits import FoldDetail, Habit, UsualPlace
@@ -23,6 +21,7 @@ from wayfold.schemas.times import format_time
 
 _USUAL_PLACES = 3
 _LOWEST_SCORE = -20.0
+_LIKELY_PERCENT = 50
 
 
 def habits_by_intent(
@@ -32,7 +31,7 @@ def habits_by_intent(
     habits = []
     for intent in _frequent(visits["intent"]):
         if intent < len(intents.names):
-            habit = _report(_of_intent(visits, places, intents, intent), places, text, folds, now_s)
+            habit = _report(of_intent(visits, places, intents, intent), text, folds, now_s)
             habit.intent = intents.names[intent]
             habits.append(habit)
     return habits
@@ -41,32 +40,44 @@ def habits_by_intent(
 def habits_by_place(visits: Array, places: Array, text: Array, now_s: int = 0) -> list[Habit]:
     habits = []
     for place in _frequent(visits["place"]):
-        habit = _report(_of_place(visits, place), places, text, None, now_s)
+        habit = _report(of_place(visits, places, place), text, None, now_s)
         habit.place_id = habit.places[0].place_id
         habits.append(habit)
     return habits
 
 
+def of_intent(visits: Array, places: Array, intents: Intents, intent: int) -> Observed:
+    members, kinds = np.flatnonzero(visits["intent"] == intent), kinds_of(intents.classifier, visits, places)
+
+    def null_from(first: int) -> Null:
+        return null_of(intent, int((members >= first).sum()), kinds[first:], intents.classifier)
+
+    return Observed(
+        Selection(visits, places, intent, ANY, NO_KEY), members, _hours(visits[members]), null_from
+    )
+
+
+def of_place(visits: Array, places: Array, place: int) -> Observed:
+    members = np.flatnonzero(visits["place"] == place)
+    return Observed(Selection(visits, places, ANY, place, NO_KEY), members, _hours(visits[members]))
+
+
 def fold_detail(
     visits: Array, places: Array, folds: Folds, intents: Intents, intent: int, period_hours: int | None = None
 ) -> FoldDetail | None:
-    """An intent's fold by this period, else by its habit's, else by the week. None with too few visits."""
-    observed = _of_intent(visits, places, intents, intent)
+    return series_detail(of_intent(visits, places, intents, intent), folds, period_hours)
+
+
+def series_detail(observed: Observed, folds: Folds | None, period_hours: int | None) -> FoldDetail | None:
+    """The fold by this period, else by the habit's, else by the week. None with too few visits."""
     if len(observed.hours) < MIN_OBSERVATIONS:
         return None
     current = current_habit(observed)
-    period = period_hours or (_period(current) if current.windows else WEEK_HOURS)
+    period = period_hours or (habit_period(current.windows[0]) if current.windows else WEEK_HOURS)
     counts = _fold(observed, period, folds)
     if period % WEEK_HOURS == 0:
         counts = np.roll(counts, DAY_HOURS * EPOCH_WEEKDAY)
-    series = observed.series_from(current.start)
-    searched = np.empty(SCORES_SIZE)
-    search(series, searched)
-    periods = ALL_PERIODS[np.ptp(series.hours) >= MIN_CYCLES * ALL_PERIODS].astype(np.int64).tolist()
-    even_gaps = even_gaps_evidence(series)
-    scores = [
-        max(log_odds_of(series, score_peak(series, each), even_gaps), searched[each]) for each in periods
-    ]
+    periods, scores = likeliest_periods(observed.series_from(current.start)[0])
     interval = best_interval(counts)
     return FoldDetail(
         period_hours=period,
@@ -88,92 +99,65 @@ def _frequent(labels: Array) -> list[int]:
     return sorted(map(int, enough), key=lambda label: -counts[label])
 
 
-def _of_intent(visits: Array, places: Array, intents: Intents, intent: int) -> Observed:
-    def fill_exposure(series: Series, first_visit: int) -> None:
-        expose(series, intent, visits[first_visit:], places, intents.classifier)
-
-    members = np.flatnonzero(visits["intent"] == intent)
-    return Observed(visits, Subject(intent, ANY), members, _local_hours(visits, members), fill_exposure)
-
-
-def _of_place(visits: Array, place: int) -> Observed:
-    members = np.flatnonzero(visits["place"] == place)
-    return Observed(visits, Subject(ANY, place), members, _local_hours(visits, members), None)
-
-
-def _local_hours(visits: Array, members: Array) -> Array:
-    hours: Array = (visits["arrival_s"][members] + 60.0 * visits["offset_min"][members]) / HOUR_S
+def _hours(visits: Array) -> Array:
+    hours: Array = (visits["arrival_s"] + 60.0 * visits["offset_min"]) / HOUR_S
     return hours
-
-
-def _period(current: Current) -> int:
-    return habit_period(current.windows[0])
 
 
 def _fold(observed: Observed, period: int, folds: Folds | None) -> Array:
     counts = np.empty(period, np.int64)
-    if folds is not None and read_fold(folds, observed.subject.intent, counts):
+    if folds is not None and read_fold(folds, observed.chosen.intent, counts):
         return counts
     return np.bincount(np.floor(observed.hours).astype(np.int64) % period, minlength=period)
 
 
-def _report(observed: Observed, places: Array, text: Array, folds: Folds | None, now_s: int) -> Habit:
-    current = current_habit(observed)
-    visited = observed.visits["place"][observed.members]
-    if not current.windows or current.lapsed_after_s is not None:
-        habit = Habit(
-            observations=len(visited),
-            confidence=round(current.finding.no_habit, 4),
-            description="no regular time",
-            places=_usual_places(visited, places, text),
-        )
-        if current.lapsed_after_s is not None:
-            habit.description = f"no longer {describe_all(current.windows)}"
-            habit.lapsed_after = format_time(current.lapsed_after_s)
-            habit.confidence = round(current.finding.confidence, 4)
-        return habit
-    kept = np.logical_or.reduce(
-        [inside(window, observed.hours[current.start :]) for window in current.windows]
+def _report(observed: Observed, text: Array, folds: Folds | None, now_s: int) -> Habit:
+    confidence, start, windows, lapsed_after_s = current_habit(observed)
+    visits = observed.chosen.visits[observed.members]
+    until_s = lapsed_after_s or int(observed.chosen.visits["arrival_s"][-1])
+    percents = [
+        keeping_of(observed.chosen, each, observed.arrival_s(start), until_s).percent for each in windows
+    ]
+    held = np.array([inside(window, observed.hours[start:]) for window in windows])
+    kept = visits[start:][held.any(axis=0)] if held.any() else visits
+    habit = Habit(
+        observations=len(visits),
+        confidence=round(confidence, 4),
+        description=describe_all(windows, percents) if windows else "no regular time",
+        places=_usual_places(kept, observed.chosen, text),
     )
-    counts = _fold(observed, _period(current), folds)
-    return Habit(
-        observations=len(visited),
-        period_hours=_period(current),
-        confidence=round(current.finding.confidence, 4),
-        kl=relative_entropy(counts),
-        cwc=best_interval(counts).cwc,
-        description=describe_all(current.windows),
-        window=spell_window(current.windows[0]),
-        other_windows=[spell_window(window) for window in current.windows[1:]],
-        coverage=round(float(kept.mean()), 4),
-        places=_usual_places(visited[current.start :][kept] if kept.any() else visited, places, text),
-        next_expected=_next_expected(observed, current.windows, now_s),
-    )
+    if lapsed_after_s is not None:
+        habit.description, habit.lapsed_after = f"no longer {habit.description}", format_time(lapsed_after_s)
+    elif windows:
+        habit.period_hours = habit_period(windows[0])
+        counts = _fold(observed, habit.period_hours, folds)
+        habit.kl, habit.cwc = relative_entropy(counts), best_interval(counts).cwc
+        habit.window, *habit.other_windows = map(spell_window, windows)
+        habit.coverage, habit.rate = round(float(held.any(axis=0).mean()), 4), percents[0] / 100
+        habit.usual_departure = usual_time(visits[start:][held[0]], "departure_s")
+        likely = [each for each, percent in zip(windows, percents, strict=True) if percent >= _LIKELY_PERCENT]
+        habit.next_expected = _next_expected(observed, likely, now_s) if likely else None
+    return habit
 
 
-def _usual_places(visited: Array, places: Array, text: Array) -> list[UsualPlace]:
-    counts = np.bincount(visited)
-    usual = []
-    for place in np.argsort(-counts, kind="stable")[: min(_USUAL_PLACES, np.count_nonzero(counts))].tolist():
-        row = places[place]
-        id_end = int(row["text_start"]) + int(row["id_bytes"])
-        lat, lon = degrees(int(row["lat_units"])), degrees(int(row["lon_units"]))
-        usual.append(
-            UsualPlace(
-                place_id=text[row["text_start"] : id_end].tobytes().decode(),
-                category=text[id_end : id_end + int(row["category_bytes"])].tobytes().decode() or None,
-                lat=None if isnan(lat) else lat,
-                lon=None if isnan(lon) else lon,
-                share=round(int(counts[place]) / len(visited), 4),
-            )
+def _usual_places(kept: Array, chosen: Selection, text: Array) -> list[UsualPlace]:
+    counts, roles = np.bincount(kept["place"]), roles_of(chosen.visits, chosen.places)
+    busiest = np.argsort(-counts, kind="stable")[: min(_USUAL_PLACES, np.count_nonzero(counts))].tolist()
+    return [
+        UsualPlace(
+            **place_fields(chosen.places[place], text),
+            share=round(int(counts[place]) / len(kept), 4),
+            role=roles.get(place),
         )
-    return usual
+        for place in busiest
+    ]
 
 
 def _next_expected(observed: Observed, windows: list[Window], now_s: int) -> str:
     """The middle of the next window that is neither over nor kept already, at the user's latest offset."""
-    offset_min = int(observed.visits["offset_min"][-1])
-    local_now_s = max(int(observed.visits["arrival_s"][-1]), now_s) + 60 * offset_min
+    latest = observed.chosen.visits[-1]
+    offset_min = int(latest["offset_min"])
+    local_now_s = max(int(latest["arrival_s"]), now_s) + 60 * offset_min
     expected = []
     for window in windows:
         occurrence, after_s = locate(window, local_now_s)

@@ -21,7 +21,7 @@ _CALENDAR_PRIOR = {12: 0.05, 24: 0.1, 48: 0.01, 168: 0.03, 336: 0.01}
 _SCREEN_BINS = 64
 _MAX_MULTIPLES = 6
 _PRIMES = np.array([2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31])
-_UNSCORED = -1e9
+UNSCORED = -1e9
 _OUT_OF_REACH = 8.0
 _HOPELESS = -6.0
 _UNEQUAL_REPEATS = 2.5
@@ -105,25 +105,25 @@ def find_period(series: Series, candidates: Array, short_list: int, scores: Arra
     longest = min(MAX_PERIOD_HOURS, int(span_hours / MIN_CYCLES))
     screened = scores[MAX_PERIOD_HOURS + 1 : MAX_PERIOD_HOURS + 1 + len(candidates)]
     for period in range(MAX_PERIOD_HOURS + 1):
-        scores[period] = _UNSCORED
+        scores[period] = UNSCORED
     for index in range(len(candidates)):
         period = int(candidates[index])
-        screened[index] = screen(series, period) if period <= longest else _UNSCORED
+        screened[index] = screen(series, period) if period <= longest else UNSCORED
     best = daily = Peak(NO_EVIDENCE, DAY_HOURS, 0.0, 1.0, 1.0)
-    top_screened = _UNSCORED
+    top_screened = UNSCORED
     for rank in range(short_list + 1 + _MAX_MULTIPLES):
         if rank < short_list:
             top = _highest(screened)
             top_screened = max(top_screened, screened[top])
             in_reach = screened[top] > max(min(top_screened, scores[best.period]) - _OUT_OF_REACH, _HOPELESS)
-            period, screened[top] = int(candidates[top]) if in_reach else 0, _UNSCORED
+            period, screened[top] = int(candidates[top]) if in_reach else 0, UNSCORED
         elif rank == short_list:
             period = DAY_HOURS
         else:
             period = _likely_multiple(series, best, longest) if scores[best.period] > 0 else 0
-            if period == 0 or scores[period] != _UNSCORED:
+            if period == 0 or scores[period] != UNSCORED:
                 break
-        if 0 < period <= longest and scores[period] == _UNSCORED:
+        if 0 < period <= longest and scores[period] == UNSCORED:
             peak = score_peak(series, period)
             scores[period] = log_odds_of(series, peak, even_gaps)
             if scores[period] >= scores[best.period]:
@@ -184,6 +184,6 @@ def _weigh_up(best: Peak, scores: Array) -> Finding:
     top = max(log_odds, 0.0)
     explanations = exp(-top)
     for period in range(2, MAX_PERIOD_HOURS + 1):
-        if scores[period] != _UNSCORED:
+        if scores[period] != UNSCORED:
             explanations += exp(scores[period] - top)
     return Finding(best, log_odds, exp(log_odds - top) / explanations, exp(-top) / explanations)

@@ -1,10 +1,11 @@
-"""A series: the local times of one intent's or one place's visits, with what the period search needs."""
+"""A series: the visits with one intent, to one place or to one category, and their local times."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from wayfold.core.jit.kernels import Array, Row, lean_kernel
+from wayfold.core.jit.kernels import Array, Row, lean_kernel, uint64
+from wayfold.core.jit.keys import NO_KEY
 from wayfold.core.localtime import WEEK_HOURS
 from wayfold.schemas.rules import MAX_PERIOD_HOURS
 
@@ -15,11 +16,14 @@ BURST_SCALES = 6
 WORK_SIZE = 4 * (MAX_PERIOD_HOURS + 1)
 
 
-class Subject(NamedTuple):
-    """Whose visits make the series: an intent's or a place's. The other is `ANY`."""
+class Selection(NamedTuple):
+    """A series among all of a user's visits. One of the last three picks it out."""
 
-    intent: int
-    place: int
+    visits: Array
+    places: Array
+    intent: int  # or `ANY`
+    place: int  # or `ANY`
+    category_key: int  # or `NO_KEY`
 
 
 class Series(NamedTuple):
@@ -30,8 +34,10 @@ class Series(NamedTuple):
 
 
 @lean_kernel
-def belongs(visit: Row, subject: Subject) -> bool:
-    return bool(visit["intent"] == subject.intent or visit["place"] == subject.place)
+def belongs(visit: Row, chosen: Selection) -> bool:
+    if chosen.category_key != NO_KEY:
+        return bool(chosen.places[uint64(visit["place"])]["category_key"] == chosen.category_key)
+    return bool(visit["intent"] == chosen.intent or visit["place"] == chosen.place)
 
 
 def series_of_hours(hours: Array) -> Series:

@@ -143,7 +143,7 @@ def fit_window(series: Series, peak: Peak, held_days: int) -> Window:
 
 @lean_kernel
 def _on_its_days(series: Series, window: Window, held_days: int) -> Window:
-    """The likeliest set of weekdays. A single one makes the window a weekly one."""
+    """The window on its likeliest set of weekdays."""
     hits = series.work
     for day in range(7):
         hits[day] = 0.0
@@ -153,19 +153,28 @@ def _on_its_days(series: Series, window: Window, held_days: int) -> Window:
         if 0 <= after_s <= 60 * window.length_min and occurrence != previous:
             hits[(occurrence + EPOCH_WEEKDAY) % 7] += 1
             total, previous = total + 1, occurrence
-    best_days, best_score, last_day = 0, -np.inf, 0
+    best_days, best_score = 0, -np.inf
     for days in range(1, EVERY_DAY + 1):
         score = _DAYS_LOG_PRIOR[days] - total * _LOG_WEEK_RATE[days] + (LOYALTY if days == held_days else 0.0)
-        on_day = 0
         for day in range(7):
-            if (days >> day) & 1:
-                on_day = day
-            else:
-                score += hits[day] * _LOG_OFF_DAY_RATE
+            score += 0.0 if days >> day & 1 else hits[day] * _LOG_OFF_DAY_RATE
         if score > best_score:
-            best_days, best_score, last_day = days, score, on_day
-    period, start_min = window.period, window.start_min
-    if _DAY_COUNTS[best_days] == 1:
-        period, best_days = WEEK_HOURS, EVERY_DAY
-        start_min += (last_day - EPOCH_WEEKDAY) % 7 * DAY_HOURS * 60
-    return Window(period, start_min, window.length_min, best_days)
+            best_days, best_score = days, score
+    return on_days(window, best_days)
+
+
+@lean_kernel
+def on_days(daily: Window, days: int) -> Window:
+    """A single day makes the window a weekly one."""
+    for day in range(7):
+        if days == 1 << day:
+            start_min = daily.start_min + (day - EPOCH_WEEKDAY) % 7 * DAY_HOURS * 60
+            return Window(WEEK_HOURS, start_min, daily.length_min, EVERY_DAY)
+    return Window(daily.period, daily.start_min, daily.length_min, days)
+
+
+@lean_kernel
+def overlap(held: Window, found: Window) -> bool:
+    """Whether either of two windows of one period holds the other's middle."""
+    _, after_s = locate(held, 60 * found.start_min + 30 * found.length_min)
+    return abs(after_s - 30 * held.length_min) <= 30 * max(held.length_min, found.length_min)

@@ -1,6 +1,7 @@
 """Windows as a person would say them."""
 
 from collections.abc import Sequence
+from fractions import Fraction
 
 from wayfold.core.habits.search import DAY_HOURS
 from wayfold.core.habits.window import EVERY_DAY, WEEKDAYS, WEEKENDS, Window, habit_period
@@ -12,21 +13,34 @@ _NAMED_DAYS = {EVERY_DAY: "daily", WEEKDAYS: "weekdays", WEEKENDS: "weekends"}
 _DAY_MIN = 60 * DAY_HOURS
 _AROUND_MIN = 90
 _MAX_LISTED_TIMES = 4
+_ALWAYS_PERCENT = 75  # a window leaves out a tenth of a habit's visits
 
 
-def describe(window: Window) -> str:
+def describe(window: Window, kept_percent: int = 100) -> str:
     """
     >>> describe(Window(24, 8 * 60, 120, WEEKDAYS))
     'weekdays 08:00–10:00'
-    >>> describe(Window(168, 2 * 1440 + 630, 60, EVERY_DAY))
-    'Saturdays around 11:00'
+    >>> describe(Window(24, 1125, 60, EVERY_DAY), kept_percent=6)
+    'on some days around 19:15 (1 in 17)'
     """
+    words = _when(window)
+    if kept_percent >= _ALWAYS_PERCENT:
+        return words
+    rate = Fraction(kept_percent, 100)
+    rate = rate.limit_denominator(5) if kept_percent > 20 else Fraction(1, round(1 / rate))
+    if words.startswith("every"):
+        return f"{words} (kept {rate.numerator} in {rate.denominator})"
+    share = "most" if 2 * rate > 1 else "some"
+    return f"on {share} {words.replace('daily', 'days')} ({rate.numerator} in {rate.denominator})"
+
+
+def _when(window: Window) -> str:
     period = window.period
     if period % DAY_HOURS == 0 and window.length_min < _DAY_MIN:
         return f"{_which_days(window)} {_time_of_day(window)}"
     if period % WEEK_HOURS == 0 and window.length_min < 7 * _DAY_MIN:
         start, end = window.start_min, window.start_min + window.length_min
-        ends = (f"{_DAY_NAMES[_weekday(minute)]} {_clock(minute)}" for minute in (start, end))
+        ends = (f"{_DAY_NAMES[_weekday(minute)]} {clock(minute)}" for minute in (start, end))
         return f"{_every(period)}, {' to '.join(ends)}"
     if DAY_HOURS % period == 0 and DAY_HOURS // period <= _MAX_LISTED_TIMES:
         starts = range(window.start_min, window.start_min + _DAY_MIN, 60 * period)
@@ -34,17 +48,16 @@ def describe(window: Window) -> str:
     return f"{_every(period)}, give or take {window.length_min / 120:g} h"
 
 
-def describe_all(windows: Sequence[Window]) -> str:
+def describe_all(windows: Sequence[Window], kept_percents: Sequence[int]) -> str:
     """
-    >>> describe_all([Window(24, 17 * 60, 120, WEEKDAYS), Window(24, 450, 60, WEEKDAYS)])
+    >>> describe_all([Window(24, 17 * 60, 120, WEEKDAYS), Window(24, 450, 60, WEEKDAYS)], [90, 80])
     'weekdays around 08:00 and 17:00–19:00'
     """
     first = windows[0]
-    if len(windows) > 1 and all(
-        window.period == DAY_HOURS and window.days == first.days for window in windows
-    ):
+    is_alike = all(window.period == DAY_HOURS and window.days == first.days for window in windows)
+    if len(windows) > 1 and is_alike and min(kept_percents) >= _ALWAYS_PERCENT:
         return f"{_which_days(min(windows))} {_listed([_time_of_day(window) for window in sorted(windows)])}"
-    return "; ".join(map(describe, windows))
+    return "; ".join(map(describe, windows, kept_percents))
 
 
 def spell_window(window: Window) -> HabitWindow:
@@ -54,8 +67,8 @@ def spell_window(window: Window) -> HabitWindow:
         phase_min += (_days(window)[0] - EPOCH_WEEKDAY) % 7 * _DAY_MIN
     return HabitWindow(
         days=[_DAY_NAMES[day] for day in _days(window)] or None,
-        start=_clock(window.start_min) if on_the_clock else None,
-        end=_clock(window.start_min + window.length_min) if on_the_clock else None,
+        start=clock(window.start_min) if on_the_clock else None,
+        end=clock(window.start_min + window.length_min) if on_the_clock else None,
         phase_hours=phase_min / 60,
         length_hours=window.length_min / 60,
     )
@@ -94,15 +107,15 @@ def _every(period: int) -> str:
 
 def _time_of_day(window: Window) -> str:
     if window.length_min <= _AROUND_MIN:
-        return f"around {_clock(window.start_min + window.length_min // 2)}"
-    return f"{_clock(window.start_min)}–{_clock(window.start_min + window.length_min)}"
+        return f"around {clock(window.start_min + window.length_min // 2)}"
+    return f"{clock(window.start_min)}–{clock(window.start_min + window.length_min)}"
 
 
 def _weekday(minute: int) -> int:
     return (minute // _DAY_MIN + EPOCH_WEEKDAY) % 7
 
 
-def _clock(minute: int) -> str:
+def clock(minute: int) -> str:
     return f"{minute // 60 % DAY_HOURS:02}:{minute % 60:02}"
 
 

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from wayfold.core.habits.watch import HABIT_WATCH
 from wayfold.core.layout.folds import FOLD_BIN, MAX_BASE_PERIODS
+from wayfold.core.layout.habits import HABIT_WATCH
+from wayfold.core.layout.lifestyle import LIFESTYLE
 from wayfold.core.layout.presence import PRESENCE, WAYPOINT
 from wayfold.core.layout.rows import PLACE, VISIT
 from wayfold.core.layout.tracker import CHECKPOINT, TRACKER, TRAIL_FIX
-from wayfold.core.lifestyle.live import LIFESTYLE
 
 RECORD_FORMAT = 2
 WORD_BYTES = 8

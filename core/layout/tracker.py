@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wayfold.core.lifestyle.live import LIFESTYLE
+from wayfold.core.layout.lifestyle import LIFESTYLE
 
 MAX_DEVICES = 4
 OWN_PLACES = 12

@@ -7,9 +7,9 @@ import numpy as np
 from msgspec import Struct
 
 from wayfold.core.jit.kernels import Array
+from wayfold.core.layout.lifestyle import DAY_HOURS
 from wayfold.core.lifestyle.day_model import ERROR_SHARE
 from wayfold.core.lifestyle.factors import WEEKDAYS
-from wayfold.core.lifestyle.live import DAY_HOURS
 from wayfold.core.lifestyle.panel import MIN_USERS, Effect, Panel, Rows, against_the_mean, correct
 from wayfold.core.localtime import EPOCH_WEEKDAY, WEEK_HOURS
 

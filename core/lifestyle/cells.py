@@ -1,15 +1,11 @@
 """The paper's cells, and small tables of their weights: an hour's template, or the time spent in an hour."""
 
-import numpy as np
-
 from wayfold.core.jit.kernels import Array, lean_kernel
 from wayfold.core.localtime import HOUR_S
 
 NO_CELL = 0
 _CELLS_PER_DEGREE = 100
 _CELLS_PER_ROW = 360 * _CELLS_PER_DEGREE
-
-WEIGHTED_CELL = np.dtype([("cell", "<u4"), ("weight", "<f4")])
 
 
 @lean_kernel

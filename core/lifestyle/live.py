@@ -8,9 +8,9 @@ import numpy as np
 from msgspec import Struct
 
 from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel
+from wayfold.core.layout.lifestyle import DAY_HOURS, KEPT_DAYS, TEMPLATE_CELLS
 from wayfold.core.lifestyle.cells import (
     NO_CELL,
-    WEIGHTED_CELL,
     add_weight,
     cell_of,
     clear,
@@ -20,11 +20,8 @@ from wayfold.core.lifestyle.cells import (
 )
 from wayfold.core.localtime import DAY_S, HOUR_S
 
-DAY_HOURS = 24
-KEPT_DAYS = 112
 WARM_UP_DAYS = 3  # an hour of the day is scored once its template has seen this many
 SCORE_UNITS = 2500
-_TEMPLATE_CELLS = 8
 _FADING = 0.5 ** (1 / 60)  # a template forgets half in 60 observed days, so that it follows a move
 
 NORM_DAYS = 42
@@ -32,29 +29,6 @@ MIN_NORM_DAYS = 10
 MIN_JUDGED_HOURS = 6
 UNUSUAL_DEVIATIONS = 2.5
 UNUSUAL_SHARE = 0.5
-
-_TEMPLATE = np.dtype(
-    [
-        ("cells", WEIGHTED_CELL, (_TEMPLATE_CELLS,)),
-        ("weight", "<f4"),  # of all cells, even those that no longer fit
-        ("days", "<u4"),
-        ("score_sum", "<f4"),
-    ]
-)
-
-DAY = np.dtype([("day", "<u2"), ("score_units", "<u2"), ("hour_bits", "<u4")])  # of the scored hours
-
-LIFESTYLE = np.dtype(
-    [
-        ("last_local_s", "<u4"),
-        ("last_cell", "<u4"),
-        ("dwell", WEIGHTED_CELL, (_TEMPLATE_CELLS,)),  # seconds in each cell in the open hour
-        ("today", DAY),
-        ("closed_days", "<u4"),
-        ("templates", _TEMPLATE, (DAY_HOURS,)),
-        ("days", DAY, (KEPT_DAYS,)),  # a ring
-    ]
-)
 
 
 class DailyScore(Struct):
@@ -78,10 +52,10 @@ def _close_hour(state: Row) -> float:
         today["score_units"] += round(score * SCORE_UNITS)
         today["hour_bits"] |= 1 << hour
     total_s = 0.0
-    for index in range(_TEMPLATE_CELLS):
+    for index in range(TEMPLATE_CELLS):
         cells[index]["weight"] *= _FADING
         total_s += dwell[index]["weight"]
-    for index in range(_TEMPLATE_CELLS):
+    for index in range(TEMPLATE_CELLS):
         if dwell[index]["cell"] != NO_CELL:
             add_weight(cells, dwell[index]["cell"], dwell[index]["weight"] / total_s)
     template["weight"] = template["weight"] * _FADING + 1

@@ -1,7 +1,7 @@
 """Lifestyle days from history that is imported after the fixes that followed it."""
 
 from wayfold.core.jit.kernels import Row, int64, lean_kernel
-from wayfold.core.lifestyle.live import DAY_HOURS, KEPT_DAYS
+from wayfold.core.layout.lifestyle import DAY_HOURS, KEPT_DAYS
 from wayfold.core.localtime import DAY_S
 
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from wayfold.core.jit.kernels import Array, lean_kernel
-from wayfold.core.lifestyle.cells import WEIGHTED_CELL, add_weight, cell_of, clear, held_s, representative
-from wayfold.core.lifestyle.live import DAY_HOURS
+from wayfold.core.layout.lifestyle import DAY_HOURS, WEIGHTED_CELL
+from wayfold.core.lifestyle.cells import add_weight, cell_of, clear, held_s, representative
 from wayfold.core.localtime import HOUR_S
 
 _MAX_HOUR_CELLS = 256  # an airliner crosses more, but stays in none of them

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from wayfold.core.jit.kernels import Array, Row, lean_kernel
-from wayfold.core.lifestyle.live import DAY, KEPT_DAYS, LIFESTYLE, closed_days, read_day, score_fix
+from wayfold.core.layout.lifestyle import DAY, KEPT_DAYS, LIFESTYLE
+from wayfold.core.lifestyle.live import closed_days, read_day, score_fix
 from wayfold.core.lifestyle.paper import PaperScore, paper_score
 from wayfold.core.localtime import HOUR_S
 from wayfold.core.visits.batch import track

@@ -1,9 +1,9 @@
 """One prediction, from a user's record to the fields of `schemas.outputs.Prediction`."""
 
-from wayfold.core.habits.watch import habit_period_at
+from wayfold.core.habits.due import habit_period_at
 from wayfold.core.jit.encoding import Encoder, text
 from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel
-from wayfold.core.jit.keys import scramble, text_key
+from wayfold.core.jit.keys import ABSENT, scramble, text_key
 from wayfold.core.layout.rows import NO_DEPARTURE, NO_INTENT
 from wayfold.core.model import Served
 from wayfold.core.prediction.candidates import World
@@ -78,7 +78,14 @@ def _fill_intent(draft: Array, made: Row, user: User, visit: Row, model: Served,
         if chances[other] > most:
             intent, most = other, chances[other]
     local_expected_s = made["expected_time"] + 60 * int64(visit["offset_min"])
-    period_hours = 0 if intent == NO_INTENT else habit_period_at(user.watches[intent], local_expected_s)
+    place, most = ABSENT, 0.0
+    for lane in range(ELSEWHERE + 1, work.asked[0]["lanes"] if intent != NO_INTENT else 0):
+        candidate = work.candidates[lane]
+        if candidate["intent"] == intent and candidate["own"] != ABSENT and work.probabilities[lane] > most:
+            place, most = int64(candidate["own"]), work.probabilities[lane]
+    period_hours = (
+        0 if place == ABSENT else habit_period_at(user.watches, user.places[place], local_expected_s)
+    )
     made["expected_intent"] = word(draft, model, intent)
     if period_hours:
         made["habit"]["intent"], made["habit"]["period_hours"] = made["expected_intent"], period_hours

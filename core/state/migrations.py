@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from wayfold.core.habits.migration import watches_from_format_1
 from wayfold.core.jit.kernels import Array
 from wayfold.core.layout import format_1
 from wayfold.core.layout.sections import HEADER, SECTIONS
@@ -32,6 +33,8 @@ def _from_format_1(record: Array) -> Array:
     header = np.frombuffer(record, format_1.HEADER, 1)
     old = split_record(record, format_1.SECTIONS, format_1.section_rows(header[0]), format_1.HEADER.itemsize)
     sections = {name: converted(rows, SECTIONS[name]) for name, rows in old.items()}
+    visits = sections["visits"][header[0]["first_visit"] : header[0]["end_visit"]]
+    sections["watches"] = watches_from_format_1(old["watches"], visits, sections["places"])
     if len(old["tracker"]):
         sections |= tracker_sections(old["tracker"], sections["lifestyle"])
     return assemble({"header": converted(header, HEADER), **sections})

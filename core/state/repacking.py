@@ -7,7 +7,8 @@ from wayfold.core.jit.kernels import Array, int64, kernel, lean_kernel
 from wayfold.core.jit.keys import NO_KEY
 from wayfold.core.jit.packing import put_bytes
 from wayfold.core.layout.folds import FOLD_BIN
-from wayfold.core.layout.rows import MAX_INTENTS, text_end
+from wayfold.core.layout.habits import MAX_WATCHES
+from wayfold.core.layout.rows import text_end
 from wayfold.core.layout.sections import RECORD_FORMAT, SECTION
 from wayfold.core.state.folds import Folds
 from wayfold.core.state.history import fold_visit
@@ -87,7 +88,6 @@ def relabel(user: User, classifier: Classifier, generation: int, scratch: Array)
     if user.header[0]["generation"] == generation:
         return
     user.header[0]["generation"] = generation
-    user.watches.view(np.uint8)[:] = 0
     visits = user.visits[user.header[0]["first_visit"] : user.header[0]["end_visit"]]
     for index in range(len(visits)):
         visits[index]["intent"] = label_visit(classifier, visits, index, user.places, scratch)
@@ -111,7 +111,7 @@ def repacked(old: User, base_periods: Array, rows: Array, extra_text_bytes: int)
     header = header_of(header_bytes)
     for section in range(SECTION.bins):
         header["rows"][section] = rows[section]
-    header["rows"][SECTION.watches] = MAX_INTENTS
+    header["rows"][SECTION.watches] = MAX_WATCHES
     header["first_visit"], header["end_visit"], header["used_bins"] = 0, len(visits), used_bins
     header["place_count"] = header["text_bytes"] = 0
     header["rows"][SECTION.visits] = int(_GROWTH * len(visits)) + 8

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wayfold.core.habits.watch import HABIT_WATCH
 from wayfold.core.jit.kernels import Array, Row, kernel, lean_kernel
 from wayfold.core.layout.folds import FOLD_BIN
+from wayfold.core.layout.habits import HABIT_WATCH
+from wayfold.core.layout.lifestyle import LIFESTYLE
 from wayfold.core.layout.presence import PRESENCE, WAYPOINT
 from wayfold.core.layout.rows import PLACE, VISIT
 from wayfold.core.layout.sections import (
@@ -24,7 +25,6 @@ from wayfold.core.layout.sections import (
     header_range,
 )
 from wayfold.core.layout.tracker import CHECKPOINT, TRACKER, TRAIL_FIX
-from wayfold.core.lifestyle.live import LIFESTYLE
 from wayfold.core.state.folds import Folds
 
 HEADER_BYTES = HEADER.itemsize

@@ -3,12 +3,11 @@
 Only earlier visits count, never the hour of the visit itself, so a kind cannot make random times look daily.
 """
 
-from collections import Counter
-
 import numpy as np
 
-from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel, uint64
-from wayfold.core.layout.rows import NO_DEPARTURE, local_s
+from wayfold.core.habits.roles import NO_ROLE, role_of_visit
+from wayfold.core.jit.kernels import Array, Row, lean_kernel, uint64
+from wayfold.core.layout.rows import local_s
 from wayfold.core.localtime import DAY_S, HOUR_S, WORKDAY
 
 PART_NAMES = (
@@ -30,8 +29,6 @@ NEW, HOME, WORK, ANY_TIME, FIRST_PART = range(5)
 RECENT_VISITS = 128
 _ENOUGH_VISITS = 12
 _TALLY_BITS = 8
-_LONG_STAY_S = 3 * HOUR_S
-_DEAD_OF_NIGHT_S = 4 * HOUR_S
 
 _WORKDAY_PARTS = np.repeat([NIGHT, MORNING, MIDDAY, AFTERNOON, EVENING, NIGHT], [5, 6, 3, 3, 4, 3])
 _DAY_OFF_PARTS = np.repeat([NIGHT, DAY_OFF_MORNING, DAY_OFF_AFTERNOON, EVENING, NIGHT], [5, 8, 5, 3, 3])
@@ -44,51 +41,27 @@ def part_of_week(visit: Row) -> int:
 
 
 @lean_kernel
-def usage_of(visits: Array, index: int) -> int:
-    """An index in `USAGE_NAMES` for the place of `visits[index]`, from the last few visits to it."""
+def usage_of(visits: Array, index: int, places: Array) -> int:
+    """An index in `USAGE_NAMES` for the place of `visits[index]`, from the visits before it."""
     place = visits[index]["place"]
-    count = nights = shifts = days_off = tallies = 0
-    oldest = index
+    count = tallies = 0
     for earlier in range(index - 1, max(index - RECENT_VISITS, 0) - 1, -1):
         visit = visits[uint64(earlier)]
-        if visit["place"] != place:
-            continue
-        part = part_of_week(visit)
-        tallies += 1 << (_TALLY_BITS * part)
-        days_off += visit["day_type"] != WORKDAY
-        dwell_s = _dwell_s(visit, visits[earlier + 1])
-        if dwell_s >= _LONG_STAY_S:
-            overnight = (local_s(visit) - _DEAD_OF_NIGHT_S) % DAY_S + dwell_s >= DAY_S
-            if visit["is_stay"]:
-                nights += overnight
-                shifts += not overnight and part <= MIDDAY
-            else:
-                nights += overnight and part in (EVENING, NIGHT)
-                shifts += part == MORNING
-        count += 1
-        oldest = earlier
-        if count == _ENOUGH_VISITS:
-            break
-    if count == 0:
-        return NEW
-    if visits[index]["is_stay"]:
-        if nights >= min(count, 2):
-            return HOME
-        if shifts >= 2 and 3 * shifts >= count:
-            return WORK
-    else:  # a check-in's dwell is only an upper bound, so more evidence is needed
-        if nights >= 3 and 3 * nights >= count and days_off > 0 and 8 * count >= index - oldest:
-            return HOME
-        if shifts >= 3 and 2 * shifts >= count and 8 * days_off <= count:
-            return WORK
-    return _usual_part(tallies, count)
+        if visit["place"] == place:
+            count, tallies = count + 1, tallies + (1 << (_TALLY_BITS * part_of_week(visit)))
+            if count == _ENOUGH_VISITS:
+                break
+    role = role_of_visit(visits, index, places) if count or places[place]["given_role"] else NO_ROLE
+    if role != NO_ROLE:
+        return role
+    return _usual_part(tallies, count) if count else NEW
 
 
 @lean_kernel
-def _dwell_s(visit: Row, following: Row) -> int:
-    known = visit["is_stay"] and visit["departure_s"] != NO_DEPARTURE
-    end_s = visit["departure_s"] if known else following["arrival_s"]
-    return int64(end_s) - int64(visit["arrival_s"])
+def mark_usages(visits: Array, places: Array) -> None:
+    """Judge every visit anew, as after an erasure or when a place is given a role."""
+    for index in range(len(visits)):
+        visits[index]["usage"] = usage_of(visits, index, places)
 
 
 @lean_kernel
@@ -99,13 +72,3 @@ def _usual_part(tallies: int, count: int) -> int:
         if tally > most:
             usage, most = FIRST_PART + part, tally
     return usage
-
-
-def home_and_work(visits: Array) -> tuple[int | None, int | None]:
-    """The places that the user's recent visits most often treat as home and as work, if any."""
-    votes: dict[int, Counter[int]] = {HOME: Counter(), WORK: Counter()}
-    for index in reversed(range(len(visits))[-RECENT_VISITS:]):
-        if (usage := usage_of(visits, index)) in votes:
-            votes[usage][int(visits[index]["place"])] += 1
-    home = next((place for place, _ in votes[HOME].most_common()), None)
-    return home, next((place for place, _ in votes[WORK].most_common() if place != home), None)

@@ -30,8 +30,21 @@ def habits(files: Files, by: str, as_json: bool, rules: Rules, intent_options: I
     if as_json:
         print_json_lines(habit_fields(user_id, habit) for user_id, habit in found)
     elif found:
-        where = "usual place" if by == "intent" else "category"
-        columns = ("user", by, "visits", "habit", "period", "confidence", "KL", "CWC", where, "next")
+        where = "usual place" if by == "intent" else "known as"
+        columns = (
+            "user",
+            by,
+            "visits",
+            "habit",
+            "kept",
+            "leaves",
+            where,
+            "next",
+            "period",
+            "confidence",
+            "KL",
+            "CWC",
+        )
         print_table(columns, (_row(user_id, habit) for user_id, habit in found))
     periodic = sum(habit.period_hours is not None for _, habit in found)
     note(f"{periodic:,} of {len(found):,} series with more than ten visits have a period.")
@@ -39,15 +52,18 @@ def habits(files: Files, by: str, as_json: bool, rules: Rules, intent_options: I
 
 def _row(user_id: str, habit: Habit) -> tuple[object, ...]:
     usual = habit.places[0]
+    names = usual.name or (habit.intent and usual.place_id), usual.role or usual.category
     return (
         user_id,
         habit.intent or habit.place_id,
         habit.observations,
         habit.description,
+        None if habit.rate is None else f"{habit.rate:.0%}",
+        habit.usual_departure,
+        ", ".join(filter(None, names)) or None,
+        habit.next_expected and habit.next_expected[: len("2012-04-03T18:00")].replace("T", " "),
         habit.period_hours and f"{habit.period_hours} h",
         f"{habit.confidence:.0%}",
         None if habit.kl is None else f"{habit.kl:.2f}",
         None if habit.cwc is None else f"{habit.cwc:.3f}",
-        usual.category or (habit.intent and usual.place_id),
-        habit.next_expected and habit.next_expected[: len("2012-04-03T18:00")].replace("T", " "),
     )

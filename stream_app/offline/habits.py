@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from wayfold.core.habits.places import place_summaries
 from wayfold.core.habits.report import habits_by_intent, habits_by_place
 from wayfold.core.intents.model import NO_INTENTS, Intents
 from wayfold.core.model import PRIOR
 from wayfold.core.queries import current_user
 from wayfold.core.state.record import read_user
 from wayfold.core.training.sampling import sample_of
-from wayfold.schemas.habits import Habit
+from wayfold.schemas.habits import Habit, PlaceSummary
 from wayfold.schemas.intent_options import IntentOptions
 from wayfold.schemas.refresh_options import RefreshOptions
 from wayfold.schemas.rules import Rules
@@ -42,3 +43,10 @@ def place_habits(run: Replay) -> Iterator[tuple[str, Habit]]:
         user = read_user(record)
         for habit in habits_by_place(user.visits, user.places, user.text):
             yield user_id, habit
+
+
+def user_places(run: Replay) -> Iterator[tuple[str, PlaceSummary]]:
+    for user_id, record in run.records():
+        user = read_user(record)
+        for place in place_summaries(user.visits, user.places, user.text):
+            yield user_id, place

@@ -2,8 +2,13 @@ import numpy as np
 import pytest
 
 from wayfold.core.calendars import _default_regions, calendar_of, check_regions
+from wayfold.core.engine.engine import Engine
+from wayfold.core.events import to_events
 from wayfold.core.localtime import WORKDAY, localise
+from wayfold.core.state.record import read_user
 from wayfold.schemas.errors import WayfoldError
+from wayfold.schemas.events import Event
+from wayfold.schemas.rules import Rules
 from wayfold.schemas.times import NO_OFFSET, parse_time
 
 LONDON, TORONTO, ZURICH, NEW_YORK = (51.5, -0.12), (43.65, -79.38), (47.37, 8.54), (40.7, -74.0)
@@ -43,3 +48,11 @@ def test_every_default_subdivision_is_known():
 def test_a_wrong_region_is_named(regions, message):
     with pytest.raises(WayfoldError, match=message):
         check_regions(regions)
+
+
+def test_the_engine_takes_the_setting():
+    events, _ = to_events([Event("a", "2024-08-05T10:00:00+01:00", *LONDON, "office")], [0], [2**31])
+    for regions, is_off in (((), False), (("GB-SCT",), True)):
+        engine = Engine(Rules(holidays=regions))
+        engine.process_in_memory(events)
+        assert (read_user(engine.users.record("a")).visits["day_type"][0] != WORKDAY) == is_off

@@ -4,13 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from wayfold.core.habits.alerts import describe_change
+from wayfold.core.habits.places import place_fields
 from wayfold.core.habits.report import habits_by_intent, habits_by_place
-from wayfold.core.habits.watch import HABIT_CHANGE, HABIT_WATCH, SCRATCH_SIZE, describe_change, watch_habits
+from wayfold.core.habits.watch import HABIT_CHANGE, SCRATCH_SIZE, watch_habits
 from wayfold.core.intents.classifier import NO_CLASSIFIER
 from wayfold.core.intents.model import NO_INTENTS
 from wayfold.core.jit.keys import index_keys
 from wayfold.core.layout.folds import FOLD_BIN
-from wayfold.core.layout.rows import MAX_INTENTS, NO_COORDINATE, PLACE, VISIT
+from wayfold.core.layout.habits import HABIT_WATCH, MAX_WATCHES
+from wayfold.core.layout.rows import NO_COORDINATE, PLACE, VISIT
 from wayfold.core.state.folds import Folds, add_to_folds, base_periods_of
 from wayfold.schemas.rules import Rules
 
@@ -59,7 +62,7 @@ class Person:
         )
         intent_names = names + tuple(f"intent {intent}" for intent in range(len(names), labels.max() + 1))
         self.intents = replace(NO_INTENTS, names=intent_names, classifier=classifier)
-        self.watches = np.zeros(MAX_INTENTS, HABIT_WATCH)
+        self.watches = np.zeros(MAX_WATCHES, HABIT_WATCH)
 
     def by_intent(self, **options):
         habits = habits_by_intent(self.visits, self.places, self.text, self.folds, self.intents, **options)
@@ -70,21 +73,16 @@ class Person:
 
     def alerts(self, scratch_value=0.0):
         """(week, kind, message, details) for each alert, as the visits arrive one by one."""
-        self.watches = np.zeros(MAX_INTENTS, HABIT_WATCH)
-        changes, alerts = np.zeros(MAX_INTENTS, HABIT_CHANGE), []
-        scratch = np.empty(SCRATCH_SIZE)
+        self.watches = np.zeros(MAX_WATCHES, HABIT_WATCH)
+        changes, alerts = np.zeros(MAX_WATCHES, HABIT_CHANGE), []
+        scratch, periods = np.empty(SCRATCH_SIZE), self.folds.base_periods
         for end in range(1, len(self.visits) + 1):
             scratch[:] = scratch_value
             count = watch_habits(
-                self.watches,
-                self.visits[:end],
-                self.places,
-                self.folds,
-                self.intents.classifier,
-                scratch,
-                changes,
+                self.watches, self.visits[:end], end - 1, self.places, periods, scratch, changes
             )
             week = (int(self.visits[end - 1]["arrival_s"]) - MONDAY_S) / 3600 / 168
             for change in changes[:count]:
-                alerts.append((week, *describe_change(change, self.intents.names[change["intent"]])))
+                place = place_fields(self.places[change["place"]], self.text)
+                alerts.append((week, *describe_change(change, place, self.intents.names)))
         return alerts

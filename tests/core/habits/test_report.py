@@ -157,4 +157,51 @@ def test_any_mixture_of_habits_gives_a_coherent_report(seed):
         assert 0 <= habit.kl <= log(habit.period_hours) + 1e-9
         assert 0 < habit.window.length_hours < habit.period_hours
         assert 0 <= habit.window.phase_hours < habit.period_hours
+    if habit.next_expected:
         assert parse_time(habit.next_expected)[0] > person.visits["arrival_s"][-1] - 60
+
+
+def in_logger_hours(count, weeks, seed):
+    random = np.random.default_rng(seed)
+    return 24 * random.integers(7 * weeks, size=count) + random.normal(15, 2.5, count)
+
+
+def test_the_hours_in_which_a_logger_is_on_are_no_habit():
+    people = [
+        Person(cafe=in_logger_hours(60, 20, n), rest=in_logger_hours(300, 20, n + 100)) for n in range(100)
+    ]
+    assert sum(person.by_place()["cafe"].period_hours is not None for person in people) <= 5
+    assert sum("cafe" in message for person in people for _, _, message, _ in person.alerts()) <= 2
+    assert Person(cafe=in_logger_hours(60, 20, 0)).by_place()["cafe"].period_hours == 24
+
+
+def test_a_habit_within_the_loggers_hours_still_shows():
+    person = Person(gym=on_days([0, 1, 4], 17, 20, jitter=0.9), rest=in_logger_hours(300, 20, 0))
+    assert person.by_place()["gym"].window.days == ["Monday", "Tuesday", "Friday"]
+
+
+def test_two_places_at_the_same_sharp_hour_are_both_habits():
+    person = Person(
+        cafe=on_days(WEEKDAYS, 8.9, 6, jitter=0.05), office=on_days(WEEKDAYS, 9.1, 6, jitter=0.05)
+    )
+    assert [habit.description for habit in person.by_place().values()] == ["weekdays around 09:00"] * 2
+
+
+@pytest.mark.parametrize(
+    ("share", "words", "is_expected"),
+    [(0.06, "on some days around 19:15 (1 in ", False), (0.62, "on most days around 19:15 (", True)],
+)
+def test_the_words_say_how_often(share, words, is_expected):
+    hours = on_days(ALL_DAYS, 19.25, 40, jitter=0.15)
+    habit = Person(cafe=hours[np.random.default_rng(3).random(len(hours)) < share]).by_place()["cafe"]
+    assert habit.description.startswith(words)
+    assert habit.rate == pytest.approx(share, rel=0.4)
+    assert (habit.next_expected is not None) == is_expected
+
+
+def test_stays_have_a_usual_departure_and_a_trackers_silence_costs_no_rate():
+    person = Person(office=np.concatenate([on_days(WEEKDAYS, 9, 3, 0, 0.1), on_days(WEEKDAYS, 9, 2, 9, 0.1)]))
+    assert person.by_place()["office"].usual_departure is None
+    person.visits["departure_s"] = person.visits["arrival_s"] // 86_400 * 86_400 + 22.5 * 3600
+    habit = person.by_place()["office"]
+    assert (habit.usual_departure, habit.rate) == ("17:30", 1)

@@ -3,7 +3,8 @@ import pytest
 
 from tests.core.habits.people import MONDAY_S, OFFSET_MIN, Person, at_random, on_days
 from tests.core.habits.test_report import ALL_DAYS, SATURDAY, WEEKDAYS, labelled_by_hour
-from wayfold.core.habits.watch import HABIT_WATCH, habit_period_at
+from wayfold.core.habits.due import habit_period_at, is_firm, next_window, usual_place, was_kept
+from wayfold.core.habits.watch import revise_habits
 from wayfold.core.localtime import LONG_HOLIDAY
 
 
@@ -95,6 +96,47 @@ def test_the_period_holds_only_within_the_window():
     person = Person(office=on_days(WEEKDAYS, 9, 8, jitter=0.2))
     person.alerts()
     hours = range(168)
-    periods = [habit_period_at(person.watches[0], MONDAY_S + 60 * OFFSET_MIN + 3600 * hour) for hour in hours]
+    periods = [
+        habit_period_at(person.watches, person.places[0], MONDAY_S + 60 * OFFSET_MIN + 3600 * hour)
+        for hour in hours
+    ]
     assert periods == [24 * (hour % 24 == 9 and hour < 120) for hour in hours]
-    assert habit_period_at(np.zeros(1, HABIT_WATCH)[0], MONDAY_S) == 0
+
+
+def test_a_dropped_day_changes_the_alerts_and_the_report_alike():
+    hours = np.concatenate([on_days([0, 2, 4], 18, 20, jitter=0.2), on_days([0, 2], 18, 7, 20, jitter=0.2)])
+    person = Person(gym=hours, other=at_random(200, 27))
+    assert messages(person)[1:] == [
+        (
+            "habit_changed",
+            "gym: now Mondays and Wednesdays around 18:00, was Mondays, Wednesdays and Fridays around 18:00",
+        )
+    ]
+    assert person.by_place()["gym"].description == "Mondays and Wednesdays around 18:00"
+
+
+def test_an_alert_follows_a_category_and_names_the_usual_place():
+    hours = on_days(SATURDAY, 11, 20, jitter=0.1)
+    person = Person(pool=hours[::5], gym=np.delete(hours, np.s_[::5]))
+    person.places["category_key"] = 7
+    [(week, _, message, details)] = person.alerts()
+    assert (int(week), message, details["place"]["place_id"]) == (10, "gym: Saturdays around 11:00", "gym")
+
+
+def test_the_next_window_and_whether_one_was_kept():
+    person = Person(other=at_random(50, 8), gym=on_days([1, 3], 18, 8, jitter=0.1))
+    person.alerts()
+    [watch] = [watch for watch in person.watches if is_firm(watch)]
+    assert usual_place(watch, person.places) == 1
+    for week, kept in ((7, True), (8, False)):
+        window = next_window(watch, person.visits, MONDAY_S + 3600 * (168 * week + 48))
+        assert [(time_s - MONDAY_S) / 3600 - 168 * week for time_s in window] == [89.5, 90.5]
+        assert was_kept(watch, person.visits, person.places, *window) == kept
+
+
+def test_a_habit_goes_with_its_visits():
+    person = Person(gym=on_days([1, 3], 18, 8), office=on_days(WEEKDAYS, 9, 8))
+    person.alerts()
+    revise_habits(person.watches, person.visits[person.visits["place"] == 1], person.places)
+    [watch] = [watch for watch in person.watches if any(watch.tobytes())]
+    assert is_firm(watch) and usual_place(watch, person.places) == 1

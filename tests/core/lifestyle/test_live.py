@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from benchmarks.planted_people import planted_fixes
-from wayfold.core.lifestyle.live import KEPT_DAYS, LIFESTYLE, daily_scores, describe_unusual_day, observe_fix
+from wayfold.core.layout.lifestyle import KEPT_DAYS, LIFESTYLE
+from wayfold.core.lifestyle.live import daily_scores, describe_unusual_day, observe_fix
 from wayfold.core.lifestyle.people import person_from_events, person_from_state
 from wayfold.schemas.stay_rules import StayRules
 

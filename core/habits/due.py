@@ -1,0 +1,85 @@
+"""Reading a user's watches: which habits they have now, and when each is next due. Times are UTC."""
+
+from wayfold.core.habits.keeping import is_firm_window
+from wayfold.core.habits.window import Window, habit_period, holds, is_due, locate, opening_s
+from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel
+from wayfold.core.jit.keys import ABSENT, NO_KEY
+
+_EARLY_S = 2 * 3600
+
+
+@lean_kernel
+def tag_of(key: int) -> int:
+    """A key as a watch stores it, which is never 0."""
+    return int(key & 0xFFFF_FFFF | 1)
+
+
+@lean_kernel
+def subject_of(place: Row) -> int:
+    return tag_of(place["key"] if place["category_key"] == NO_KEY else place["category_key"] ^ 0x5555_5554)
+
+
+@lean_kernel
+def is_held(watch: Row) -> bool:
+    return bool(watch["period"] != 0)
+
+
+@lean_kernel
+def is_firm(watch: Row) -> bool:
+    """Whether it holds a habit that is sharp, and kept well enough to act on."""
+    return is_held(watch) and is_firm_window(int64(watch["length_min"]), int64(watch["kept_percent"]))
+
+
+@lean_kernel
+def window_of(watch: Row) -> Window:
+    return Window(
+        int64(watch["period"]), int64(watch["start_min"]), int64(watch["length_min"]), int64(watch["days"])
+    )
+
+
+@lean_kernel
+def usual_place(watch: Row, places: Array) -> int:
+    for place in range(len(places) if watch["subject"] != 0 else 0):
+        if tag_of(places[place]["key"]) == watch["place"] and places[place]["key"] != NO_KEY:
+            return place
+    return ABSENT
+
+
+@lean_kernel
+def habit_period_at(watches: Array, place: Row, local_time_s: int) -> int:
+    """The period in hours of the habit that a visit to this place at that time would keep, else 0."""
+    for watch in watches:
+        if watch["subject"] == subject_of(place) and is_held(watch) and holds(window_of(watch), local_time_s):
+            return habit_period(window_of(watch))
+    return 0
+
+
+@lean_kernel
+def next_window(watch: Row, visits: Array, after_s: int) -> tuple[int, int]:
+    """When the first window that closes after `after_s` opens and closes, at the user's latest offset."""
+    window, offset_s = window_of(watch), 60 * int64(visits[len(visits) - 1]["offset_min"])
+    occurrence, open_s = locate(window, after_s + offset_s)
+    occurrence += open_s >= 60 * window.length_min
+    while not is_due(window, occurrence):
+        occurrence += 1
+    opens_s = opening_s(window, occurrence) - offset_s
+    return opens_s, opens_s + 60 * window.length_min
+
+
+@lean_kernel
+def was_kept(watch: Row, visits: Array, places: Array, opens_s: int, closes_s: int) -> bool:
+    """Whether the user came by `closes_s`. Coming early counts, and so does being there already."""
+    early_s = opens_s - min(_EARLY_S, 900 * int64(watch["period"]))
+    for index in range(len(visits) - 1, -1, -1):
+        visit = visits[index]
+        is_open = visit["is_stay"] and visit["departure_s"] == 0 and index == len(visits) - 1
+        is_in_time = visit["arrival_s"] >= early_s or visit["departure_s"] >= opens_s or is_open
+        if (
+            is_in_time
+            and visit["arrival_s"] <= closes_s
+            and subject_of(places[visit["place"]]) == watch["subject"]
+        ):
+            return True
+        if visit["arrival_s"] < early_s:
+            break
+    return False
