@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, repeat
 from typing import Any
 
 import msgspec
@@ -18,7 +18,7 @@ from wayfold.stream_app.files.messages import MESSAGE_KEYS, Record, translate
 from wayfold.stream_app.files.opening import UNDECODABLE
 from wayfold.stream_app.files.source import Source
 
-CHUNK_ROWS = 20_000
+CHUNK_ROWS = 5000
 
 REC_LINE = re.compile(r"^\d{4}-\d\d-\d\dT[\d:]+Z[\t ][^{\n]*(?=\{)", re.MULTILINE)
 JSON_LINE = re.compile(r"^\ufeff?\{.*\}[ \t]*\n", re.MULTILINE)
@@ -81,15 +81,16 @@ def _frames(source: Source, records: Iterable[tuple[int, Any]]) -> Iterator[pl.D
         first_keys[:] = first_keys or keys
         return {field: keys[position] for field, position in positions.items()}
 
-    rows = (
-        (line, {field: record[key] for field, key in keys_by_field(tuple(record)).items()})
-        for line, record in _plain_records(source, records)
-    )
+    rows = _plain_records(source, records)
     while batch := list(islice(rows, CHUNK_ROWS)):
+        lines, plain = zip(*batch, strict=True)
+        keys = list(map(keys_by_field, map(tuple, plain)))
         if lacking(fields, mapping):
             raise missing_columns(first_keys, mapping)
-        columns = {field: [row.get(field) for _, row in batch] for field in sorted(fields)}
-        yield _frame(source, [line for line, _ in batch], columns)
+        columns = {
+            field: list(map(dict.get, plain, map(dict.get, keys, repeat(field)))) for field in sorted(fields)
+        }
+        yield _frame(source, lines, columns)
 
 
 def _frame(source: Source, lines: Sequence[int], columns: dict[str, list[Any]]) -> pl.DataFrame:
