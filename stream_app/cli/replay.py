@@ -18,15 +18,19 @@ from wayfold.stream_app.cli.output import print_json_lines, print_table
 _Row = tuple[object, ...]
 
 
+def _called(place: Any) -> object:
+    return getattr(place, "name", None) or getattr(place, "role", None) or place.place_id
+
+
 def _likeliest(record: Prediction | Presence) -> _Row:
-    return (record.next[0].place_id, f"{record.next[0].probability:.0%}") if record.next else (None, None)
+    return (_called(record.next[0]), f"{record.next[0].probability:.0%}") if record.next else (None, None)
 
 
 def _prediction_row(made: Prediction) -> _Row:
     return (
         made.time,
         made.user_id,
-        made.visit.place_id,
+        _called(made.visit),
         made.visit.intent,
         *_likeliest(made),
         made.expected_time,
@@ -35,7 +39,7 @@ def _prediction_row(made: Prediction) -> _Row:
 
 def _presence_row(made: Presence) -> _Row:
     place = made.habit or made.visit
-    return made.time, made.user_id, made.kind, place and place.place_id, *_likeliest(made)
+    return made.time, made.user_id, made.kind, place and _called(place), *_likeliest(made)
 
 
 def _alert_row(alert: Alert) -> _Row:
@@ -96,5 +100,7 @@ def visits(files: Files, as_json: bool, rules: Rules) -> None:
         "lon",
         pl.col("local_time").dt.strftime("%a %H:%M").alias("local time"),
         duration=pl.format("{} h {} min", minutes // 60, (minutes % 60).cast(pl.String).str.zfill(2)),
+        observed=pl.format("{}%", (100 * pl.col("observed")).round().cast(pl.Int32)),
+        **{name: name for name in ("name", "category") if found[name].is_not_null().any()},
     )
     print_table(shown.columns, shown.iter_rows())

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 import polars as pl
 
+from wayfold.core.places.catalogue import NO_EDITION
 from wayfold.schemas.habits import Habit
 from wayfold.schemas.intent_options import IntentOptions
 from wayfold.schemas.refresh_options import RefreshOptions
@@ -21,7 +22,7 @@ from wayfold.stream_app.files.table import EventTable
 from wayfold.stream_app.offline.replay import Replay, records_of
 from wayfold.stream_app.offline.summary import Summary, account
 from wayfold.stream_app.offline.thinning import thinned
-from wayfold.stream_app.offline.visits import visit_table
+from wayfold.stream_app.offline.visits import visit_table, with_names
 
 if TYPE_CHECKING:
     from wayfold.core.evaluation.trials import Trial
@@ -54,7 +55,7 @@ class Job:
         run = self._replay(None, visits_only=True)
         found = visit_table(outcome.visits for _, outcome in run.run(self._table()))
         self._account(run.tally, visits=len(found))
-        return found
+        return found if run.model.edition is NO_EDITION else with_names(found, run.records())
 
     def outputs(self, topic: Topic, refresh_options: RefreshOptions) -> Iterator[Any]:
         """The records that a node would have published, with models refreshed from the past."""
@@ -87,7 +88,7 @@ class Job:
             habits = intent_habits(run, intents)
         return list(habits)
 
-    def trials(self, test_from_s: int, refresh_options: RefreshOptions) -> list["Trial"]:
+    def trials(self, test_from_s: int | None, refresh_options: RefreshOptions) -> list["Trial"]:
         from wayfold.stream_app.offline.evaluation import run_trials
 
         return run_trials(self._table(), test_from_s, self.rules, refresh_options, self.summary.note)

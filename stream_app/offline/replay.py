@@ -10,12 +10,13 @@ import numpy as np
 
 from wayfold.core.engine.engine import Engine, Outcome
 from wayfold.core.events import CHECK_IN, Events, to_events
-from wayfold.core.localtime import DAY_S
+from wayfold.core.localtime import DAY_S, localise
 from wayfold.core.model import Model
 from wayfold.core.places.catalogue import NO_EDITION, Edition
 from wayfold.schemas.events import Control
 from wayfold.schemas.refresh_options import RefreshOptions
 from wayfold.schemas.rules import Rules
+from wayfold.schemas.times import WALL_CLOCK
 from wayfold.schemas.topics import USER_TOPICS, Topic
 from wayfold.stream_app.files.table import EventTable
 
@@ -40,6 +41,17 @@ def _as_events(controls: list[Control], position: int) -> Events:
     return to_events(controls, [position] * len(controls), [0] * len(controls))[0]
 
 
+def _with_instants(batch: Events, rules: Rules) -> Events:
+    """The events' times are the clock, and a local reading would set it hours wrong."""
+    if not (is_local := batch.offset_min == WALL_CLOCK).any():
+        return batch
+    local = localise(batch.time_s, batch.offset_min, batch.lat, batch.lon, rules.timezone)
+    end_s, stays = batch.end_s.copy(), np.flatnonzero(is_local & (batch.end_s > 0))
+    ends = localise(end_s[stays], batch.offset_min[stays], batch.lat[stays], batch.lon[stays], rules.timezone)
+    end_s[stays] = np.maximum(ends.time_s, local.time_s[stays])
+    return batch._replace(time_s=local.time_s, offset_min=local.offset_min, end_s=end_s)
+
+
 class Replay:
     """With no `refresh_options`, the prior serves throughout. `report` is told of each refresh."""
 
@@ -52,12 +64,25 @@ class Replay:
         visits_only: bool = False,
     ) -> None:
         self.engine = Engine(rules, hindsight=hindsight, visits_only=visits_only, event_clock=True)
-        self._options = refresh_options
+        self._rules, self._options = rules, refresh_options
         self._report = report
         self.progress: Callable[[float], None] = lambda _: None
         self._tracked: dict[str, None] = {}
         self.tally: Counter[str] = Counter()
         self._refreshed_visits = self._day = self._refreshed_day = self.now_s = 0
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        """For one that predicts. The engine's own arrays are compiled code's, so it goes as its records."""
+        kept = {
+            name: value for name, value in vars(self).items() if name not in ("engine", "progress", "_report")
+        }
+        return kept, self.model, dict(self.records())
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        kept, model, records = state
+        vars(self).update(vars(Replay(kept["_rules"], None)) | kept)
+        self.engine.model = model
+        self.engine.load(list(records), list(records.values()))
 
     @property
     def model(self) -> Model:
@@ -78,6 +103,7 @@ class Replay:
             self.control(*(Control("match_places", user_id) for user_id, _ in self.records()))
 
     def feed(self, batch: Events) -> Iterator[tuple[Events, Outcome]]:
+        batch = _with_instants(batch, self._rules)
         fixes = np.flatnonzero(batch.kind != CHECK_IN).tolist()
         self._tracked.update(dict.fromkeys(map(batch.user_id.__getitem__, fixes)))
         for part in self._between_refreshes(batch):

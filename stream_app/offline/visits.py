@@ -2,15 +2,18 @@
 
 from collections.abc import Iterable
 
+import numpy as np
 import polars as pl
 
 from wayfold.core.engine.outcome import Visits
-from wayfold.core.layout.rows import NO_COORDINATE, NO_DEPARTURE, UNITS_PER_DEGREE
+from wayfold.core.layout.rows import GIVEN_STAY, NO_COORDINATE, NO_DEPARTURE, NOT_MEASURED, UNITS_PER_DEGREE
+from wayfold.core.state.record import read_user
 
 
 def visit_table(reports: Iterable[Visits]) -> pl.DataFrame:
     """Every visit in order of arrival, whether or not it is still retained. There must be a report."""
     arrival_s, departure_s = pl.col("arrival_s"), pl.col("departure_s").replace(NO_DEPARTURE, None)
+    observed = pl.col("observed")
     rows = pl.concat(map(_rows, reports), rechunk=True)
     rows = rows.unique(["user_id", "arrival_s", "place_id"], keep="last", maintain_order=True)
     return (
@@ -26,10 +29,26 @@ def visit_table(reports: Iterable[Visits]) -> pl.DataFrame:
             local_time=pl.from_epoch(arrival_s + 60 * pl.col("offset_min")),
             utc_offset_min="offset_min",
             duration_s=departure_s - arrival_s,
+            observed=pl.when(~observed.is_in([NOT_MEASURED, GIVEN_STAY])).then(
+                ((observed - 1) / 100).round(2)
+            ),
+            name=pl.lit(None, pl.String),
             category=pl.col("category").replace("", None),
         )
         .with_columns(pl.col("lat", "lon").round(7))
     )
+
+
+def with_names(visits: pl.DataFrame, records: Iterable[tuple[str, bytes]]) -> pl.DataFrame:
+    """The names that the users' records give their places."""
+    users = ((user_id, read_user(record)) for user_id, record in records)
+    rows = [
+        (user_id, user.place_id(place), user.name(place))
+        for user_id, user in users
+        for place in np.flatnonzero(user.places["name_bytes"]).tolist()
+    ]
+    names = pl.DataFrame(rows, dict.fromkeys(("user_id", "place_id", "name"), pl.String), orient="row")
+    return visits.update(names.unique(["user_id", "place_id"]), on=["user_id", "place_id"])
 
 
 def utc_times(seconds: pl.Expr) -> pl.Expr:
@@ -41,7 +60,10 @@ def _rows(report: Visits) -> pl.DataFrame:
     return pl.DataFrame(
         {
             **{name: pl.Series(values, dtype=pl.String) for name, values in texts.items()},
-            **{name: report.visits[name].astype(int) for name in ("arrival_s", "departure_s", "offset_min")},
+            **{
+                name: report.visits[name].astype(int)
+                for name in ("arrival_s", "departure_s", "offset_min", "observed")
+            },
             **{name: report.places[name].astype(int) for name in ("lat_units", "lon_units")},
             "is_withdrawn": report.is_withdrawn,
         }
