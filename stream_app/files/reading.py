@@ -22,7 +22,7 @@ from wayfold.stream_app.files.finding import find_files, name_users
 from wayfold.stream_app.files.frames import frame_chunks
 from wayfold.stream_app.files.options import FileOptions
 from wayfold.stream_app.files.problems import LINES_A_FILE, FileError, Problems, quoted
-from wayfold.stream_app.files.repairs import told_twice, with_repeated_hours, without_rollover
+from wayfold.stream_app.files.repairs import told_twice, with_repeated_hours, with_seconds, without_rollover
 from wayfold.stream_app.files.rows import screen_rows
 from wayfold.stream_app.files.table import EventTable
 from wayfold.stream_app.files.times import DateOrderNeededError
@@ -133,6 +133,7 @@ def _table(parts: list[pl.DataFrame], problems: Problems, default_zone: str, wha
             f"or else in {default_zone}. If they are UTC, give --columns utc_time=COLUMN."
         )
         events = with_repeated_hours(events, problems, default_zone)
+    events = with_seconds(events, problems)
     instants_s = np.concatenate([_instants_s(part, default_zone) for part in events.iter_slices(1 << 18)])
     is_stay = (events["end_s"] > 0).to_numpy()
     order = pl.Series(np.argsort(2 * instants_s.astype(np.int64) - is_stay, stable=True), dtype=pl.UInt32)

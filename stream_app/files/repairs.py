@@ -11,6 +11,8 @@ from wayfold.stream_app.files.problems import Problems
 _NEIGHBOURING_S = 30 * DAY_S
 _NIGHT_HOURS = [23, 0, 1, 2, 3]  # the only ones that any zone repeats
 _time_s = pl.col("time_s").cast(pl.Int64)
+_TRACK = "user_id", "device_id"
+_direction = _time_s.diff().sign().sum().sign()  # files are kept newest first too
 _is_fix = (pl.col("place_id") == "") & (pl.col("end_s") == 0)
 
 
@@ -38,12 +40,10 @@ def without_rollover(events: pl.DataFrame, problems: Problems, now_s: int) -> pl
 def with_repeated_hours(events: pl.DataFrame, problems: Problems, default_zone: str) -> pl.DataFrame:
     """Tell apart the two passes through autumn's repeated hour, where the rows' order shows them."""
     is_local = (pl.col("offset_min") == WALL_CLOCK) & (pl.col("end_s") == 0)
-    track = "user_id", "device_id"
     rows = events.with_row_index("row").filter(is_local)
-    # Files are kept newest first too.
-    rows = rows.with_columns(direction=_time_s.diff().sign().sum().sign().over(track))
+    rows = rows.with_columns(direction=_direction.over(_TRACK))
     rows = rows.filter((_time_s % DAY_S // HOUR_S).is_in(_NIGHT_HOURS))
-    hour = *track, _time_s // HOUR_S
+    hour = *_TRACK, _time_s // HOUR_S
     is_turn = (_time_s.diff().sign() * pl.col("direction") < 0).fill_null(False)
     has_turned = is_turn.cum_sum() > 0
     is_second_pass = (is_turn.sum() == 1) & (has_turned == (pl.col("direction") > 0))
@@ -62,6 +62,31 @@ def with_repeated_hours(events: pl.DataFrame, problems: Problems, default_zone: 
         events["time_s"].scatter(chosen, before.time_s[is_repeated] + HOUR_S),
         events["offset_min"].scatter(chosen, after.offset_min[is_repeated]),
     )
+
+
+def with_seconds(events: pl.DataFrame, problems: Problems) -> pl.DataFrame:
+    """Where a spreadsheet has cut the seconds, spread each minute's positions through it in their order."""
+    tracks = (
+        events.lazy()
+        .filter(_is_fix)
+        .group_by(_TRACK)
+        .agg(is_cut=(_time_s % 60 == 0).all())
+        .filter("is_cut")
+        .collect()
+    )
+    if not len(tracks):
+        return events
+    rows = events.with_row_index("row").filter(_is_fix).join(tracks, _TRACK, "semi", maintain_order="left")
+    minute = *_TRACK, "time_s", "offset_min"
+    rows = rows.with_columns(
+        first=pl.col("row").first().over(*minute, "lat", "lon").cast(pl.Int64),  # a repeated row stays one
+        sign=pl.when(_direction.over(_TRACK) < 0).then(-1).otherwise(1),
+    ).with_columns(turn=(pl.col("first") * pl.col("sign")).rank("dense").over(minute).cast(pl.Int64))
+    rows = rows.with_columns(_time_s + (pl.col("turn") - 1) * 60 // pl.col("turn").max().over(minute))
+    if not (rows["turn"] > 1).any():
+        return events
+    problems.note("The times have no seconds, so each minute's fixes were spread through it in their order.")
+    return events.with_columns(events["time_s"].scatter(rows["row"], rows["time_s"]))
 
 
 def told_twice(events: pl.DataFrame, instants_s: pl.Series, problems: Problems) -> pl.Series:

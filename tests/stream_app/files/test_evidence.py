@@ -62,6 +62,14 @@ def test_the_repeated_autumn_hour_follows_the_order_of_the_rows(read, order, day
     assert [event.time[11:16] for event in table.records()] == (clocks if is_repeated else sorted(clocks))
 
 
+@pytest.mark.parametrize("order", [list, reversed])
+def test_fixes_with_no_seconds_keep_the_order_of_their_rows(read, order):
+    rows = [f"2024-03-15T10:0{minute}Z,{lat},2\n" for minute, lat in [(0, 5), (0, 3), (0, 3), (0, 4), (1, 9)]]
+    table = read("time,lat,lon\n" + "".join(order(rows)))
+    found = [(event.time[14:19], event.lat) for event in table.records()]
+    assert found == [("00:00", 5), ("00:20", 3), ("00:20", 3), ("00:40", 4), ("01:00", 9)]
+
+
 @pytest.mark.parametrize("chunk_bytes", [1, 150, 1 << 20])
 def test_files_read_together_keep_their_users_and_lines(write, tmp_path, monkeypatch, chunk_bytes):
     monkeypatch.setattr(chunks, "CHUNK_BYTES", chunk_bytes)
