@@ -17,7 +17,7 @@ from wayfold.core.state.record import StoredUser
 from wayfold.schemas.api import Habits, Place, RetainedVisit
 from wayfold.schemas.errors import WayfoldError
 from wayfold.schemas.habits import FoldDetail, Habit
-from wayfold.schemas.outputs import Prediction
+from wayfold.schemas.presence import PresentPrediction
 from wayfold.schemas.times import format_time
 
 _RECENT_VISITS = 12
@@ -46,15 +46,15 @@ class Profile(Struct):
     user_id: str
     visits: int
     first_visit: str | None
-    prediction: Prediction | None
+    prediction: PresentPrediction | None
     habits: list[Habit]
     places: list[Place]
     recent_visits: list[RetainedVisit]
     lifestyle: list[DailyScore]
 
 
-def prediction_of(subject: Subject, top: int, at: str | None = None) -> Prediction:
-    prediction = predict(subject.user_id, subject.record, subject.model, top, at)
+def prediction_of(subject: Subject, top: int, at: str | None = None) -> PresentPrediction:
+    prediction = predict(subject.user_id, subject.record, subject.model, top, at, subject.now_s)
     if prediction is None:
         raise NotFoundError("this user has sent fixes, but has not stayed anywhere long enough for a visit")
     return prediction
@@ -91,7 +91,7 @@ def profile_of(subject: Subject, top: int) -> Profile:
         user_id=subject.user_id,
         visits=len(user.visits),
         first_visit=next((visit.time for visit in visits_of(user, subject.model, slice(1))), None),
-        prediction=predict(subject.user_id, subject.record, subject.model, top),
+        prediction=predict(subject.user_id, subject.record, subject.model, top, now_s=subject.now_s),
         habits=habits_of(subject).habits,
         places=places_of(user, subject.model),
         recent_visits=visits_of(user, subject.model, slice(-_RECENT_VISITS, None))[::-1],

@@ -11,7 +11,7 @@ from wayfold.core.prediction.likely import fill_next
 from wayfold.core.prediction.predicting import rank
 from wayfold.core.prediction.questions import NEXT, Question
 from wayfold.core.presence.departure import Departure, chance_to_last
-from wayfold.core.presence.outlook import departure_of, follow_trip, is_open, latest_stay
+from wayfold.core.presence.outlook import departure_of, follow_trip, is_open, latest_stay, time_from_departure
 from wayfold.core.presence.records import (
     ADDED,
     ARRIVED,
@@ -167,6 +167,8 @@ def _tell_stay(
 ) -> None:
     scratch, latest = context.scratch, int64(user.header[0]["end_visit"]) - 1
     ranked = rank(user, latest, Question(NEXT, as_of_s), context.model, context.setup.top, scratch.work)
+    if kind == LEAVING_SOON:
+        time_from_departure(user, departure.median_s, ranked, scratch.work)
     made = begin_record(user, position, kind, subject, context)
     fill_next(scratch.draft, made, context.user_id, user, latest, context.model, ranked, scratch.work)
     made["expected_departure"] = departure.median_s

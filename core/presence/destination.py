@@ -18,13 +18,14 @@ from wayfold.core.presence.routes import LONGEST_TRIP_S, support
 from wayfold.core.presence.trip import Progress, spot, spot_of, towards, towards_point
 
 USUAL_TRIP_S = 900
-_RECENT_VISITS = 256
+_RECENT_VISITS, _AVERAGED_TRIPS = 256, 8
 _MOST_PLACES = 2**16
 
 # Rounded from a conditional logit on the first four fifths of the trips of GeoLife's even users.
 _RANKED, _AT_THIS_HOUR, _LONG_STAYS = 0.42, 0.72, 0.24
 _DETOUR, _HEADING, _DISTANCE, _PASSING, _ROUTE, _ROUTE_AT_THIS_HOUR = -2.7, 0.7, -0.9, -1.0, 0.6, 0.8
 _ELSE, _ELSE_PATH, _ELSE_UNRANKED = -0.8, -0.23, 0.35
+_RANKER_SURE = 1.5  # those trips are irregular; where the ranker is sure, it knows a habit
 
 _LIKE_HOUR_S, _HALF_WEIGHT_AGE_S, _USUAL_STAY_S = 2 * HOUR_S, 7 * DAY_S, 1800
 _OTHER_WEEKDAY_WEIGHT, _OTHER_KIND_OF_DAY_WEIGHT = 0.7, 0.3
@@ -76,6 +77,27 @@ def rank_destinations(
 
 
 @lean_kernel
+def usual_trip_s(visits: Array, place: int) -> int:
+    """From the place of the last visit to this one: a geometric mean of the latest such trips, or 0."""
+    last, trips, log_total = len(visits) - 1, 0, 0.0
+    for index in range(last, max(last - _RECENT_VISITS, 0), -1):
+        trip_s = _trip_s(visits, index)
+        if trip_s and visits[index]["place"] == place and trips < _AVERAGED_TRIPS:
+            trips, log_total = trips + 1, log_total + log(trip_s)
+    return int(exp(log_total / trips)) if trips else 0
+
+
+@lean_kernel
+def _trip_s(visits: Array, index: int) -> int:
+    """How long the trip to this visit took if it began where the last visit is; else 0."""
+    before = visits[max(index - 1, 0)]
+    trip_s = int64(visits[index]["arrival_s"]) - int64(before["departure_s"])
+    return (
+        trip_s if before["place"] == visits[len(visits) - 1]["place"] and 0 < trip_s <= LONGEST_TRIP_S else 0
+    )
+
+
+@lean_kernel
 def _like_hour(time_s: int, other_s: int) -> float:
     return 1 / (1 + (later_by_clock_s(time_s, other_s) / _LIKE_HOUR_S) ** 2)
 
@@ -86,7 +108,7 @@ def _gather(visits: Array, places: Array, trip: Row, work: Destinations) -> int:
     due_s = int64(trip["points"][0]["time_s"]) + 60 * int64(visits[last]["offset_min"]) + USUAL_TRIP_S
     today = weekday_of(due_s)
     for index in range(last, max(last - _RECENT_VISITS, -1), -1):
-        visit, before = visits[index], visits[max(index - 1, 0)]
+        visit = visits[index]
         place = int64(visit["place"])
         if places[place]["lat_units"] == NO_COORDINATE:
             continue
@@ -108,8 +130,8 @@ def _gather(visits: Array, places: Array, trip: Row, work: Destinations) -> int:
         stay_s = int64(visit["departure_s"]) - int64(visit["arrival_s"])
         if stay_s > 0:
             candidate["log_stays"] += log((stay_s + 60) / _USUAL_STAY_S)
-        trip_s = int64(visit["arrival_s"]) - int64(before["departure_s"])
-        if before["place"] == visits[last]["place"] and 0 < trip_s <= LONGEST_TRIP_S:
+        trip_s = _trip_s(visits, index)
+        if trip_s:
             candidate["same_trips"] += weight
             candidate["log_same_trips"] += weight * log(trip_s)
     return count
@@ -151,6 +173,7 @@ def _score(candidates: Array, places: Array, trip: Row, progress: Progress) -> f
             ranked += trip["prior_chances"][index] * (trip["prior_places"][index] == candidate["tag"])
         odds = exp(
             _RANKED * log(ranked + 0.01)
+            + _RANKER_SURE * ranked**2
             + _AT_THIS_HOUR * log(candidate["at_this_hour"] + 0.05)
             + _LONG_STAYS * candidate["log_stays"] / (candidate["visits"] + 1)
             + _DETOUR * min(max(detour_m / (2 * progress.gone_m + 200), 0.0), 1.0)

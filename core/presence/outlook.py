@@ -10,7 +10,7 @@ from wayfold.core.prediction.predicting import rank
 from wayfold.core.prediction.questions import NEXT_AT_TIME, Question
 from wayfold.core.prediction.workspace import Workspace
 from wayfold.core.presence.departure import Departure, expect_departure
-from wayfold.core.presence.destination import USUAL_TRIP_S, Destinations, rank_destinations
+from wayfold.core.presence.destination import USUAL_TRIP_S, Destinations, rank_destinations, usual_trip_s
 from wayfold.core.presence.trip import begin_trip, end_trip, extend_trip, progress_of, spot, spot_of
 from wayfold.core.state.user import User
 
@@ -36,6 +36,17 @@ def is_open(user: User, position: int) -> bool:
 @lean_kernel
 def departure_of(user: User, position: int, now_s: int, work: Workspace) -> Departure:
     return expect_departure(user.visits[user.header[0]["first_visit"] : position + 1], now_s, work.departure)
+
+
+@lean_kernel
+def time_from_departure(user: User, departure_s: int, ranked: int, work: Workspace) -> None:
+    """When the departure is near, the ranked places are reached a usual trip after it."""
+    visits = user.visits[user.header[0]["first_visit"] : user.header[0]["end_visit"]]
+    for index in range(ranked):
+        trip_s = usual_trip_s(visits, int64(work.candidates[work.ranking[index]]["own"]))
+        work.arrivals_s[index] = (
+            departure_s + trip_s if trip_s else max(work.arrivals_s[index], departure_s + USUAL_TRIP_S)
+        )
 
 
 @lean_kernel

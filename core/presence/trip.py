@@ -124,10 +124,10 @@ def progress_of(trip: Row, here: Spot, time_s: int) -> Progress:
 
 @lean_kernel
 def destination_halfway(trip: Row, arrival_s: int) -> int:
-    """The place that subscribers had been told of when the trip passed its middle in time."""
+    """The place that subscribers had been told of at the middle of the trip, or else were told of first."""
     points = trip["points"]
     middle_s = (int64(points[0]["time_s"]) + arrival_s) // 2
     for index in range(1, trip["count"]):
-        if points[index]["time_s"] > middle_s:
+        if points[index]["time_s"] > middle_s and points[index]["destination"]:
             return int64(points[index]["destination"])
     return int64(trip["told_place"])

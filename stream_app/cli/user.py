@@ -9,7 +9,7 @@ import msgspec
 
 from wayfold.schemas.errors import WayfoldError
 from wayfold.schemas.habits import Habit
-from wayfold.schemas.outputs import Prediction
+from wayfold.schemas.presence import PresentPrediction, PresentState
 from wayfold.schemas.rules import MAX_TOP, Rules
 from wayfold.stream_app.cli.options import settings
 from wayfold.stream_app.cli.output import print_json_lines, print_table, printable
@@ -41,7 +41,9 @@ def read_subject(connection: Connection, user_id: str) -> "Subject":
 
 @click.command()
 @click.argument("user_id", metavar="ID")
-@click.option("--at", metavar="TIME", help="Predict for this time; with no zone, on the user's clock.")
+@click.option(
+    "--at", metavar="TIME", help="Predict for this time, or 'now'; with no zone, on the user's clock."
+)
 @click.option(
     "--by", type=click.Choice(["intent", "place"]), help="By default intent, once there is a model."
 )
@@ -50,16 +52,20 @@ def read_subject(connection: Connection, user_id: str) -> "Subject":
 @settings("connection", Connection)
 def user(user_id: str, at: str | None, by: Any, top: int, as_json: bool, connection: Connection) -> None:
     """Show where a user goes next, their habits, and their recent lifestyle scores."""
+    from wayfold.core.presence.whereabouts import present_state
     from wayfold.core.queries import predict
     from wayfold.stream_app.answers import habits_of, lifestyle_of
 
     subject = read_subject(connection, user_id)
-    prediction, habits = predict(user_id, subject.record, subject.model, top, at), habits_of(subject, by)
+    prediction = predict(user_id, subject.record, subject.model, top, at, subject.now_s)
+    presence, habits = present_state(subject.open(), subject.now_s), habits_of(subject, by)
     days = lifestyle_of(subject.open())
     if as_json:
-        print_json_lines([msgspec.structs.asdict(habits) | {"prediction": prediction, "lifestyle": days}])
+        answers = {"presence": presence, "prediction": prediction, "lifestyle": days}
+        print_json_lines([msgspec.structs.asdict(habits) | answers])
         return
     click.echo(f"User {printable(user_id)}, by model {habits.model}")
+    _print_presence(presence)
     _print_prediction(prediction, at)
     _print_habits(habits.habits, habits.by)
     if days:
@@ -67,11 +73,24 @@ def user(user_id: str, at: str | None, by: Any, top: int, as_json: bool, connect
         print_table(["day", "score", "observed hours"], rows, "Lifestyle")
 
 
-def _print_prediction(prediction: Prediction | None, at: str | None) -> None:
+def _print_presence(presence: PresentState | None) -> None:
+    if presence:
+        last_fix = "" if presence.state == "silent" else f"; last fix at {presence.last_fix}"
+        click.echo(f"{presence.state.capitalize()} since {presence.since}{last_fix}")
+
+
+def _print_prediction(prediction: PresentPrediction | None, at: str | None) -> None:
     if prediction is None:
         click.echo("\nNo prediction yet: the user has not stayed anywhere long enough for a visit.")
         return
-    click.echo(f"Last seen at {printable(prediction.visit.place_id)} on {prediction.time}")
+    place, state = printable(prediction.visit.place_id), prediction.presence and prediction.presence.state
+    if state == "staying" and prediction.departure_between:
+        between = "{} and {}".format(*prediction.departure_between)
+        click.echo(f"At {place}, likely to leave around {prediction.expected_departure} (between {between})")
+    elif state == "moving":
+        click.echo(f"On the way from {place}")
+    else:
+        click.echo(f"Last seen at {place} on {prediction.time}")
     rows = [(each.place_id, f"{each.probability:.1%}", each.lat, each.lon) for each in prediction.next]
     title = f"At {prediction.expected_time}" if at else f"Next, around {prediction.expected_time}"
     print_table(["place", "probability", "lat", "lon"], rows, title)

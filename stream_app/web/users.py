@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 from wayfold.schemas.api import Erased, Habits
 from wayfold.schemas.events import Text
 from wayfold.schemas.habits import FoldDetail
-from wayfold.schemas.outputs import Prediction
+from wayfold.schemas.presence import PresentPrediction
 from wayfold.schemas.rules import MAX_TOP, PeriodHours
 from wayfold.stream_app.answers import Profile, Subject, fold_of, habits_of, prediction_of, profile_of
 from wayfold.stream_app.export import export_of, visits_csv
@@ -30,7 +30,7 @@ class ListQuery(Struct):
 class PredictionQuery(UserQuery):
     at: Annotated[
         Text | None,
-        Meta(description="Predict for this time: ISO 8601, local if it has no zone, or an epoch."),
+        Meta(description="Predict for this time: ISO 8601, local if it has no zone, an epoch, or `now`."),
     ] = None
     top: Annotated[Annotated[int, Meta(ge=1, le=MAX_TOP)] | None, Meta(description="How many places.")] = None
 
@@ -51,8 +51,8 @@ class ExportQuery(UserQuery):
     format: Annotated[Literal["json", "csv"], Meta(description="CSV holds the visits only.")] = "json"
 
 
-async def get_prediction(site: Site, request: web.Request, query: PredictionQuery) -> Prediction:
-    """Where the user goes next, or is at a given time, by the current model."""
+async def get_prediction(site: Site, request: web.Request, query: PredictionQuery) -> PresentPrediction:
+    """The user's present state, and where they go next or are at a given time, by the current model."""
     at = time_text(query.at)
     top = query.top or site.node.rules.top
     return await site.compute(prediction_of, user_id_of(request, query), top, at, is_quick=True)

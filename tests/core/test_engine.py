@@ -278,4 +278,4 @@ def test_the_prediction_on_demand_is_the_one_that_was_published(trained_models):
     latest = {made.user_id: made for made in predictions(process(engine, events))}
     for user_id, published in latest.items():
         asked = predict(user_id, engine.users.record(user_id), trained_models[0], 5)
-        assert msgspec.to_builtins(asked) == msgspec.to_builtins(published)
+        assert msgspec.to_builtins(asked) == msgspec.to_builtins(published) | {"presence": None}
