@@ -13,6 +13,6 @@ class RefreshOptions(NamedTuple):
     ] = 5_000_000
     ranker_examples: Annotated[
         int,
-        Meta(ge=100, le=1_000_000, description="Visits that each ranker trains on, at 6 KB of memory each."),
+        Meta(ge=100, le=1_000_000, description="Visits that each ranker trains on, at 9 KB of memory each."),
     ] = 50_000
     intents: IntentOptions = IntentOptions()

@@ -43,15 +43,15 @@ def ablate_sample(sample: Sample, test_from_s: int) -> dict[str, list[str]]:
     intents = fit_intents(sample.before(test_from_s), NO_INTENTS, options.intents)
     sample = labelled(sample, intents)
     past = sample.before(test_from_s)
-    has_past = np.diff(sample.visit_users(), prepend=-1) == 0
-    targets = np.flatnonzero(has_past & (sample.visits["arrival_s"] >= test_from_s))
+    targets = sample.predictable()
+    targets = targets[sample.visits["arrival_s"][targets] >= test_from_s]
     world = World(count_population(past), intents.classifier)
     stretches = stretches_of(past, world, options.ranker_examples)[0]
     results: dict[str, list[str]] = {name: [] for name in LEFT_OUT}
     for kind in (NEXT, NEXT_AT_TIME):
         for name, features in LEFT_OUT.items():
-            training = _without(examples_of(past, stretches, kind), features)
-            testing = _without(examples_of(sample, [Stretch(targets, world, 2**32)], kind), features)
+            training = _without(examples_of(stretches, kind), features)
+            testing = _without(examples_of([Stretch(sample, targets, world, 2**32)], kind), features)
             testing["densities"] = 1
             judged = judge(train(np.zeros(WEIGHTS, np.float32), training), testing)
             results[name] += [f"{(judged.ranks == 0).mean():.3f}", f"{judged.losses.mean():.3f}"]

@@ -48,7 +48,7 @@ def describe(
     work: Workspace,
 ) -> int:
     """Fill in the candidates for a question about the time after `visits[-1]`. Returns their lanes."""
-    count, now_s = unpack_recent(visits, work.recent), local_s(visits[-1])
+    count, now_s = unpack_recent(visits, places, work.recent), local_s(visits[-1])
     asked_s = max(question.time_s - int64(visits[-1]["arrival_s"]), 0)
     usual_s = weigh_gaps(count, asked_s if question.kind == NEXT else 0, work)
     ahead_s = usual_s if question.kind == NEXT else asked_s

@@ -15,6 +15,7 @@ from wayfold.core.prediction.workspace import (
     DAY,
     LIKENESS,
     LOG_GAP,
+    NEARNESS,
     PLACE,
     STAY_S,
     SUM_ROOM,
@@ -59,11 +60,9 @@ def weigh_visits(
         such_a_gap = bump(recent[LOG_GAP + age] - log_ahead, 1.0)
         this_hour = recent[LIKENESS + age + 1] * (F32(1) if question == NEXT else such_a_gap)
         after_here = weight if recent[PLACE + age + 1] == here else F32(0)
-        two_after = weight if recent[PLACE + age + 2] == here else F32(0)
-        three_after = weight if recent[PLACE + age + 3] == here else F32(0)
         weights[names.AFTER_THIS_HOUR * WINDOW + age] = weight * this_hour
         weights[names.AFTER_SUCH_A_GAP * WINDOW + age] = weight * such_a_gap
-        weights[names.SOON_AFTER_HERE * WINDOW + age] = two_after + F32(0.5) * three_after
+        weights[names.AFTER_NEAR_HERE * WINDOW + age] = weight * recent[NEARNESS + age + 1] * this_hour
         weights[names.AFTER_HERE * WINDOW + age] = after_here
         weights[names.AFTER_HERE_AT_THIS_HOUR * WINDOW + age] = after_here * this_hour
         weights[names.AFTER_HERE_AND_SUCH_A_GAP * WINDOW + age] = after_here * such_a_gap

@@ -21,9 +21,9 @@ SUM_ROOM = -(-SUMS // WIDTH) * WIDTH
 RHYTHM_ROWS = 64
 
 # The recent visits, newest first, as columns of floats. These are where each column starts.
-COLUMNS = 11
-PLACE, INTENT, AGE_S, CLOCK_S, STAY_S, DAY, WEEKDAY, LOG_GAP, LIKENESS, LOG_WAIT, WAIT_WEIGHT = range(
-    0, COLUMNS * SPAN, SPAN
+COLUMNS = 12
+PLACE, INTENT, AGE_S, CLOCK_S, STAY_S, DAY, WEEKDAY, LOG_GAP, LIKENESS, NEARNESS, LOG_WAIT, WAIT_WEIGHT = (
+    range(0, COLUMNS * SPAN, SPAN)
 )
 
 # The time of a visit to a candidate is a mixture of bells over the logarithm of the wait: one for each class

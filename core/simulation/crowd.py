@@ -5,7 +5,7 @@ from random import Random
 import numpy as np
 
 from wayfold.core.jit.keys import text_key
-from wayfold.core.layout.rows import PLACE, UNITS_PER_DEGREE, VISIT
+from wayfold.core.layout.rows import NO_INTENT, PLACE, UNITS_PER_DEGREE, VISIT
 from wayfold.core.localtime import HOUR_S, SHORT_BREAK
 from wayfold.core.simulation.lives import Life
 from wayfold.core.simulation.town import Town
@@ -17,19 +17,20 @@ _VENUES_PER_PERSON = 6
 _MOST_VISITS = 450
 
 
-def simulate_crowd(people: int, seed: int) -> Sample:
+def simulate_crowd(people: int, seed: int, clockwork_share: float = 0.3) -> Sample:
     """They join over half a year, and stay for three weeks to eight months. The town is on the equator."""
     random, town = Random(seed), Town(_VENUES_PER_PERSON * people, np.random.default_rng(seed))
     visits, places, text = [], [], bytearray()
     for _ in range(people):
-        life, start_s = Life(town, random), _MONDAY_S + random.randrange(26) * 168 * HOUR_S
+        life = Life(town, random, random.random() < clockwork_share)
+        start_s = _MONDAY_S + random.randrange(26) * 168 * HOUR_S
         stops = life.stops(random.choice((21, 42, 84, 112 if life.is_tracked else 240)))
         arrivals, departures, visited = (
             np.array(stops[random.randrange(12) :][:_MOST_VISITS]).reshape(-1, 3).T
         )
         own, indexes = np.unique(visited.astype(np.int64), return_inverse=True)
         rows = np.zeros(len(indexes), VISIT)
-        rows["place"], rows["is_stay"] = indexes, life.is_tracked
+        rows["place"], rows["is_stay"], rows["intent"] = indexes, life.is_tracked, NO_INTENT
         rows["arrival_s"] = np.maximum.accumulate(start_s + arrivals * HOUR_S)
         rows["departure_s"] = (start_s + departures * HOUR_S) * life.is_tracked
         rows["day_type"] = SHORT_BREAK * (arrivals // 24 % 7 >= 5)

@@ -10,7 +10,6 @@ from typing import NamedTuple
 from wayfold.core.simulation.town import Town
 
 _WEEKDAYS, _WEEK = (0, 1, 2, 3, 4), (0, 1, 2, 3, 4, 5, 6)
-_CLOCKWORK_SHARE = 0.3
 
 
 class Stop(NamedTuple):
@@ -22,10 +21,10 @@ class Stop(NamedTuple):
 class Life:
     """Routines, and outings on a whim, from a home and perhaps a workplace."""
 
-    def __init__(self, town: Town, random: Random) -> None:
+    def __init__(self, town: Town, random: Random, is_clockwork: bool) -> None:
         self._town, self._random = town, random
         self.is_tracked = random.random() < 0.45
-        self._is_clockwork = is_clockwork = random.random() < _CLOCKWORK_SHARE
+        self._is_clockwork = is_clockwork
         self._jitter = self._between(0.02, 0.3) if is_clockwork else self._between(0.15, 2.5)
         self._kept = (
             random.choice((1, 1, random.uniform(0.8, 1))) if is_clockwork else random.uniform(0.3, 0.95)

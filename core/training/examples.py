@@ -6,7 +6,7 @@ import numpy as np
 
 from wayfold.core.jit.kernels import Array, int64, kernel, lean_kernel
 from wayfold.core.localtime import DAY_S
-from wayfold.core.prediction.candidates import World
+from wayfold.core.prediction.candidates import NO_WORLD, World
 from wayfold.core.prediction.describe import describe
 from wayfold.core.prediction.features import CONTEXTS, FEATURES
 from wayfold.core.prediction.questions import AT_ANY_TIME, NEXT, Question
@@ -39,6 +39,7 @@ _WAITING_SHARE = 0.3
 class Stretch(NamedTuple):
     """Visits to predict, by their index in a sample, and the population as it was before any of them."""
 
+    sample: Sample
     targets: Array
     world: World
     end_s: int  # answers come from before this
@@ -47,15 +48,15 @@ class Stretch(NamedTuple):
         return self._replace(targets=self.targets[::step].copy())
 
 
-def examples_of(sample: Sample, stretches: list[Stretch], kind: int, waiting: bool = False) -> Array:
+def examples_of(stretches: list[Stretch], kind: int, waiting: bool = False) -> Array:
     """For each target, a question of this kind, asked just after the visit before it.
 
     With `waiting`, some `NEXT` questions are asked later, and are left out if the visit had come by then.
     """
-    random, arrivals = np.random.default_rng(0), sample.visits["arrival_s"].astype(np.int64)
+    random = np.random.default_rng(0)
     examples, start = np.empty(sum(len(stretch.targets) for stretch in stretches), EXAMPLE), 0
     for stretch in stretches:
-        targets = stretch.targets
+        targets, arrivals = stretch.targets, stretch.sample.visits["arrival_s"]
         least, most = np.log(_WAITS_S if kind == NEXT else _SPANS_S)
         spans_s = np.exp(random.uniform(least, most, len(targets)))
         if kind == NEXT:
@@ -63,16 +64,20 @@ def examples_of(sample: Sample, stretches: list[Stretch], kind: int, waiting: bo
             is_open = spans_s <= arrivals[targets] - arrivals[targets - 1]
             targets, spans_s = targets[is_open], spans_s[is_open]
         asked = stretch._replace(targets=targets)
-        _replay(sample, asked, kind, base_periods_of(()), spans_s.astype(np.int64), examples[start:])
+        _replay(asked, kind, base_periods_of(()), spans_s.astype(np.int64), examples[start:])
         start += len(targets)
     return examples[:start]
 
 
+def without_a_model(sample: Sample, count: int) -> Stretch:
+    """Up to `count` of the visits, as a store with no intents or population would predict them."""
+    targets = np.random.default_rng(0).permutation(sample.predictable())[:count]
+    return Stretch(sample, np.sort(targets), NO_WORLD, 2**32)
+
+
 @kernel
-def _replay(
-    sample: Sample, stretch: Stretch, kind: int, base_periods: Array, spans_s: Array, examples: Array
-) -> None:
-    work, targets = new_workspace(), stretch.targets
+def _replay(stretch: Stretch, kind: int, base_periods: Array, spans_s: Array, examples: Array) -> None:
+    work, sample, targets = new_workspace(), stretch.sample, stretch.targets
     done = 0
     for user in range(len(sample.visit_starts) - 1):
         start, end = sample.visit_starts[user], sample.visit_starts[user + 1]

@@ -15,8 +15,9 @@ from wayfold.core.model import PRIOR, Model
 from wayfold.core.prediction.candidates import NO_WORLD, World
 from wayfold.core.prediction.questions import AT_ANY_TIME, NEXT, NEXT_AT_TIME
 from wayfold.core.prediction.ranker import SHIPPED_RANKERS, Rankers
+from wayfold.core.simulation.crowd import simulate_crowd
 from wayfold.core.training.census import count_population
-from wayfold.core.training.examples import Stretch, examples_of
+from wayfold.core.training.examples import Stretch, examples_of, without_a_model
 from wayfold.core.training.rankers import judge, train
 from wayfold.core.training.sample import Sample
 from wayfold.core.training.sampling import sample_of
@@ -29,6 +30,7 @@ MIN_VISITS = 40
 _STRETCHES = (0.15, 0.4, 0.6, 0.8, 0.93)
 _LEAST_HELD_BACK, _MOST_HELD_BACK = 60, 5000
 _STANDARD_ERRORS = 1  # by which a ranker must beat the shipped one
+_REAL_PER_CLOCKWORK = 6
 _THINNING = {NEXT: 1, NEXT_AT_TIME: 1, AT_ANY_TIME: 3}  # the last has the least to learn
 
 
@@ -47,14 +49,14 @@ def refresh(records: Iterable[bytes], current: Model, options: RefreshOptions) -
     sample = labelled(sample, intents)
     world = NO_WORLD._replace(classifier=intents.classifier, listed=current.edition.catalogue.shared)
     stretches, held_back = stretches_of(sample, world, options.ranker_examples)
-    rankers = best_rankers(sample, stretches, held_back, current.rankers)
+    rankers = best_rankers(stretches, held_back, current.rankers)
     newest_s = int(sample.visits["arrival_s"].max())
     model = Model(intents, count_population(sample), rankers, sample.user_count, len(sample.visits), newest_s)
     summary = f"model {model.version}: {model.visits:,} visits of {model.users:,} users"
     if len(held_back.targets) < _LEAST_HELD_BACK:
         return Refreshed(model, f"{summary}, too few to train rankers on")
 
-    examples = examples_of(sample, [held_back], NEXT)
+    examples = examples_of([held_back], NEXT)
     hits = {
         each.version: round(float((judge(each.rankers.where_next, examples).ranks == 0).mean()), 4)
         for each in (model, current, PRIOR)
@@ -67,18 +69,18 @@ def refresh(records: Iterable[bytes], current: Model, options: RefreshOptions) -
 
 
 def stretches_of(sample: Sample, world: World, examples: int) -> tuple[list[Stretch], Stretch]:
-    """Visits to train on, and those held back. A user's first visit has nothing to be predicted from."""
+    """Visits to train on, and those held back."""
     arrivals = sample.visits["arrival_s"]
-    has_past = np.diff(sample.visit_users(), prepend=-1) == 0
+    later = sample.predictable()
     bounds = [*np.quantile(arrivals, _STRETCHES, method="lower").tolist(), 2**32 - 1]
     limits = [examples // (len(_STRETCHES) - 1)] * (len(_STRETCHES) - 1) + [_MOST_HELD_BACK]
     random = np.random.default_rng(len(arrivals))
     stretches = []
     for (start_s, end_s), limit in zip(pairwise(bounds), limits, strict=True):
-        targets = np.flatnonzero(has_past & (arrivals >= start_s) & (arrivals < end_s))
+        targets = later[(arrivals[later] >= start_s) & (arrivals[later] < end_s)]
         chosen = np.sort(random.choice(targets, min(limit, len(targets)), replace=False))
         population = count_population(sample.before(start_s))
-        stretches.append(Stretch(chosen, world._replace(population=population), end_s))
+        stretches.append(Stretch(sample, chosen, world._replace(population=population), end_s))
     return stretches[:-1], stretches[-1]
 
 
@@ -88,13 +90,17 @@ def labelled(sample: Sample, intents: Intents) -> Sample:
     return sample._replace(visits=visits)
 
 
-def best_rankers(sample: Sample, stretches: list[Stretch], held_back: Stretch, current: Rankers) -> Rankers:
+def best_rankers(stretches: list[Stretch], held_back: Stretch, current: Rankers) -> Rankers:
     """Of each kind: the current ranker or one trained from it, if that clearly beats the shipped one."""
     if len(held_back.targets) < _LEAST_HELD_BACK:
         return SHIPPED_RANKERS
+    # Where most people are erratic, a ranker would forget how to serve the few who keep a timetable.
+    count = sum(len(stretch.targets) for stretch in stretches) // _REAL_PER_CLOCKWORK
+    clockwork = simulate_crowd(min(count // 20 + 5, 300), seed=1, clockwork_share=1)
+    stretches = [*stretches, without_a_model(clockwork, count)]
 
     def best(kind: int) -> Array:
-        tests = examples_of(sample, [held_back], kind)
+        tests = examples_of([held_back], kind)
         shipped_losses = judge(SHIPPED_RANKERS[kind], tests).losses
 
         def gains(ranker: Array) -> Array:
@@ -103,7 +109,7 @@ def best_rankers(sample: Sample, stretches: list[Stretch], held_back: Stretch, c
 
         start = current[kind] if gains(current[kind]).mean() > 0 else SHIPPED_RANKERS[kind]
         thinned = [stretch.thinned(_THINNING[kind]) for stretch in stretches]
-        trained = train(start, examples_of(sample, thinned, kind, waiting=True))
+        trained = train(start, examples_of(thinned, kind, waiting=True))
         ranker = trained if gains(trained).mean() > gains(start).mean() else start
         gain = gains(ranker)
         is_clear = gain.mean() > _STANDARD_ERRORS * gain.std() / sqrt(len(gain))

@@ -32,6 +32,10 @@ class Sample(NamedTuple):
         indexes: Array = self.place_starts[self.visit_users()] + self.visits["place"]
         return indexes
 
+    def predictable(self) -> Array:
+        """The indexes of the visits that follow another by the same user."""
+        return np.flatnonzero(np.diff(self.visit_users(), prepend=-1) == 0)
+
     def category(self, place: int) -> str:
         row = self.places[place]
         start = int(row["text_start"]) + int(row["id_bytes"])

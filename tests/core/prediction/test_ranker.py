@@ -56,8 +56,10 @@ def test_the_gradient_matches_differences_of_the_loss(layer):
 def test_every_feature_in_the_table_is_filled_in_and_finite():
     crowd = simulate_crowd(60, seed=1)
     intents = fit_intents(crowd, NO_INTENTS, IntentOptions())
-    stretches = stretches_of(crowd, NO_WORLD._replace(classifier=intents.classifier), 2000)[0]
-    examples = examples_of(labelled(crowd, intents), stretches, NEXT, waiting=True)
+    stretches = stretches_of(
+        labelled(crowd, intents), NO_WORLD._replace(classifier=intents.classifier), 2000
+    )[0]
+    examples = examples_of(stretches, NEXT, waiting=True)
     for field, table in (("features", FEATURE_TABLE), ("context", CONTEXT_TABLE)):
         assert len({feature.name for feature in table}) == len(table)
         for feature, values in zip(table, examples[field].reshape(-1, len(table)).T, strict=True):
