@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from wayfold.core.localtime import DAY_S
 from wayfold.core.state.record import DamagedRecordError, read_user
 from wayfold.schemas.errors import Reason
 from wayfold.schemas.times import WALL_CLOCK
@@ -17,7 +18,9 @@ from wayfold.stream_app.stores.base import PAGE_USERS
 from wayfold.stream_app.stores.layout import partition_of
 from wayfold.stream_app.stores.rules import read_rules
 
-_HISTORY = pl.Schema({"user_id": pl.String, "held": pl.Int64, "oldest_s": pl.Int64, "oldest_min": pl.Int64})
+_HISTORY = {"user_id": pl.Categorical} | dict.fromkeys(
+    ("held", "newest_s", "oldest_s", "oldest_min"), pl.Int64
+)
 
 
 class Fate(NamedTuple):
@@ -26,7 +29,7 @@ class Fate(NamedTuple):
 
 
 async def histories(client: Client, table: EventTable) -> pl.DataFrame:
-    """For each of the table's users who has visits in the store: how many, and the oldest."""
+    """For each of the table's users who has visits in the store: how many, the newest and the oldest."""
     by_partition: dict[int, list[str]] = {}
     for user_id in table.frame["user_id"].unique():
         by_partition.setdefault(partition_of(user_id, client.layout.partitions), []).append(user_id)
@@ -37,7 +40,8 @@ async def histories(client: Client, table: EventTable) -> pl.DataFrame:
             for user_id, record in zip(page, (await client.store.load(partition, page))[1], strict=True):
                 with suppress(DamagedRecordError):  # its events are rejected, and counted as that
                     if record and len(visits := read_user(record).visits):
-                        rows.append((user_id, len(visits), *visits[["arrival_s", "offset_min"]][0].tolist()))
+                        oldest = visits[["arrival_s", "offset_min"]][0].tolist()
+                        rows.append((user_id, len(visits), int(visits["arrival_s"][-1]), *oldest))
     return pl.DataFrame(rows, _HISTORY, orient="row")
 
 
@@ -46,12 +50,16 @@ async def fate_of(
 ) -> Fate:
     """The events lie between these offsets, and have been applied. Other producers' events do not count."""
     rules, after = await read_rules(client.store), await histories(client, table)
-    full = after.filter(pl.col("held") >= rules.history.max_visits).cast({"user_id": pl.Categorical})
-    oldest_s = pl.col("oldest_s") + 60 * pl.col("oldest_min") * (pl.col("offset_min") == WALL_CLOCK)
+    limits = f"--max-visits {rules.history.max_visits}"
+    time_s = pl.col("time_s") - 60 * pl.col("oldest_min") * (pl.col("offset_min") == WALL_CLOCK)
+    is_older = (pl.col("held") >= rules.history.max_visits) & (time_s < pl.col("oldest_s"))
+    if age_days := rules.history.max_age_days:
+        limits += f" with --max-age-days {age_days}"
+        is_older |= time_s < pl.col("newest_s") - age_days * DAY_S
     is_fix = (pl.col("place_id") == "") & (pl.col("end_s") == 0)
     is_coarse = is_fix & (pl.col("accuracy_m").fill_nan(0) > rules.stays.max_accuracy_m)
     coarse = table.frame.select(is_coarse.sum()).item()
-    older = len(table.frame.filter(~is_coarse).join(full, "user_id").filter(pl.col("time_s") < oldest_s))
+    older = len(table.frame.filter(~is_coarse).join(after, "user_id").filter(is_older))
     rejected = await _rejections(client, table, starts, ends)
     if older:
         rejected = Counter({cause: count for cause, count in rejected.items() if cause[0] != Reason.TOO_OLD})
@@ -69,9 +77,7 @@ async def fate_of(
             f"{coarse:,} were less accurate than --max-accuracy-m {rules.stays.max_accuracy_m:g} allows."
         )
     if older:
-        sentences.append(
-            f"{older:,} are older than the newest visits that --max-visits {rules.history.max_visits} keeps."
-        )
+        sentences.append(f"{older:,} are older than the newest visits that {limits} keeps.")
     return Fate(sentences, rejected.total() + coarse + older < len(table))
 
 

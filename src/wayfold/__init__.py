@@ -19,6 +19,7 @@ __all__ = [  # noqa: F405
     "habits",
     "intents",
     "lifestyle",
+    "places",
     "read",
     "replay",
     "visits",

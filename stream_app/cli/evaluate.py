@@ -17,9 +17,9 @@ if TYPE_CHECKING:
     from wayfold.core.evaluation.presence import PresenceMetrics
 
 
-def _instant(_context: click.Context, _parameter: click.Parameter, text: str) -> int:
+def _instant(_context: click.Context, _parameter: click.Parameter, text: str | None) -> int | None:
     try:
-        return parse_instant(text)
+        return None if text is None else parse_instant(text)
     except RejectionError as error:
         raise click.BadParameter(error.detail) from None
 
@@ -28,10 +28,9 @@ def _instant(_context: click.Context, _parameter: click.Parameter, text: str) ->
 @file_arguments
 @click.option(
     "--test-from",
-    required=True,
     metavar="TIME",
     callback=_instant,
-    help="Score the visits from then on (UTC by default).",
+    help="Score the visits from then on (UTC by default).  [default: the last fifth]",
 )
 @click.option(
     "--details", type=click.File("wb", atomic=True), help="Write a JSON line for each test visit here."
@@ -41,7 +40,7 @@ def _instant(_context: click.Context, _parameter: click.Parameter, text: str) ->
 @settings("refresh_options", RefreshOptions)
 def evaluate(
     files: Files,
-    test_from: int,
+    test_from: int | None,
     details: BinaryIO | None,
     as_json: bool,
     rules: Rules,

@@ -65,8 +65,8 @@ class Job:
         self._account(run.tally)
 
     def finished(self) -> Replay:
-        """For the users' final state alone, so no model is fitted on the way."""
-        run = self._replay(None, top=1).finish(self._table())
+        """For the users' final state alone, so nothing is predicted on the way."""
+        run = self._replay(None, visits_only=True).finish(self._table())
         self._account(run.tally)
         return run
 
@@ -101,12 +101,8 @@ class Job:
 
         return read_input(self.given, self.options, self.rules.timezone, self.summary, thin=thin)
 
-    def _replay(
-        self, refresh_options: RefreshOptions | None, visits_only: bool = False, **rules: Any
-    ) -> Replay:
-        run = Replay(
-            self.rules._replace(**rules), refresh_options, self.summary.note, visits_only=visits_only
-        )
+    def _replay(self, refresh_options: RefreshOptions | None, visits_only: bool = False) -> Replay:
+        run = Replay(self.rules, refresh_options, self.summary.note, visits_only=visits_only)
         run.progress = partial(self.summary.progress, "Replaying")
         return run
 

@@ -3,6 +3,7 @@ import subprocess
 import sys
 from datetime import date, timedelta, timezone
 
+import msgspec
 import pandas as pd
 import polars as pl
 import pytest
@@ -11,6 +12,7 @@ from click.testing import CliRunner
 import wayfold
 from tests.core.feeding import DAY_S, MONDAY_S
 from wayfold.core.simulation.city import City
+from wayfold.core.simulation.commuter import Commuter
 from wayfold.stream_app.cli import main
 from wayfold.stream_app.offline import job
 
@@ -87,6 +89,12 @@ def test_a_visit_gives_its_local_time_duration_and_observed_share():
     assert (visit["local_time"].isoformat(), visit["utc_offset_min"]) == ("2023-11-15T07:00:00", 540)
     assert visit["duration_s"] == 4 * 3600
     assert visit["observed"] == pytest.approx(0.5, abs=0.15)
+
+
+def test_places_name_home_and_work():
+    fixes = Commuter("ann", 1, MONDAY_S).events(MONDAY_S + 12 * DAY_S)
+    places = wayfold.places(pd.DataFrame(msgspec.to_builtins(fixes)))
+    assert places[["user_id", "role"]][:2].to_numpy().tolist() == [["ann", "home"], ["ann", "work"]]
 
 
 def test_an_empty_result_has_its_columns():

@@ -2,7 +2,7 @@
 
 from wayfold.library.calls import LeftOutWarning
 from wayfold.library.engine import Engine, Published
-from wayfold.library.functions import evaluate, habits, intents, lifestyle, read, replay, visits
+from wayfold.library.functions import evaluate, habits, intents, lifestyle, places, read, replay, visits
 from wayfold.schemas.errors import WayfoldError
 from wayfold.stream_app.offline.summary import Summary
 
@@ -16,6 +16,7 @@ __all__ = [
     "habits",
     "intents",
     "lifestyle",
+    "places",
     "read",
     "replay",
     "visits",

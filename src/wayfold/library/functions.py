@@ -15,7 +15,7 @@ from wayfold.core.localtime import localise
 from wayfold.library.calls import input_of, reporting, settings_of
 from wayfold.library.frames import frame_of, like
 from wayfold.schemas.errors import WayfoldError
-from wayfold.schemas.habits import Habit
+from wayfold.schemas.habits import Habit, PlaceSummary
 from wayfold.schemas.intent_options import IntentOptions
 from wayfold.schemas.refresh_options import RefreshOptions
 from wayfold.schemas.rules import Rules
@@ -69,6 +69,15 @@ def visits(data: Any, *, summary: Summary | None = None, **settings: Any) -> Any
     with reporting(summary) as summary:
         job, _ = _job(data, summary, settings)
         return like(data, job.visits())
+
+
+def places(data: Any, *, summary: Summary | None = None, **settings: Any) -> Any:
+    """A row for each place of each user, the busiest first, with its role and its usual hours."""
+    from wayfold.stream_app.offline.habits import user_places
+
+    with reporting(summary) as summary:
+        job, _ = _job(data, summary, settings)
+        return like(data, _with_users(list(user_places(job.finished())), PlaceSummary))
 
 
 def habits(
@@ -125,8 +134,7 @@ def evaluate(
 
     with reporting(summary) as summary:
         job, [options] = _job(data, summary, settings, RefreshOptions)
-        test_from_s: Any = None if test_from is None else parse_instant(test_from)
-        trials = job.trials(test_from_s, options)
+        trials = job.trials(None if test_from is None else parse_instant(test_from), options)
         if details is not None:
             try:
                 Path(details).write_bytes(b"".join(trial_lines(trials)))
