@@ -107,8 +107,8 @@ def _frame(source: Source, lines: Sequence[int], columns: dict[str, list[Any]]) 
         if types - {str, int, float} and field not in ("stale", "segment"):
             mistyped = (row for row, value in enumerate(values) if isinstance(value, bool | list | dict))
             reject(mistyped, Reason.INVALID, f"`{field}` is neither text nor a number")
-        if types == {float} and field not in ID_FIELDS:
-            frame[field] = pl.Series(values, dtype=pl.Float64)
+        if types and types <= {int, float} and field not in (*ID_FIELDS, "stale"):
+            frame[field] = pl.Series(values, dtype=pl.Float64, strict=False)
             continue
         texts = values if types <= {str} else list(map(_as_text, values))
         if not "".join(filter(None, texts)).isascii():

@@ -52,9 +52,7 @@ class Job:
     summary: Summary
 
     def visits(self) -> pl.DataFrame:
-        run = self._replay(None, visits_only=True)
-        found = visit_table(outcome.visits for _, outcome in run.run(self._table()))
-        self._account(run.tally, visits=len(found))
+        run, found = self._visited()
         return found if run.model.edition is NO_EDITION else with_names(found, run.records())
 
     def outputs(self, topic: Topic, refresh_options: RefreshOptions) -> Iterator[Any]:
@@ -66,9 +64,7 @@ class Job:
 
     def finished(self) -> Replay:
         """For the users' final state alone, so nothing is predicted on the way."""
-        run = self._replay(None, visits_only=True).finish(self._table())
-        self._account(run.tally)
-        return run
+        return self._visited()[0]
 
     def intents(self, options: IntentOptions) -> "Intents":
         from wayfold.stream_app.offline.habits import intents_of
@@ -92,6 +88,12 @@ class Job:
         from wayfold.stream_app.offline.evaluation import run_trials
 
         return run_trials(self._table(), test_from_s, self.rules, refresh_options, self.summary.note)
+
+    def _visited(self) -> tuple[Replay, pl.DataFrame]:
+        run = self._replay(None, visits_only=True)
+        found = visit_table(outcome.visits for _, outcome in run.run(self._table()))
+        self._account(run.tally, visits=len(found))  # the tally also counts those that were withdrawn
+        return run, found
 
     def _table(self) -> EventTable:
         def thin(events: pl.DataFrame) -> pl.DataFrame:
