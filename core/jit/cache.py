@@ -43,3 +43,7 @@ class KernelCache(caching.FunctionCache):  # type: ignore[misc]
         rtsys.initialize(context)
         with self._guard_against_spurious_io_errors():
             return self._load_overload(signature, context)
+
+    def holds(self, signature: Any) -> bool:
+        """Without waiting for the compiler's lock."""
+        return any(key[0] == signature for key in self._cache_file._load_index())

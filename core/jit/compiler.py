@@ -34,32 +34,22 @@ def callee(function: Callable[..., Any], options: dict[str, Any]) -> Any:
     dispatcher = numba.njit(**options, no_cpython_wrapper=True, pipeline_class=_PartCompiler)(function)
     template_for = dispatcher.get_call_template
 
-    def general(kind: Any) -> Any:
-        """Or it would be compiled again for each constant and each width of integer that it is given."""
-        kind = numba.int64 if isinstance(kind, numba.types.Integer) else numba.types.unliteral(kind)
-        return kind if options["_nrt"] else as_passed(kind)
-
+    general = _widened if options["_nrt"] else as_argument
     dispatcher.get_call_template = lambda args, named: template_for(tuple(map(general, args)), named)
     return dispatcher
 
 
+def _widened(kind: Any) -> Any:
+    """Or a callee would be compiled again for each constant and each width of integer that it is given."""
+    return numba.int64 if isinstance(kind, numba.types.Integer) else numba.types.unliteral(kind)
+
+
+def as_argument(kind: Any) -> Any:
+    """The type as which a lean kernel takes this one."""
+    return as_passed(_widened(kind))
+
+
 class _Library(JITCodeLibrary):  # type: ignore[misc]
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout
-
-    def _link_callees(self, module: Any) -> Any:
-        pending, seen = list(self._linking_libraries), set()
-        for library in pending:
-            if library not in seen:
-                seen.add(library)
-                module.link_in(JITCodeLibrary._get_module_for_linking(library), preserve=True)
-                pending += library._linking_libraries if isinstance(library, _Part) else []
-        return module
-
-
-class _Part(_Library):
-    codegen = SimpleNamespace(set_env=lambda name, environment: None)
-
     def add_ir_module(self, module: Any) -> None:
         # Nothing writes to what a `Reference` points at, so its members may be read once, outside loops.
         for argument in (each for function in module.functions for each in function.args):
@@ -69,6 +59,23 @@ class _Part(_Library):
                 argument.attributes.dereferenceable = target.get_abi_size(self._codegen._target_data)
                 argument.attributes.align = target.get_abi_alignment(self._codegen._target_data)
         super().add_ir_module(module)
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _link_callees(self, module: Any) -> Any:
+        pending, seen = list(self._linking_libraries), set()
+        for library in pending:
+            if library not in seen:
+                seen.add(library)
+                self._reload_init |= library._reload_init
+                module.link_in(JITCodeLibrary._get_module_for_linking(library), preserve=True)
+                pending += library._linking_libraries if isinstance(library, _Part) else []
+        return module
+
+
+class _Part(_Library):
+    codegen = SimpleNamespace(set_env=lambda name, environment: None)
 
     def finalize(self) -> None:
         self._finalized = True

@@ -8,6 +8,7 @@ import numba
 import numpy as np
 
 from wayfold.core.jit.compiler import callee, entry_point
+from wayfold.core.jit.separate import failures
 from wayfold.core.jit.uncompiled import uncompiled
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -55,7 +56,12 @@ def _compiled(function: Function, **options: object) -> Function:
 
     @wraps(function)
     def call(*args: Any, **named: Any) -> Any:
-        return entry()(*args, **named)
+        try:
+            return entry()(*args, **named)
+        except RuntimeError:
+            if failures:
+                raise failures.pop() from None
+            raise
 
-    vars(call).update(_numba_type_=numba.typeof(twin), twin=twin)  # the type holds it only weakly
+    vars(call).update(_numba_type_=numba.typeof(twin), twin=twin, options=options)  # the type holds it weakly
     return cast(Function, call)

@@ -5,6 +5,7 @@ call. A `Reference` reads as its tuple does, and points into the frame of the ke
 """
 
 from typing import Any
+from zlib import crc32
 
 from numba import types
 from numba.core import cgutils
@@ -21,6 +22,10 @@ class Reference(types.Type):  # type: ignore[misc]
     def __init__(self, target: Any) -> None:
         self.target = target
         super().__init__(f"Reference({target})")
+
+    @property
+    def mangling_args(self) -> tuple[str, tuple[()]]:
+        return f"Reference_{crc32(self.name.encode())}", ()
 
     def can_convert_from(self, _: Any, other: Any) -> Any:
         return Conversion.safe if other == self.target else None

@@ -10,6 +10,7 @@ import pytest
 from numba.core.errors import TypingError
 
 from wayfold.core.jit.kernels import kernel, lean_kernel
+from wayfold.core.jit.separate import separate, slots
 
 
 class Inner(NamedTuple):
@@ -62,6 +63,38 @@ def _escaping(values):
 def test_a_reference_cannot_outlive_its_frame():
     with pytest.raises(TypingError, match="its own frame"):
         kernel(lambda values: _escaping(values).weight)(np.ones(1))
+
+
+@separate
+@lean_kernel
+def _first_weighed(inner, index) -> int:
+    if index < 0:
+        raise ValueError("negative")
+    return int(inner.weight * inner.first[index])
+
+
+@separate
+@lean_kernel
+def _broken(inner) -> None:
+    inner.fourth[0] = 0
+
+
+def _choose(inner, index):
+    if index == 3:
+        _broken(inner)
+    return _first_weighed(inner, index)
+
+
+def test_a_separate_kernel_is_compiled_only_when_reached_and_its_errors_come_through():
+    inner = Inner(*[np.arange(3.0)] * 3, 2.0)
+    for choose in (kernel(_choose), kernel(_choose)):  # the second is loaded from the cache
+        assert choose(inner, 2) == 4
+        assert [slot.is_compiled() for slot in slots if "_broken" in slot.symbol] == [False]
+        with pytest.raises(ValueError, match="negative"):
+            choose(inner, -1)
+    with pytest.raises(TypingError, match="fourth"):
+        choose(inner, 3)
+    slots[:] = [slot for slot in slots if "_broken" not in slot.symbol]
 
 
 def test_the_engine_runs_uncompiled_with_the_same_visits(tmp_path):
