@@ -3,6 +3,7 @@
 from wayfold.core.engine import outbox as notices
 from wayfold.core.engine.context import Context, begin_record, is_live, now_of, send_record
 from wayfold.core.jit.kernels import Row, int64, lean_kernel
+from wayfold.core.jit.separate import separate
 from wayfold.core.layout.presence import PLACE_TAG
 from wayfold.core.presence.outlook import fill_destinations, find_destinations
 from wayfold.core.presence.records import DEPARTED, HEADING_TO
@@ -29,6 +30,7 @@ def is_worth_judging(trip: Row, phone: Row, now_s: int) -> bool:
     )
 
 
+@separate
 @lean_kernel
 def tell_destinations(user: User, position: int, kind: int, context: Context) -> None:
     """`DEPARTED` is always sent, and `HEADING_TO` the first time and whenever there is news."""

@@ -13,6 +13,7 @@ from wayfold.core.habits.keeping import Keeping, keeping_of
 from wayfold.core.habits.series import ANY, Selection
 from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel
 from wayfold.core.jit.keys import ABSENT, NO_KEY
+from wayfold.core.jit.separate import separate
 from wayfold.core.layout.habits import HABIT_WATCH
 from wayfold.core.localtime import WEEK_HOURS
 from wayfold.core.visits.usage import NEW
@@ -50,6 +51,7 @@ def _list_tracked(base_periods: Array, periods: Array) -> int:
     return count
 
 
+@separate
 @lean_kernel
 def watch_habits(
     watches: Array,

@@ -4,6 +4,7 @@ from wayfold.core.habits.due import habit_period_at
 from wayfold.core.jit.encoding import Encoder, text
 from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel
 from wayfold.core.jit.keys import ABSENT, scramble, text_key
+from wayfold.core.jit.separate import separate
 from wayfold.core.layout.rows import NO_DEPARTURE, NO_INTENT
 from wayfold.core.model import Served
 from wayfold.core.prediction.candidates import World
@@ -29,6 +30,7 @@ def world_of(model: Served) -> World:
     return World(model.population, model.classifier, model.catalogue.shared)
 
 
+@separate
 @lean_kernel
 def rank(user: User, position: int, question: Question, model: Served, top: int, work: Workspace) -> int:
     """Put the lanes of the likeliest places after the visit at `position` in `work.ranking`; count them."""
@@ -36,6 +38,7 @@ def rank(user: User, position: int, question: Question, model: Served, top: int,
     return rank_after(visits, user.places, user.folds, question, world_of(model), ranker, top, work)
 
 
+@separate
 @lean_kernel
 def draft_prediction(
     draft: Array, user_id: Array, user: User, position: int, model: Served, ranked: int, work: Workspace

@@ -3,6 +3,7 @@
 import numpy as np
 
 from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel
+from wayfold.core.jit.separate import separate
 from wayfold.core.layout.rows import UNITS_PER_DEGREE
 from wayfold.core.layout.tracker import ORIGIN
 from wayfold.core.lifestyle.live import observe_fix
@@ -47,6 +48,7 @@ def remove_first(user: User, removed: int, count: int) -> None:
     trail[count - removed :].view(np.uint8)[:] = 0
 
 
+@separate
 @lean_kernel
 def move_origin(user: User, count: int, kept: int, oldest_s: int, rules: StayRules, stays: Array) -> None:
     """Move the checkpoint past all but `kept` of the sorted rows, and past those before `oldest_s`."""

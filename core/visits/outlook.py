@@ -1,6 +1,7 @@
 """The stays as they seem now, before they are certain. They are announced at once, and corrected later."""
 
 from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel
+from wayfold.core.jit.separate import separate
 from wayfold.core.layout.tracker import MAX_TOLD
 from wayfold.core.visits.clusters import drift_m_s, is_creeping, lasted_s, mark_stay, write_stay
 from wayfold.core.visits.jumps import is_doubted
@@ -38,6 +39,7 @@ def _has_arrived(segmenter: Row, cluster: Row, told_s: int, now_s: int, rules: S
     return max(int64(cluster["until_s"]), now_s) >= _arrival_due_s(segmenter, cluster, rules)
 
 
+@separate
 @lean_kernel
 def look_ahead(
     segmenter: Row, told_s: int, now_s: int, rules: StayRules, stays: Array, count: int

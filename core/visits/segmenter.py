@@ -1,6 +1,7 @@
 """One user's fixes, in time order, become stays: through the choice of device, the jumps and the silences."""
 
 from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel
+from wayfold.core.jit.separate import separate
 from wayfold.core.layout.rows import UNITS_PER_DEGREE
 from wayfold.core.layout.tracker import REPEATED
 from wayfold.core.visits.clusters import holds
@@ -31,6 +32,7 @@ def finish(segmenter: Row, rules: StayRules, steps: Array, count: int) -> int:
     return count
 
 
+@separate
 @lean_kernel
 def feed(segmenter: Row, row: Row, rules: StayRules, steps: Array, count: int) -> tuple[int, int]:
     """Take in a `TRAIL_FIX`, and add the stays that it ends. Returns its fate, and the new count of steps."""

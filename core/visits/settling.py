@@ -1,6 +1,7 @@
 """Late fixes take effect: the trail is segmented again from its checkpoint, whatever order it came in."""
 
 from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel
+from wayfold.core.jit.separate import separate
 from wayfold.core.layout.tracker import ORIGIN
 from wayfold.core.localtime import HOUR_S
 from wayfold.core.state.user import User
@@ -37,6 +38,7 @@ def _first_affected(tracker: Row, stays: Array) -> int:
     return first
 
 
+@separate
 @lean_kernel
 def settle(user: User, silent_until_s: int, rules: StayRules, bench: Workbench, count: int) -> int:
     """Add the steps that the late fixes call for, if there are any, and return their new count."""

@@ -4,6 +4,7 @@ The newest fix is segmented at once. A late one waits in the trail until the upl
 """
 
 from wayfold.core.jit.kernels import Row, int64, lean_kernel
+from wayfold.core.jit.separate import separate
 from wayfold.core.layout.rows import UNITS_PER_DEGREE
 from wayfold.core.layout.tracker import LONGEST_TRAIL, ORIGIN, PAST, USUAL_TRAIL
 from wayfold.core.localtime import DAY_S, HOUR_S
@@ -53,6 +54,7 @@ def _is_staying(tracker: Row) -> bool:
     return bool(is_told and segmenter["ahead"]["fixes"] == 0 and segmenter["pending"]["time_s"] == 0)
 
 
+@separate
 @lean_kernel
 def push_fix(user: User, now_s: int, rules: StayRules, bench: Workbench, count: int) -> int:
     """Take in `bench.fix`, add what follows from it to `bench.steps`, and return their new count."""
@@ -127,6 +129,7 @@ def needs_room(user: User, history: HistoryRules) -> bool:
     return bool(needs or len(user.trail) - tracker["fixes"] < _FREE_ROWS)
 
 
+@separate
 @lean_kernel
 def make_room(user: User, history: HistoryRules, rules: StayRules, bench: Workbench) -> int:
     """Grow the trail during an upload, and otherwise thin it. Returns the count of steps."""
