@@ -11,6 +11,7 @@ import click
 
 from benchmarks.chaos.checker import train_models
 from benchmarks.chaos.rig import Rig
+from benchmarks.chaos.servers import Servers
 from benchmarks.chaos.traffic import START_S
 from deploy.services import services
 from wayfold.schemas.events import Event
@@ -33,7 +34,7 @@ def main(minutes: float, users: int, cache_mb: int) -> None:
     with (
         services() as (broker, store),
         TemporaryDirectory() as folder,
-        Rig(Path(folder), broker, [store], "soak", "--cache-mb", str(cache_mb)) as rig,
+        Rig(Path(folder), Servers([broker], [store]), "soak", "--cache-mb", str(cache_mb)) as rig,
     ):
         worker, models = rig.start_worker(), train_models(2)
         started_s = time.monotonic()

@@ -57,6 +57,13 @@ def redis_cluster(folder: Path, replicas: int = 0, down_after_ms: int = 5000) ->
         yield servers
 
 
+def _configured(server: Redis, lines: str) -> Redis:
+    """A failover rewrites this file, so that a restart keeps the server's role."""
+    (config := server.folder / "server.conf").write_text(lines)
+    server.command.insert(1, str(config))
+    return server
+
+
 def is_watching(sentinel: Redis, sentinels: int, replicas: int) -> bool:
     """Whether it knows the other Sentinels, and that many replicas that could take over."""
     with sentinel.client() as client:
@@ -77,32 +84,22 @@ def redis_with_sentinels(
     """A primary and its replica, and then their Sentinels, which do not have the `password`."""
     with ExitStack() as stack:
         options = [*_AT_ONCE, *(["--requirepass", password, "--masterauth", password] if password else [])]
-        primary = stack.enter_context(Redis(folder / "first", options))
-        replica = stack.enter_context(
-            Redis(folder / "second", [*options, "--replicaof", HOST, str(primary.port)])
-        )
+        primary = stack.enter_context(_configured(Redis(folder / "first", options), ""))
+        follow = f"replicaof {HOST} {primary.port}\n"
+        replica = stack.enter_context(_configured(Redis(folder / "second", options), follow))
         with replica.client(password) as client:
             while client.info("replication")["master_link_status"] != "up":  # type: ignore[index]
                 time.sleep(0.05)
         watchers = []
         for number in range(sentinels):
-            sentinel = Redis(folder / f"sentinel-{number}")
-            (config := sentinel.folder / "sentinel.conf").write_text(
+            lines = (
                 f"sentinel monitor {PRIMARY_NAME} {HOST} {primary.port} {sentinels // 2 + 1}\n"
                 f"sentinel down-after-milliseconds {PRIMARY_NAME} {down_after_ms}\n"
                 f"sentinel failover-timeout {PRIMARY_NAME} {down_after_ms}\n"
                 + (f"sentinel auth-pass {PRIMARY_NAME} {password}\n" if password else "")
             )
-            sentinel.command = [
-                sentinel.command[0],
-                str(config),
-                "--sentinel",
-                "--bind",
-                HOST,
-                "--port",
-                str(sentinel.port),
-            ]
-            watchers.append(stack.enter_context(sentinel))
+            sentinel = Redis(folder / f"sentinel-{number}", ["--sentinel"])
+            watchers.append(stack.enter_context(_configured(sentinel, lines)))
         while not all(is_watching(each, sentinels, 1) for each in watchers):
             time.sleep(0.1)
         yield [primary, replica], watchers

@@ -1,32 +1,43 @@
-"""The fault-free run over the log as it was written, and how the store and the outputs differ from it."""
+"""How the store and the outputs differ from those of the fault-free run."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
-from itertools import groupby
+from dataclasses import replace
+from typing import NamedTuple
 
 import msgpack
-import msgspec
-import numpy as np
+from numpy.lib.recfunctions import repack_fields
 
-from benchmarks.chaos.rig import Rig
+from benchmarks.chaos.reference import Expected, Partition, erasure_times, fault_free_run
+from benchmarks.chaos.rig import Rig, Snapshot
 from benchmarks.chaos.traffic import DAY_S, START_S, city
-from benchmarks.chaos.worker import POISON
+from benchmarks.chaos.worker import PROBE
 from wayfold.core.engine.engine import Engine
-from wayfold.core.events import to_events
 from wayfold.core.model import PRIOR, Model
 from wayfold.core.state.record import DamagedRecordError, read_user
 from wayfold.core.training.refresh import refresh
-from wayfold.schemas.errors import Reason, RejectionError
-from wayfold.schemas.events import decode_record
+from wayfold.schemas.errors import Reason
 from wayfold.schemas.refresh_options import RefreshOptions
 from wayfold.schemas.rules import Rules
-from wayfold.schemas.topics import Topic
+from wayfold.schemas.topics import OUTPUT_TOPICS, USER_TOPICS, Topic
 from wayfold.stream_app.stores.base import DUE
-from wayfold.stream_app.stores.heads import read_head
 from wayfold.stream_app.stores.layout import partition_of
-from wayfold.stream_app.stores.users import partition_records
 
 DAMAGE = b"not a record" * 100
+VIOLATIONS = (
+    "lost",
+    "double_counted",
+    "resurrected",
+    "wrong_users",
+    "timers_not_indexed",
+    "unexpected",
+    "out_of_order",
+    "repeats_that_differ",
+)
+
+
+class Findings(NamedTuple):
+    violations: Counter  # by one of `VIOLATIONS`, a colon, and where
+    figures: Counter
 
 
 def apply_changes(records: dict[str, bytes], changes: bytes) -> None:
@@ -56,133 +67,118 @@ def train_models(count: int) -> list[Model]:
     return models
 
 
-@dataclass
-class Expected:
-    records: dict[str, bytes] = field(default_factory=dict)
-    counters: Counter = field(default_factory=Counter)
-    predictions: list[bytes] = field(default_factory=list)
-    alerts: set[str] = field(default_factory=set)
-    rejections: set[tuple[int, str]] = field(default_factory=set)
-    forwards: set[tuple[int, bytes]] = field(default_factory=set)
-
-    def reject(self, offset: int, reason: Reason) -> None:
-        self.rejections.add((offset, reason))
-        self.counters[f"rejected:{reason}"] += 1
-
-
-def fault_free_run(
-    log: list, partition: int, partitions: int, starts: dict[int, Model], damaged: set
-) -> Expected:
-    """Shares only the engine with the worker: one cache, never dropped, and one batch for each model."""
-    expected, engine = (
-        Expected(dict.fromkeys(damaged, DAMAGE), Counter(records=len(log))),
-        Engine(Rules(), PRIOR),
-    )
-    for start, records in groupby(log, lambda record: max(each for each in starts if each <= record.offset)):
-        rows = []
-        for record in records:
-            try:
-                decoded = decode_record(record.value)
-            except RejectionError as error:
-                expected.reject(record.offset, error.reason)
-                continue
-            if (owner := partition_of(str(decoded.user_id), partitions)) != partition:
-                expected.forwards.add((owner, record.value))
-                expected.counters["forwarded"] += 1
-            elif getattr(decoded, "place_id", None) == POISON:
-                expected.reject(record.offset, Reason.ENGINE_ERROR)
-            else:
-                rows.append((decoded, record.offset, record.timestamp // 1000))
-        events, screened_out = to_events(*([row[column] for row in rows] for column in range(3)))
-        for rejection in screened_out:
-            expected.reject(rejection.position, rejection.reason)
-        engine.model = starts[start]
-        engine.load(users := engine.missing(events.user_id), [expected.records.get(user) for user in users])
-        outcome = engine.process(events)
-        apply_changes(expected.records, outcome.changes)
-        expected.counters.update(outcome.tally)
-        expected.predictions += outcome.predictions.values
-        expected.alerts.update(alert.id for alert in outcome.alerts)
-        expected.rejections.update((each.position, each.reason) for each in outcome.rejections)
-    return expected
-
-
-def contents(record: bytes | None) -> object:
-    """What a record means, whatever room it has kept free."""
+def contents(record: bytes | None) -> dict[str, bytes]:
+    """Every field of every section, apart from those that only say how the record came to be stored."""
     try:
-        user = read_user(record or b"")
+        sections = dict(read_user(record).sections) if record else {}
     except DamagedRecordError:
-        return record
-    places = [user.place_id(place) for place in user.visits["place"]]
-    visits = user.visits[[name for name in user.visits.dtype.names if name != "place"]].tolist()
-    bins = user.folds.bins
-    return (
-        user.ingested_s,
-        user.generation,
-        visits,
-        places,
-        sorted(bins[bins["count"] > 0].tolist()),
-        np.asarray(user.watches).tobytes(),
+        return {"damage": DAMAGE}
+    if sections:
+        sections["header"]["checksum"] = sections["header"]["is_unsaved"] = 0
+    return {name: repack_fields(rows, recurse=True).tobytes() for name, rows in sections.items()}
+
+
+def _compare_outputs(topic: str, due: list, allowed: list, delivered: list, found: Findings) -> None:
+    """`allowed` also has those of the last records, which the workers left for the next to commit."""
+    firsts = dict.fromkeys((record.key.decode(), record.value) for record in delivered)
+    identities = {msgpack.unpackb(value)["id"] for _, value in allowed}
+    for _, value in firsts.keys() - set(allowed):
+        kind = "repeats_that_differ" if msgpack.unpackb(value)["id"] in identities else "unexpected"
+        found.violations[f"{kind}:{topic}"] += 1
+    found.violations[f"lost:{topic}"] += len(set(due) - firsts.keys())
+    ranks, by_user = {output: rank for rank, output in enumerate(dict.fromkeys(allowed))}, defaultdict(list)
+    for output in filter(ranks.__contains__, firsts):
+        by_user[output[0]].append(ranks[output])
+    found.violations[f"out_of_order:{topic}"] += sum(each != sorted(each) for each in by_user.values())
+    found.figures.update({topic: len(due), "repeats": len(delivered) - len(firsts)})
+
+
+def _compare_rejections(due: Expected, allowed: Expected, delivered: list, found: Findings) -> None:
+    rejections = {(each["offset"], each["reason"]): each["key"] for each in map(msgpack.unpackb, delivered)}
+    found.violations["lost:rejected"] += len(due.rejections - rejections.keys())
+    # Damage that was done to the store goes when the store loses writes, and its rejections stay.
+    found.violations["unexpected:rejected"] += sum(
+        not (reason == Reason.DAMAGED_STATE and rejections[offset, reason].startswith(b"damaged-"))
+        for offset, reason in rejections.keys() - allowed.rejections
     )
+    found.figures["rejected"] += len(due.rejections)
 
 
-def _compare_predictions(expected: list[bytes], delivered: list, found: Counter) -> None:
-    deliveries, first_order, order = defaultdict(list), defaultdict(list), defaultdict(list)
-    for record in delivered:
-        identity = msgspec.msgpack.decode(record.value)["id"]
-        if not deliveries[identity]:
-            first_order[record.key.decode()].append(identity)
-        deliveries[identity].append(record.value)
-    found["repeated_predictions"] += len(delivered) - len(deliveries)
-    found["repeats_that_differ"] += sum(len(set(values)) > 1 for values in deliveries.values())
-    for value in expected:
-        prediction = msgspec.msgpack.decode(value)
-        order[prediction["user_id"]].append(prediction["id"])
-        found["lost"] += value not in deliveries.pop(prediction["id"], ())
-    found["predictions"] += len(expected)
-    found["unexpected"] += len(deliveries)
-    found["out_of_order"] += sum(first_order[user] != identities for user, identities in order.items())
+def _compare_users(stored: dict, expected: dict, erased: dict, found: Findings) -> None:
+    for user in stored.keys() | expected.keys():
+        ours, theirs = contents(stored.get(user)), contents(expected.get(user))
+        for section in ours.keys() | theirs.keys():
+            if ours.get(section) != theirs.get(section):
+                found.violations[f"{'resurrected' if user in erased else 'wrong_users'}:{section}"] += 1
 
 
-def check(rig: Rig, models: list[Model]) -> Counter:
-    """Duplicates leave a user's record as it was, so only the counters of fates show double counting."""
-
-    async def stored(partition: int) -> dict[str, bytes]:
-        pages = partition_records(rig.client.store, partition)
-        return {user: record async for page in pages for user, record in page.items()}
-
-    logs, predictions, alerts, rejected = map(
-        rig.read, (Topic.EVENTS, Topic.PREDICTIONS, Topic.ALERTS, Topic.REJECTED)
-    )
-    logged = {(record.partition, record.value) for log in logs for record in log}
-    by_version, found = {model.version: model for model in [PRIOR, *models]}, Counter()
-    for partition, log in enumerate(logs):
-        head, records = rig.run(read_head(rig.client.store, partition)), rig.run(stored(partition))
-        suspects = [record.key.decode() for record in log if (record.key or b"").startswith(b"damaged-")]
-        suspects = [user for user in suspects if partition_of(user, len(logs)) == partition]
-        records |= dict(zip(suspects, rig.run(rig.client.store.load(partition, suspects))[1], strict=True))
-        damaged = {user for user in suspects if records[user] == DAMAGE}
-        starts = {offset: by_version[version] for offset, version in head.models}
-        expected = fault_free_run(log, partition, len(logs), starts, damaged)
-
-        found["records"] += len(log)
-        found["lost"] += (expected.counters - Counter(head.counters)).total()
-        found["double_counted"] += (Counter(head.counters) - expected.counters).total()
-        users = records.keys() | expected.records.keys()
-        found["wrong_users"] += sum(
-            contents(records.get(user)) != contents(expected.records.get(user)) for user in users
-        )
-        _compare_predictions(expected.predictions, predictions[partition], found)
-        found["lost"] += len(
-            expected.alerts - {msgpack.unpackb(each.value)["id"] for each in alerts[partition]}
-        )
-        refusals = [msgpack.unpackb(each.value) for each in rejected[partition]]
-        found["lost"] += len(expected.rejections - {(each["offset"], each["reason"]) for each in refusals})
-        found["lost"] += len(expected.forwards - logged)
-    return found
-
-
-def violations(found: Counter) -> int:
+def _timers_not_indexed(rig: Rig, partition: int, stored: dict) -> int:
+    headers = {
+        user: read_user(record).sections["header"] for user, record in stored.items() if record != DAMAGE
+    }
+    firsts_s = {
+        user: min(filter(None, each["timers"][0].tolist()), default=0) for user, each in headers.items()
+    }
     return sum(
-        found[name] for name in ("lost", "double_counted", "wrong_users", "out_of_order", "unexpected")
+        user not in rig.persist(rig.client.store.due, partition, first_s, len(stored))
+        for user, first_s in firsts_s.items()
+        if first_s
     )
+
+
+def _start_of(rig: Rig, number: int, logs: list[list], before: Snapshot, after: Snapshot) -> Partition:
+    log = [record for record in logs[number] if record.offset >= before.head.offset]
+    suspects = {record.key.decode() for record in log if (record.key or b"").startswith(b"damaged-")}
+    suspects = [user for user in suspects if partition_of(user, len(logs)) == number]
+    _, records = rig.persist(rig.client.store.load, number, suspects)
+    damaged = {user: record for user, record in zip(suspects, records, strict=True) if record == DAMAGE}
+    after.users.update(damaged)
+    models = {offset: rig.persist(rig.client.models.usable, name) for offset, name in after.head.models}
+    return Partition(number, len(logs), log, models, before.users | damaged, Counter(before.head.counters))
+
+
+def check(rig: Rig, baseline: list[Snapshot] | None = None) -> list[Findings]:
+    """For each partition, from the start of the log or from a `baseline`. No worker may be running.
+
+    Duplicates leave a user's record as it was, so only the counters of fates show double counting.
+    """
+    logs, delivered = rig.read(Topic.EVENTS), {topic: rig.read(topic) for topic in OUTPUT_TOPICS}
+    erased, findings = erasure_times(logs), []
+    copies = {(record.partition, record.value) for log in logs for record in log if record.headers}
+    for number, after in enumerate(rig.snapshot()):
+        before, found = baseline[number] if baseline else Snapshot.empty(), Findings(Counter(), Counter())
+        whole, counters = _start_of(rig, number, logs, before, after), Counter(after.head.counters)
+        start = replace(whole, log=[record for record in whole.log if record.offset < after.head.offset])
+        probes = {
+            name.removeprefix(PROBE): counters.pop(name) for name in list(counters) if name.startswith(PROBE)
+        }
+        replayed = {name.partition(":")[2]: probes.pop(name) for name in list(probes) if ":" in name}
+        due = fault_free_run(start, erased)
+        allowed = due if len(start.log) == len(whole.log) else fault_free_run(whole, erased)
+        counted = (fault_free_run(start, erased, replayed) if replayed else due).counters
+
+        found.violations.update({f"lost:{name}": count for name, count in (counted - counters).items()})
+        found.violations.update(
+            {f"double_counted:{name}": count for name, count in (counters - counted).items()}
+        )
+        _compare_users(after.users, due.users, erased, found)
+        found.violations["timers_not_indexed:users"] += _timers_not_indexed(rig, number, after.users)
+        since = {topic: delivered[topic][number][before.outputs.get(topic, 0) :] for topic in OUTPUT_TOPICS}
+        for topic in USER_TOPICS:
+            _compare_outputs(topic, due.outputs[topic], allowed.outputs[topic], since[topic], found)
+        _compare_rejections(due, allowed, [record.value for record in since[Topic.REJECTED]], found)
+        found.violations["lost:forwards"] += sum(
+            (owner, each.value) not in copies for owner, each in due.forwards
+        )
+        logged = {record.offset: record.value for record in logs[number]}
+        found.violations["lost:accepted"] += sum(
+            logged.get(at) != value for at, value in rig.accepted[number]
+        )
+        found.figures.update(probes, records=len(start.log), outputs_of_timers=due.outputs_of_timers)
+        found.figures.update({name: counters[name] for name in ("erased", "forwarded", "presence:corrected")})
+        findings.append(Findings(+found.violations, found.figures))
+    return findings
+
+
+def summed(findings: list[Findings]) -> Findings:
+    return Findings(*(sum(counters, Counter()) for counters in zip(*findings, strict=True)))

@@ -3,18 +3,23 @@
 import asyncio
 import multiprocessing
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from kafka import KafkaConsumer, TopicPartition
 
 from benchmarks.chaos import worker as trapped
-from deploy.services import Kafka, Redis, free_port
-from wayfold.schemas.topics import Topic
+from benchmarks.chaos.servers import Servers
+from deploy.services import free_port
+from wayfold.schemas.topics import OUTPUT_TOPICS, Topic
+from wayfold.stream_app import settings
 from wayfold.stream_app.client import connect
-from wayfold.stream_app.settings import Connection, KafkaSettings, RedisSettings, Servers
+from wayfold.stream_app.settings import Connection, KafkaSettings, RedisSettings
 from wayfold.stream_app.stores.base import UnavailableError
+from wayfold.stream_app.stores.heads import Head, read_head
+from wayfold.stream_app.stores.users import partition_records
 
 HANG_S = 120
 PARTITIONS = 6
@@ -27,15 +32,27 @@ class HangError(AssertionError):
     pass
 
 
-def wait_for(condition: Callable[[], object], what: str, timeout_s: float = HANG_S) -> float:
-    """The seconds that it took."""
-    started_s = time.monotonic()
-    while time.monotonic() < started_s + timeout_s:
+def wait_for(condition: Callable[[], Any], what: str, timeout_s: float = HANG_S) -> Any:
+    """The first true value that it gives."""
+    deadline_s = time.monotonic() + timeout_s
+    while time.monotonic() < deadline_s:
         with suppress(UnavailableError):
-            if condition():
-                return time.monotonic() - started_s
+            if value := condition():
+                return value
         time.sleep(0.1)
     raise HangError(f"no {what} within {timeout_s} s")
+
+
+class Snapshot(NamedTuple):
+    """One partition, while no worker runs."""
+
+    head: Head
+    users: dict[str, bytes]
+    outputs: dict[str, int]  # how many each topic holds
+
+    @classmethod
+    def empty(cls) -> "Snapshot":
+        return cls(Head(), {}, {})
 
 
 class Worker:
@@ -73,16 +90,16 @@ class Worker:
 class Rig:
     """`run` calls the coroutines of `client`."""
 
-    def __init__(self, folder: Path, broker: Kafka, stores: list[Redis], prefix: str, *flags: str) -> None:
-        self.folder, self.broker, self.stores, self.prefix = folder, broker, stores, prefix
-        self.flags = ["--kafka", broker.address, "--redis", stores[0].url, "--prefix", prefix]
+    def __init__(
+        self, folder: Path, servers: Servers, prefix: str, *flags: str, partitions: int = PARTITIONS
+    ) -> None:
+        self.folder, self.servers, self.prefix = folder, servers, prefix
+        self.flags = ["--kafka", servers.kafka, "--redis", servers.redis, "--prefix", prefix]
         self.worker_flags = flags
         self.workers: list[Worker] = []
-        self.connection = Connection(
-            servers=Servers(
-                prefix, KafkaSettings(broker.address, partitions=PARTITIONS), RedisSettings(stores[0].url)
-            )
-        )
+        self.accepted: list[list[tuple[int, bytes | None]]] = [[] for _ in range(partitions)]
+        broker, store = KafkaSettings(servers.kafka, partitions=partitions), RedisSettings(servers.redis)
+        self.connection = Connection(servers=settings.Servers(prefix, broker, store))
 
     def __enter__(self) -> "Rig":
         self._runner, self._stack = asyncio.Runner(), AsyncExitStack()
@@ -102,8 +119,44 @@ class Rig:
         self.workers.append(Worker(self.folder / f"worker-{port}", arguments, traps))
         return self.workers[-1]
 
+    def stop_worker(self, worker: Worker) -> float:
+        """The seconds that it took."""
+        started_s = time.monotonic()
+        worker.process.terminate()
+        wait_for(lambda: not worker.process.is_alive(), "exit after SIGTERM", 15)
+        assert worker.process.exitcode == 0, worker.output()
+        self.workers.remove(worker)
+        return time.monotonic() - started_s
+
+    def stop_workers(self) -> None:
+        while self.workers:
+            self.stop_worker(self.workers[-1])
+
+    def persist(self, call: Callable[..., Coroutine], *arguments: object) -> Any:
+        """`run`, again and again while a server is away."""
+        return wait_for(lambda: [self.run(call(*arguments))], "answer")[0]
+
     def status(self) -> list:
         return self.run(self.client.status())
+
+    def heads(self) -> list[Head]:
+        numbers = range(self.client.layout.partitions)
+        return [self.persist(read_head, self.client.store, number) for number in numbers]
+
+    def snapshot(self) -> list[Snapshot]:
+        async def users(partition: int) -> dict[str, bytes]:
+            pages = partition_records(self.client.store, partition)
+            return {user: record async for page in pages for user, record in page.items()}
+
+        held = {topic: self.persist(self.client.log.held, topic) for topic in OUTPUT_TOPICS}
+        return [
+            Snapshot(head, self.persist(users, number), {topic: held[topic][number].stop for topic in held})
+            for number, head in enumerate(self.heads())
+        ]
+
+    def delete_topics(self) -> None:
+        with self.servers.admin() as admin:
+            admin.delete_topics([self.client.log.name(topic) for topic in Topic])
 
     def check_alive(self) -> bool:
         for worker in self.workers:
@@ -120,7 +173,7 @@ class Rig:
                 ends.extend(
                     held.stop for held in self.run(self.client.log.bounds(self.client.layout.partitions))
                 )
-            partitions = self.status()
+            partitions = self.heads()
             return all(
                 each.offset >= end and each.seen_s > started_s
                 for each, end in zip(partitions, ends, strict=True)
@@ -140,7 +193,7 @@ class Rig:
     def read(self, topic: Topic) -> list[list]:
         """Each partition's records, read with a plain kafka-python consumer."""
         name = self.client.log.name(topic)
-        with KafkaConsumer(bootstrap_servers=self.broker.address, fetch_max_wait_ms=20) as consumer:
+        with KafkaConsumer(bootstrap_servers=self.servers.kafka.split(","), fetch_max_wait_ms=20) as consumer:
             keys = [TopicPartition(name, number) for number in sorted(consumer.partitions_for_topic(name))]
             consumer.assign(keys)
             consumer.seek_to_beginning()

@@ -1,10 +1,13 @@
 """The real `wayfold worker`, with traps around the steps of its commit sequence.
 
-A trap is armed by making a file named after it in the worker's folder, and springs once.
+A trap is armed by making a file named after it in the worker's folder, and springs once. Probes add counters,
+which are committed with the state.
 """
 
+import asyncio
 import os
 import signal
+from collections import Counter
 from contextvars import ContextVar
 from pathlib import Path
 
@@ -12,16 +15,21 @@ import redis.exceptions
 from redis.asyncio.connection import AbstractConnection
 
 import wayfold.stream_app.web.server  # noqa: F401 - so that forked workers start at once
+from benchmarks.chaos.sabotage import sabotage
 from wayfold.core.engine.engine import Engine, warm_up
 from wayfold.schemas.rules import Rules
 from wayfold.stream_app.cli import main
 from wayfold.stream_app.settings import Connection, NodeSettings
 from wayfold.stream_app.stores.base import NO_CHANGES
 from wayfold.stream_app.stores.heads import Lease
+from wayfold.stream_app.web.site import Site
+from wayfold.stream_app.worker import node, scheduler
 from wayfold.stream_app.worker.app import run_node, serve_node
+from wayfold.stream_app.worker.batch import Batch
 from wayfold.stream_app.worker.owner import Owner
 
 POISON = "poison"  # a place that makes the engine raise
+PROBE = "probe:"
 STEPS = ("after_load", "after_engine", "after_outputs", "after_store", "after_model_change")
 
 _is_writing = ContextVar("is_writing", default=False)
@@ -91,12 +99,59 @@ def _set_traps(folder: Path) -> None:
     Lease.commit, AbstractConnection.read_response = trapped_commit, read_or_cut
 
 
+def _set_probes(is_strained: bool) -> None:
+    """A strained worker caches next to nobody, and runs even the smallest batch on its second thread."""
+    count, evict, evictions = Batch.count, Engine.evict, Counter()
+    if is_strained:
+        scheduler._INLINE_EVENTS = 0
+
+    def counting_erased(method):
+        def probed(batch, *arguments):
+            before = Counter(batch.user_ids)
+            method(batch, *arguments)
+            forwarded = Counter(user for moved in batch._forwards.values() for user, _ in moved)
+            dropped = before - Counter(batch.user_ids) - forwarded
+            batch.tally.update({f"{PROBE}erased:{user}": records for user, records in dropped.items()})
+
+        return probed
+
+    def probed_evict(engine, max_bytes):
+        before = engine.cached_bytes
+        evict(engine, 100_000 if is_strained else max_bytes)
+        evictions[f"{PROBE}evictions"] += engine.cached_bytes < before
+
+    def probed_count(batch, outcome):
+        is_threaded = len(batch.sources) > scheduler._INLINE_EVENTS
+        tally = count(batch, outcome) + evictions + Counter({f"{PROBE}threaded_batches": is_threaded})
+        evictions.clear()
+        return tally
+
+    Batch.forward, Batch.drop_erased = counting_erased(Batch.forward), counting_erased(Batch.drop_erased)
+    Batch.count, Engine.evict = probed_count, probed_evict
+
+
+def _hold_after_upgrade(trap: Path) -> None:
+    take_over = node.take_over
+
+    async def held(client):
+        await take_over(client)
+        while trap.exists():
+            await asyncio.sleep(0.02)
+
+    node.take_over = held
+
+
 def run(folder: Path, arguments: list[str], embedded: bool) -> None:
     """`arguments` are the command line or, if `embedded`, just the data folder."""
     with (folder / "output.log").open("w") as output:
         os.dup2(output.fileno(), 1)
         os.dup2(output.fileno(), 2)
+    if (folder / "sabotaged").exists():
+        sabotage()
     _set_traps(folder)
+    _set_probes((folder / "strained").exists())
+    _hold_after_upgrade(folder / "held_after_upgrade")
+    Site.warm_up = lambda _: asyncio.sleep(0)  # nothing reads from these workers
     os.environ["WAYFOLD_PORT"] = "0"
     if embedded:
         run_node(serve_node(Connection(*arguments), Rules(), NodeSettings(batch_records=50)))

@@ -25,10 +25,8 @@ from wayfold.stream_app.stores.layout import Layout, partition_of
 from wayfold.stream_app.stores.models import model_in, served_name
 from wayfold.stream_app.worker.batch import Batch
 from wayfold.stream_app.worker.health import Troubles
-from wayfold.stream_app.worker.repeats import NO_REPEATS, Repeats
+from wayfold.stream_app.worker.repeats import KEPT_MODEL_CHANGES, NO_REPEATS, Repeats
 from wayfold.stream_app.worker.scheduler import Turns
-
-KEPT_MODEL_CHANGES = 64
 
 logger = logging.getLogger(__name__)
 

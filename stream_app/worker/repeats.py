@@ -12,7 +12,7 @@ from wayfold.stream_app.log.kafka_feed import KafkaFeed
 from wayfold.stream_app.stores.heads import Head, Lease
 from wayfold.stream_app.stores.models import Models
 
-_KEPT_CHANGES = 32  # Kafka takes 4 KB beside an offset
+KEPT_MODEL_CHANGES = 64  # Kafka takes 4 KB beside an offset
 
 
 class Progress(msgspec.Struct, frozen=True, array_like=True):
@@ -41,7 +41,7 @@ class Progress(msgspec.Struct, frozen=True, array_like=True):
         first = other.models[0][0] if other.models else 0
         beyond = {start: version for start, version in self.models if not first <= start < other.offset}
         models = sorted((beyond | dict(other.models)).items())
-        return Progress(self.log_id, max(self.offset, other.offset), tuple(models[-_KEPT_CHANGES:]))
+        return Progress(self.log_id, max(self.offset, other.offset), tuple(models[-KEPT_MODEL_CHANGES:]))
 
 
 class Repeats(NamedTuple):

@@ -16,6 +16,9 @@ from wayfold.stream_app.settings import Connection
 from wayfold.stream_app.stores.base import STORE_FORMAT
 from wayfold.stream_app.stores.database import FILE_NAME
 
+# The two runs differ in their clocks, and so in their timers.
+SECTIONS, COUNTERS = ("visits", "places", "text", "bins"), ("check_ins", "fixes", "visits")
+
 
 async def test_kill_9_at_every_step_loses_and_repeats_nothing(tmp_path):
     events, folder = city_events(), tmp_path / "killed"
@@ -34,7 +37,8 @@ async def test_kill_9_at_every_step_loses_and_repeats_nothing(tmp_path):
         async with running(Connection(str(tmp_path / name))) as node:
             await (node.client.applied(receipt, WAIT_S) if name == "killed" else feed(node.client, events))
             [status], users = await node.client.status(), await stored_users(node.client)
-            results.append((status.counters, {user: contents(record)[1:] for user, record in users.items()}))
+            kept = {user: [contents(record)[name] for name in SECTIONS] for user, record in users.items()}
+            results.append(([status.counters[name] for name in COUNTERS], kept))
     assert results[0] == results[1]
 
 
