@@ -35,7 +35,7 @@ _NAMES = list(SABOTAGES)
 def _without_section(stored: bytes, name: str) -> bytes:
     rows = sections_of(record := np.frombuffer(bytearray(stored), np.uint8))[name]
     if name == "places":
-        rows["lat"] = 0
+        rows["lat_units"] = 0
     else:
         rows.view(np.uint8)[:] = 0
     return sealed(record).tobytes()

@@ -117,11 +117,11 @@ def _set_probes(is_strained: bool) -> None:
 
     def probed_evict(engine, max_bytes):
         before = engine.cached_bytes
-        evict(engine, 100_000 if is_strained else max_bytes)
+        evict(engine, 30_000 if is_strained else max_bytes)
         evictions[f"{PROBE}evictions"] += engine.cached_bytes < before
 
     def probed_count(batch, outcome):
-        is_threaded = len(batch.sources) > scheduler._INLINE_EVENTS
+        is_threaded = int(len(batch.sources) > scheduler._INLINE_EVENTS)
         tally = count(batch, outcome) + evictions + Counter({f"{PROBE}threaded_batches": is_threaded})
         evictions.clear()
         return tally
