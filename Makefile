@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 DATA ?= data
 
-.PHONY: install demo services servers test lint chaos soak rankers
+.PHONY: install demo services servers test lint chaos chaos-replicated soak rankers
 .PHONY: $(addprefix bench-,accuracy clockwork commands files intents lifestyle many-files periods presence reads refresh stays stream)
 
 install: .venv/installed
@@ -37,6 +37,9 @@ lint: .venv/installed-test
 
 chaos: install servers
 	$(BIN)/python -m benchmarks.chaos $(ARGS)
+
+chaos-replicated: install servers
+	$(BIN)/python -m benchmarks.chaos --replicated --upgrade $(ARGS)
 
 soak: install servers
 	$(BIN)/python -m benchmarks.soak $(ARGS)

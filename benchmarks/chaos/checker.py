@@ -7,7 +7,7 @@ from typing import NamedTuple
 import msgpack
 from numpy.lib.recfunctions import repack_fields
 
-from benchmarks.chaos.reference import Expected, Partition, erasure_times, fault_free_run
+from benchmarks.chaos.reference import ERASURES, Expected, Partition, erasure_times, fault_free_run
 from benchmarks.chaos.rig import Rig, Snapshot
 from benchmarks.chaos.traffic import DAY_S, START_S, city
 from benchmarks.chaos.worker import PROBE
@@ -33,6 +33,7 @@ VIOLATIONS = (
     "out_of_order",
     "repeats_that_differ",
 )
+_COUNTED = ("erased", "forwarded", "late_fixes", "dropped:private", "dropped:forwarded_again")
 
 
 class Findings(NamedTuple):
@@ -143,7 +144,7 @@ def check(rig: Rig, baseline: list[Snapshot] | None = None) -> list[Findings]:
     Duplicates leave a user's record as it was, so only the counters of fates show double counting.
     """
     logs, delivered = rig.read(Topic.EVENTS), {topic: rig.read(topic) for topic in OUTPUT_TOPICS}
-    erased, findings = erasure_times(logs), []
+    erased, findings = {user: ms for kind in ERASURES for user, ms in erasure_times(logs, kind).items()}, []
     copies = {(record.partition, record.value) for log in logs for record in log if record.headers}
     for number, after in enumerate(rig.snapshot()):
         before, found = baseline[number] if baseline else Snapshot.empty(), Findings(Counter(), Counter())
@@ -175,7 +176,7 @@ def check(rig: Rig, baseline: list[Snapshot] | None = None) -> list[Findings]:
             logged.get(at) != value for at, value in rig.accepted[number]
         )
         found.figures.update(probes, records=len(start.log), outputs_of_timers=due.outputs_of_timers)
-        found.figures.update({name: counters[name] for name in ("erased", "forwarded", "presence:corrected")})
+        found.figures.update({name: counters[name] for name in _COUNTED})
         findings.append(Findings(+found.violations, found.figures))
     return findings
 

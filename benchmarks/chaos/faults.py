@@ -12,6 +12,7 @@ import msgpack
 import msgspec
 from redis import Redis, RedisCluster
 
+from benchmarks.chaos.catalogues import load
 from benchmarks.chaos.checker import DAMAGE
 from benchmarks.chaos.rig import PARTITIONS, Rig, Worker, wait_for
 from benchmarks.chaos.scene import Scene
@@ -107,6 +108,12 @@ def roll_model_back(scene: Scene) -> None:
     )
 
 
+def change_catalogue(scene: Scene) -> None:
+    scene.rig.settle()
+    scene.catalogues.reverse()
+    load(scene.rig, scene.catalogues[-1])
+
+
 def damage_model(scene: Scene) -> None:
     data = scene.models[0].to_bytes()
     publish(scene.rig, SimpleNamespace(version="damaged", to_bytes=lambda: data[: len(data) // 2]))
@@ -158,6 +165,8 @@ FAULTS: dict[str, Fault] = {
     "model_damaged": damage_model,
     "user_damaged": damage_user,
     "users_erased": lambda scene: scene.traffic.erase_some(scene.random),
+    "visits_erased": lambda scene: scene.traffic.erase_some(scene.random, wholly=False),
+    "catalogue_changed": change_catalogue,
     "no_key": partial(misroute, lambda _: (None, None)),
     "wrong_key": partial(misroute, lambda user_id: (user_id[::-1], None)),
     "librdkafka_partitioner": partial(misroute, lambda user_id: (user_id, crc32(user_id) % PARTITIONS)),

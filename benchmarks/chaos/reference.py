@@ -8,6 +8,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import groupby
 
+import msgpack
+
 from benchmarks.chaos.worker import POISON
 from wayfold.core.engine.engine import Engine
 from wayfold.core.events import to_events
@@ -18,6 +20,8 @@ from wayfold.schemas.rules import Rules
 from wayfold.stream_app.log.base import FORWARDED_FROM, is_backfill, origin_ms
 from wayfold.stream_app.stores.layout import partition_of
 from wayfold.stream_app.worker.batch import user_outputs
+
+ERASURES = ("erase", "erase_visits")
 
 
 @dataclass
@@ -50,14 +54,11 @@ def _control(decoded: object) -> str | None:
     return getattr(decoded, "control", None)
 
 
-def erasure_times(logs: list[list]) -> dict[str, int]:
-    """The traffic erases each user once at most."""
-    asked = ((decode_record(each.value), each) for log in logs for each in log if _may_be_erasure(each))
-    return {decoded.user_id: record.timestamp for decoded, record in asked if _control(decoded) == "erase"}
-
-
-def _may_be_erasure(record: object) -> bool:
-    return (record.value or b"").startswith(b"\x82\xa7control\xa5erase")
+def erasure_times(logs: list[list], kind: str) -> dict[str, int]:
+    """The traffic erases each user once at most, wholly or in part."""
+    marker = msgpack.packb({"control": kind})[1:]
+    asked = (record for log in logs for record in log if (record.value or b"").startswith(marker, 1))
+    return {record.key.decode(): record.timestamp for record in asked}
 
 
 def _decoded_once(log: list, expected: Expected) -> list[tuple]:
@@ -80,7 +81,7 @@ def _erased_offsets(rows: list[tuple], erased_ms: Mapping[str, int], replayed: M
     """What comes after its user's erasure but entered the log before, and the last few that a replay met."""
     earlier, gone, dropped = defaultdict(list), set(), set()
     for user, decoded, record in rows:
-        if _control(decoded) == "erase":
+        if _control(decoded) in ERASURES:
             gone.add(user)
         elif origin_ms(record) < erased_ms.get(user, 0):
             earlier[user].append(record.offset)
@@ -101,7 +102,7 @@ def fault_free_run(
             expected.counters["dropped:erased"] += 1
         elif (owner := partition_of(user, start.count)) != start.number:
             expected.counters["forwarded"] += 1
-            if user not in erased_ms:
+            if user not in erased_ms:  # whose records a worker may know to drop
                 expected.forwards.append((owner, record))
         elif getattr(decoded, "place_id", None) == POISON:
             expected.reject(record.offset, Reason.ENGINE_ERROR)

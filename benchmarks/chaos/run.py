@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from random import Random
 
+from benchmarks.chaos.catalogues import catalogues, load
 from benchmarks.chaos.checker import Findings, check, summed
 from benchmarks.chaos.faults import ALL_FAULTS, publish
 from benchmarks.chaos.rig import Rig
@@ -48,8 +49,10 @@ def run_faults(rig: Rig, models: list[Model], names: Sequence[str], seed: int) -
     """Raises `HangError` if the workers do not recover from a fault."""
     for model in models:  # before any snapshot, so that no fault takes one away
         publish(rig, model)
+    for rows in (editions := catalogues(seed)):
+        load(rig, rows)
     with Traffic(rig, seed, EVENTS_PER_S) as traffic:
-        scene = Scene(rig, traffic, Random(seed), models)
+        scene = Scene(rig, traffic, Random(seed), models, editions)
         for number in range(WORKERS):
             rig.start_worker(traps=("strained",) * (number == 0))
         rig.settle()

@@ -4,6 +4,7 @@ import msgpack
 import msgspec
 import numpy as np
 
+from wayfold.core.places.catalogue import NO_EDITION
 from wayfold.core.state.user import sealed, sections_of
 from wayfold.schemas.errors import Reason
 from wayfold.schemas.outputs import Alert
@@ -12,6 +13,7 @@ from wayfold.stream_app.log.base import Messages
 from wayfold.stream_app.stores.base import DUE, NO_CHANGES
 from wayfold.stream_app.stores.heads import Lease
 from wayfold.stream_app.worker.batch import Batch, rejected
+from wayfold.stream_app.worker.owner import Owner
 from wayfold.stream_app.worker.repeats import NO_REPEATS, ProgressBook
 
 # What is switched off, and what the checker must then find.
@@ -27,6 +29,7 @@ SABOTAGES = {
     "dropping what an erasure covers": "resurrected:visits",
     "dropping repeated copies": "double_counted:duplicates",
     "replaying with the same models": "repeats_that_differ:predictions",
+    "using the catalogue": "wrong_users:places",
     "indexing timers": "timers_not_indexed:users",
 }
 _NAMES = list(SABOTAGES)
@@ -77,6 +80,12 @@ def sabotage() -> None:
         found = await repeats(book, lease, *arguments)
         return NO_REPEATS if _NAMES[lease.partition].endswith("same models") else found
 
+    async def spoilt_take_up(owner):
+        await take_up(owner)
+        if _NAMES[owner.lease.partition] == "using the catalogue":
+            owner.engine.model = owner.engine.model.with_catalogue(NO_EDITION)
+
+    take_up, Owner._take_up_model = Owner._take_up_model, spoilt_take_up
     Lease.load, Lease.commit, Batch.outputs = spoilt_load, spoilt_commit, spoilt_outputs
     ProgressBook.repeats = spoilt_repeats
     _skip("drop_erased", "dropping what an erasure covers")

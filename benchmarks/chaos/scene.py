@@ -9,6 +9,7 @@ from random import Random
 from benchmarks.chaos.rig import HANG_S, Rig, Worker, wait_for
 from benchmarks.chaos.traffic import Traffic
 from wayfold.core.model import Model
+from wayfold.core.places.catalogue import Places
 
 _STEADY_S = 2
 
@@ -19,6 +20,7 @@ class Scene:
     traffic: Traffic
     random: Random
     models: list[Model]
+    catalogues: list[Places] = field(default_factory=list)  # the last is current
     outages: list[tuple[str, float, float]] = field(default_factory=list)  # of what, from and to
     stops_s: list[float] = field(default_factory=list)
 

@@ -83,27 +83,25 @@ class Traffic:
     def send(self, event: Event, headers: Sequence = ()) -> None:
         self.send_raw(msgspec.msgpack.encode(event), *self.route(str(event.user_id).encode()), headers)
 
-    def erase(self, user_id: str) -> None:
+    def erase(self, user_id: str, wholly: bool = True) -> None:
         """The user goes on sending, and one earlier check-in of theirs is still on its way."""
         self._erased.add(user_id)
         self._producer.flush()
+        erasure = Control("erase" if wholly else "erase_visits", user_id, to_s=int(time.time()) - 3 * DAY_S)
         earlier = [(ORIGIN_MS, b"%d" % (time.time() * 1000 - 5000))]
-        for record, headers in (
-            (Control("erase", user_id), ()),
-            (Event(user_id, START_S, place_id="secret"), earlier),
-        ):
-            time.sleep(0.05)  # the log orders an erasure and an event of one millisecond only once
+        for record, headers in (erasure, ()), (Event(user_id, START_S, place_id="secret"), earlier):
+            time.sleep(0.05)  # a replay orders an erasure and an event by their times
             self.send_raw(msgspec.msgpack.encode(record), user_id.encode(), headers=headers)
             self._producer.flush()
 
     def commuter_ids(self) -> list[str]:
         return [each.user_id for each in self._commuters]
 
-    def erase_some(self, random: Random) -> None:
+    def erase_some(self, random: Random, wholly: bool = True) -> None:
         for users in city(0).user_ids, self.commuter_ids()[-5:]:
             if left := [user for user in users if user not in self._erased]:
                 with self.sending:
-                    self.erase(random.choice(left))
+                    self.erase(random.choice(left), wholly)
 
     def add_commuter(self, days: int = 10) -> None:
         """Their history comes in order, as a backfill, or with one stretch last and shuffled."""

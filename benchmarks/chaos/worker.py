@@ -18,6 +18,7 @@ import wayfold.stream_app.web.server  # noqa: F401 - so that forked workers star
 from benchmarks.chaos.sabotage import sabotage
 from wayfold.core.engine.engine import Engine, warm_up
 from wayfold.schemas.rules import Rules
+from wayfold.stream_app.catalogue.versions import Versions
 from wayfold.stream_app.cli import main
 from wayfold.stream_app.settings import Connection, NodeSettings
 from wayfold.stream_app.stores.base import NO_CHANGES
@@ -72,6 +73,14 @@ def _set_traps(folder: Path) -> None:
     for name, step in zip(("_prepare", "_run_engine", "_publish", "_write"), STEPS, strict=False):
         trap_after(name, step)
     Engine.prepare = poisoned(Engine.prepare)
+    finish = Versions.finish
+
+    async def finish_keeping_all(versions, number, _in_use):
+        """The checker needs every catalogue, and a repeat is identical only while its own exists."""
+        parts = (await versions.index()).parts
+        await finish(versions, number, list(parts))
+
+    Versions.finish = finish_keeping_all
     commit, read_response = Lease.commit, AbstractConnection.read_response
 
     async def trapped_commit(lease, changes=NO_CHANGES, **fields):

@@ -2,9 +2,11 @@
 
 import time
 from contextlib import suppress
+from itertools import count
 from typing import NamedTuple, Self
 
 import msgspec
+from msgspec.structs import replace
 
 from wayfold.core.model import Model
 from wayfold.stream_app.log.base import Feed
@@ -12,7 +14,8 @@ from wayfold.stream_app.log.kafka_feed import KafkaFeed
 from wayfold.stream_app.stores.heads import Head, Lease
 from wayfold.stream_app.stores.models import Models
 
-KEPT_MODEL_CHANGES = 64  # Kafka takes 4 KB beside an offset
+KEPT_MODEL_CHANGES = 64
+_NOTE_BYTES = 4096  # what brokers take beside an offset by default
 
 
 class Progress(msgspec.Struct, frozen=True, array_like=True):
@@ -34,7 +37,9 @@ class Progress(msgspec.Struct, frozen=True, array_like=True):
         return cls(log_id)
 
     def to_note(self) -> str:
-        return msgspec.json.encode(self).decode()
+        """With the latest changes that fit."""
+        notes = (msgspec.json.encode(replace(self, models=self.models[first:])) for first in count())
+        return next(note for note in notes if len(note) <= _NOTE_BYTES).decode()
 
     def including(self, other: "Progress | Head") -> "Progress":
         """Up to its own offset, `other` is right."""

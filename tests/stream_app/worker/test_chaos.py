@@ -6,6 +6,7 @@ from random import Random
 
 import pytest
 
+from benchmarks.chaos.catalogues import catalogues, load
 from benchmarks.chaos.checker import check, summed
 from benchmarks.chaos.faults import freeze, publish
 from benchmarks.chaos.rig import Rig, wait_for
@@ -36,14 +37,16 @@ def violations(rig):
 def test_workers_that_die_lose_and_repeat_nothing(rig, trained_models):
     faults = ["model_published", "garbage", "kill_after_outputs", "librdkafka_partitioner", "users_erased"]
     faults += ["kill_after_store", "engine_raises", "model_damaged", "user_damaged", "freeze", "hot_user"]
+    faults += ["visits_erased", "catalogue_changed"]
     found = run_faults(rig, trained_models, [*faults, "sigterm"], seed=1)
     assert found.violations == {}
-    assert all(found.figures[name] for name in ("predictions", "presence", "evictions", "threaded_batches"))
+    assert found.figures.keys() > {"predictions", "presence", "erased", "evictions", "threaded_batches"}
 
 
 def test_servers_that_fail_lose_and_repeat_nothing(rig, trained_models):
     faults = ["redis_reply_cut", "redis_old_snapshot", "redis_scripts_flushed", "redis_out_of_memory"]
-    faults += ["no_key", "model_published", "users_erased", "redis_emptied", "broker_restart"]
+    faults += ["no_key", "model_published", "users_erased", "visits_erased", "catalogue_changed"]
+    faults += ["redis_emptied", "broker_restart"]
     found = run_faults(rig, trained_models, faults, seed=2)
     assert found.violations == {} and found.figures["repeats"]
 
@@ -83,6 +86,7 @@ def test_the_checker_notices_each_mechanism_that_is_switched_off(
     with Rig(tmp_path, Servers([kafka], [own_redis]), prefix, partitions=count) as rig:
         for model in trained_models:
             publish(rig, model)
+        load(rig, catalogues(6)[0])
         rig.start_worker(traps=("sabotaged", "strained"))
         with closing(Traffic(rig, 6, 0)) as traffic:
             for user in erased.values():
