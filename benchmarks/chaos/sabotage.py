@@ -29,7 +29,7 @@ SABOTAGES = {
     "dropping what an erasure covers": "resurrected:visits",
     "dropping repeated copies": "double_counted:duplicates",
     "replaying with the same models": "repeats_that_differ:predictions",
-    "using the catalogue": "wrong_users:places",
+    "using the catalogue": "lost:dropped:private",
     "indexing timers": "timers_not_indexed:users",
 }
 _NAMES = list(SABOTAGES)

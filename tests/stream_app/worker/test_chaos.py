@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 
-from benchmarks.chaos.catalogues import catalogues, load
+from benchmarks.chaos.catalogues import PRIVATE, catalogues, load
 from benchmarks.chaos.checker import check, summed
 from benchmarks.chaos.faults import freeze, publish
 from benchmarks.chaos.rig import Rig, wait_for
@@ -16,7 +16,8 @@ from benchmarks.chaos.scene import Scene
 from benchmarks.chaos.server_faults import empty_redis
 from benchmarks.chaos.servers import Servers
 from benchmarks.chaos.traffic import Traffic
-from tests.live import check_ins
+from tests.live import START_S, check_ins
+from wayfold.schemas.events import Event
 from wayfold.stream_app.stores.layout import partition_of
 
 QUICK = ("--session-timeout-s", "2")
@@ -92,8 +93,9 @@ def test_the_checker_notices_each_mechanism_that_is_switched_off(
             for user in erased.values():
                 traffic.send(check_ins(user, 1)[0])
                 traffic.erase(user)
-            for _ in range(4 * count):
-                traffic.add_commuter(days=3)
+                traffic.send(Event(user, START_S + 60, *PRIVATE[1:], PRIVATE[0]))
+            for _ in range(2 * count):
+                traffic.add_commuter(days=2)
             traffic.route = lambda _: (None, 0)
             traffic.send_from_city(600)
             traffic.route = traffic.by_user
@@ -105,9 +107,12 @@ def test_the_checker_notices_each_mechanism_that_is_switched_off(
             rig.drain()
             rig.stop_workers()
             rig.start_worker(traps=("sabotaged",))
-            traffic.send_from_city(600)
+            traffic.send_from_city(200)
             for user in traffic.commuter_ids():
                 traffic.send(check_ins(user, 1)[0])
+            wait_for(lambda: rig.run(rig.client.store.get(f"indexed:{count - 1}")), "index")
+            for _ in range(2 * count):
+                traffic.add_commuter(days=2)
         rig.drain()
         rig.stop_workers()
         found = dict(zip(SABOTAGES, check(rig), strict=True))
