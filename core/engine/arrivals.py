@@ -13,6 +13,7 @@ from wayfold.core.intents.classifier import label_visit
 from wayfold.core.jit.kernels import Array, Row, lean_kernel
 from wayfold.core.jit.keys import text_key
 from wayfold.core.jit.packing import put_bytes
+from wayfold.core.layout.rows import text_end
 from wayfold.core.layout.sections import SCORED_PLACES
 from wayfold.core.model import Served
 from wayfold.core.prediction.predicting import draft_prediction, put_prediction, rank
@@ -22,6 +23,7 @@ from wayfold.core.state.history import (
     fold_visit,
     is_known,
     is_too_old,
+    locate_place,
     note_place,
     open_gap,
     position_for,
@@ -38,6 +40,10 @@ class Arrival(NamedTuple):
     user_id: Array
     place_id: Array
     category: Array
+    name: Array
+    origin: int
+    lat: float
+    lon: float
 
 
 @lean_kernel
@@ -77,7 +83,8 @@ def take_visit(
             )
 
     place = find_place(user, text_key(arrival.place_id))
-    place = note_place(user, place, arrival.place_id, arrival.category, step["lat"], step["lon"])
+    place = note_place(user, place, arrival.place_id, arrival.category, arrival.name, arrival.origin)
+    locate_place(user.places[place], arrival.lat, arrival.lon)
     open_gap(user, position)
     visit = user.visits[position]
     visit["arrival_s"], visit["offset_min"], visit["day_type"] = (
@@ -110,8 +117,7 @@ def report_visit(user: User, position: int, is_withdrawn: bool, row: int, outbox
     place, out = user.visits[position]["place"], outbox.payload
     end = put_bytes(out, outbox.fill[0]["bytes"], user.visits[position : position + 1].view(np.uint8))
     end = put_bytes(out, end, user.places[place : place + 1].view(np.uint8))
-    text = user.text[user.places[place]["text_start"] :]
-    end = put_bytes(out, end, text[: user.places[place]["id_bytes"] + user.places[place]["category_bytes"]])
+    end = put_bytes(out, end, user.text[user.places[place]["text_start"] : text_end(user.places[place])])
     post(outbox, notices.VISIT, row, int(is_withdrawn), end)
 
 

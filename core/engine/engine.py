@@ -18,15 +18,13 @@ from wayfold.core.jit.kernels import Array
 from wayfold.core.localtime import check_zone
 from wayfold.core.model import PRIOR, Model
 from wayfold.core.places.privacy import private_events
+from wayfold.core.places.revising import EDITORS
 from wayfold.core.screening import without_rollover
 from wayfold.core.state.cache import UserCache
 from wayfold.schemas.events import Control, Event
 from wayfold.schemas.rules import Rules
 
 __all__ = ["Engine", "Outcome", "warm_up"]
-
-# The rare control records that change a user outside the kernel. Each returns the new record.
-EDITORS: dict[str, Callable[[Array, Control, Model], Array]] = {}
 
 
 class Work(NamedTuple):

@@ -47,6 +47,7 @@ class Visits(NamedTuple):
     places: Array
     place_ids: list[str]
     categories: list[str]
+    names: list[str]
     is_withdrawn: Array
 
 
@@ -106,6 +107,7 @@ def _visits(found: Array, payload: bytes, events: Events) -> Visits:
     rows = np.frombuffer(b"".join([payload[start : start + _ROWS.itemsize] for start in starts]), _ROWS)
     ids = found["start"] + _ROWS.itemsize
     categories = ids + rows["place"]["id_bytes"]
+    names = categories + rows["place"]["category_bytes"]
 
     def texts(starts: Array, ends: Array) -> list[str]:
         return [
@@ -117,7 +119,8 @@ def _visits(found: Array, payload: bytes, events: Events) -> Visits:
         rows["visit"],
         rows["place"],
         texts(ids, categories),
-        texts(categories, found["end"]),
+        texts(categories, names),
+        texts(names, found["end"]),
         found["value"] != 0,
     )
 

@@ -11,12 +11,14 @@ from wayfold.core.intents.classifier import SCRATCH_SIZE as INTENT_SCRATCH_SIZE
 from wayfold.core.jit.kernels import Array, kernel
 from wayfold.core.layout.habits import MAX_WATCHES
 from wayfold.core.localtime import DAY_S
+from wayfold.core.places.cells import CELL_ID_BYTES
+from wayfold.core.places.lookup import NEAR
+from wayfold.core.places.matching import NEAR_PLACES, STAY
 from wayfold.core.prediction.predicting import PREDICTIONS
 from wayfold.core.prediction.workspace import Workspace, new_workspace
 from wayfold.core.presence.destination import Destinations, new_destinations
 from wayfold.core.presence.records import PRESENCES
 from wayfold.core.state.folds import base_periods_of
-from wayfold.core.visits.places import CELL_ID_BYTES
 from wayfold.core.visits.workbench import Workbench, new_workbench
 from wayfold.schemas.rules import HistoryRules, Rules
 from wayfold.schemas.stay_rules import StayRules
@@ -58,6 +60,9 @@ class Scratch(NamedTuple):
     draft: Array
     tracking: Workbench
     stay_id: Array
+    stay: Array
+    near: Array
+    moving: Array  # how far the stay in hand has got in moving to another place
     intents: Array
     habits: Array
     habit_changes: Array
@@ -71,6 +76,9 @@ def new_scratch() -> Scratch:
         np.empty(_DRAFT_WORDS, np.int64),
         new_workbench(),
         np.empty(CELL_ID_BYTES, np.uint8),
+        np.empty(1, STAY),
+        np.empty(NEAR_PLACES, NEAR),
+        np.zeros(1, np.int64),
         np.empty(INTENT_SCRATCH_SIZE, np.float32),
         np.empty(HABIT_SCRATCH_SIZE, np.float64),
         np.empty(MAX_WATCHES, HABIT_CHANGE),

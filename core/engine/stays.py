@@ -1,13 +1,13 @@
 """Stays become visits, and later fixes change or withdraw them."""
 
-from wayfold.core.engine.arrivals import report_visit
+from wayfold.core.engine.arrivals import Arrival, report_visit
 from wayfold.core.engine.context import Context
 from wayfold.core.engine.presence import announce
 from wayfold.core.geo import distance_m
 from wayfold.core.habits.watch import revise_habits
 from wayfold.core.intents.classifier import label_visit
 from wayfold.core.jit.kernels import Row, int64, lean_kernel
-from wayfold.core.jit.keys import ABSENT
+from wayfold.core.jit.keys import ABSENT, text_key
 from wayfold.core.layout.rows import (
     GIVEN_STAY,
     LEARNED,
@@ -19,7 +19,7 @@ from wayfold.core.layout.rows import (
 from wayfold.core.presence import records
 from wayfold.core.state.history import position_for, remove_visit
 from wayfold.core.state.user import User
-from wayfold.core.visits.places import improve_centre
+from wayfold.core.visits.centres import improve_centre
 from wayfold.core.visits.steps import GIVEN
 from wayfold.core.visits.usage import usage_of
 
@@ -28,7 +28,7 @@ _GIVEN_NEARBY = 8  # how many visits back a given stay that is still going on is
 
 
 @lean_kernel
-def _tell(user: User, position: int, change: int, context: Context) -> None:
+def tell(user: User, position: int, change: int, context: Context) -> None:
     if context.setup.visits_only:
         report_visit(user, position, change == records.WITHDRAWN, context.row, context.outbox)
     else:
@@ -37,7 +37,7 @@ def _tell(user: User, position: int, change: int, context: Context) -> None:
 
 @lean_kernel
 def withdraw(user: User, position: int, context: Context) -> None:
-    _tell(user, position, records.WITHDRAWN, context)
+    tell(user, position, records.WITHDRAWN, context)
     remove_visit(user, position)
     header = user.header[0]
     visits = user.visits[header["first_visit"] : header["end_visit"]]
@@ -94,11 +94,15 @@ def find_rival(user: User, step: Row) -> int:
 
 
 @lean_kernel
-def is_elsewhere(user: User, position: int, step: Row, place_key: int, context: Context) -> bool:
-    """Whether late fixes have moved a stay away from the place of its visit."""
+def is_elsewhere(user: User, position: int, step: Row, arrival: Arrival, context: Context) -> bool:
+    """Whether late fixes, or the whole stay, show that it is not at the place of its visit."""
     place = user.places[user.visits[position]["place"]]
-    if place["key"] == place_key or place["origin"] != LEARNED:
+    if place["key"] == text_key(arrival.place_id):
         return False
+    if len(arrival.place_id) == 0:
+        return True
+    if place["origin"] != LEARNED or arrival.origin != LEARNED:
+        return not step["is_open"]
     lat, lon = degrees(place["lat_units"]), degrees(place["lon_units"])
     first_m = distance_m(lat, lon, step["lat"], step["lon"])
     away_m = min(first_m, distance_m(lat, lon, step["centre_lat"], step["centre_lon"]))
@@ -132,7 +136,7 @@ def update_stay(user: User, position: int, step: Row, is_new: bool, context: Con
         change = records.CHANGED
     else:
         return
-    _tell(user, position, change, context)
+    tell(user, position, change, context)
 
 
 @lean_kernel

@@ -3,30 +3,31 @@
 import numpy as np
 
 from wayfold.core.engine import outbox as notices
-from wayfold.core.engine.arrivals import Arrival, is_news, take_visit
+from wayfold.core.engine.arrivals import is_news, take_visit
 from wayfold.core.engine.context import Context
 from wayfold.core.engine.fixes import steps_of_fix, steps_of_flush
-from wayfold.core.engine.inbox import CATEGORY, DEVICE_ID, PLACE_ID, Inbox, text_range
+from wayfold.core.engine.inbox import DEVICE_ID, Inbox, text_range
 from wayfold.core.engine.outbox import post_bytes
+from wayfold.core.engine.placing import arrival_of, find_check_in, is_within_stay
 from wayfold.core.engine.presence import note_position
 from wayfold.core.engine.stays import (
     find_given,
     find_rival,
     find_tracked,
     is_elsewhere,
+    tell,
     update_stay,
     withdraw,
 )
 from wayfold.core.events import CHECK_IN, FLUSH
 from wayfold.core.jit.kernels import Row, int64, lean_kernel
 from wayfold.core.jit.keys import ABSENT, text_key
-from wayfold.core.jit.packing import put_bytes
-from wayfold.core.layout.rows import id_range
+from wayfold.core.layout.rows import LEARNED, NO_DEPARTURE
 from wayfold.core.lifestyle.live import observe_fix
-from wayfold.core.state.history import is_too_old, position_for
+from wayfold.core.presence.records import ADDED
+from wayfold.core.state.history import is_too_old, position_for, text_to_note
 from wayfold.core.state.repacking import has_room, is_current
 from wayfold.core.state.user import User
-from wayfold.core.visits.places import find_stay_place, write_cell_id
 from wayfold.core.visits.steps import (
     CHECKED_IN,
     DUPLICATE,
@@ -40,6 +41,8 @@ from wayfold.core.visits.steps import (
 
 # What `change_visits` returns, unless it is the bytes of text that the user needs room for.
 STEP_DONE, STEP_GOES_ON = -1, -2
+# A stay moves to another place at most once in a step.
+_STILL, _LEFT_OPEN, _MOVED = range(3)
 
 
 @lean_kernel
@@ -77,6 +80,14 @@ def note_fate(user: User, step: Row, context: Context) -> None:
 @lean_kernel
 def change_visits(user: User, step: Row, inbox: Inbox, context: Context) -> int:
     """Take a step that adds, changes or withdraws visits, as far as one visit."""
+    need = _change_one(user, step, inbox, context)
+    if need == STEP_DONE:
+        context.scratch.moving[0] = _STILL
+    return need
+
+
+@lean_kernel
+def _change_one(user: User, step: Row, inbox: Inbox, context: Context) -> int:
     kind, arrival_s, setup, outbox = step["kind"], step["time_s"], context.setup, context.outbox
     position = ABSENT
     if kind in (WITHDRAWN, STAYED):
@@ -87,25 +98,34 @@ def change_visits(user: User, step: Row, inbox: Inbox, context: Context) -> int:
         withdraw(user, position, context)
         return STEP_GOES_ON
 
-    arrival = _arrival_of(user, inbox, step, context)
+    arrival, moving = arrival_of(user, inbox, step, context), context.scratch.moving
+    is_listed = arrival.origin != LEARNED
+    if kind == CHECKED_IN and is_listed and is_within_stay(user, arrival_s, arrival.place_id):
+        outbox.counts[notices.DUPLICATES] += 1
+        return STEP_DONE
     unwanted = ABSENT
     if kind == GIVEN:
         position, unwanted = find_given(user, arrival_s, text_key(arrival.place_id)), find_rival(user, step)
         outbox.counts[notices.DUPLICATES] += position != ABSENT and unwanted == ABSENT
-    elif position != ABSENT and is_elsewhere(user, position, step, text_key(arrival.place_id), context):
+    elif position != ABSENT and moving[0] == _STILL and is_elsewhere(user, position, step, arrival, context):
         unwanted = position
+        moving[0] = _LEFT_OPEN if user.visits[position]["departure_s"] == NO_DEPARTURE else _MOVED
+    elif position != ABSENT and is_listed:
+        unwanted = find_check_in(user, position)
     if unwanted != ABSENT:
         withdraw(user, unwanted, context)
         return STEP_GOES_ON
 
     is_new = position == ABSENT
     if is_new:
+        if len(arrival.place_id) == 0:
+            return STEP_DONE
         if kind == STAYED and is_too_old(user, arrival_s, setup.history):  # no one event is at fault
             outbox.counts[notices.STAYS_TOO_OLD] += 1
             return STEP_DONE
         if not is_news(user, arrival, step, setup.history, outbox):
             return STEP_DONE
-        text_bytes = len(arrival.place_id) + len(arrival.category)
+        text_bytes = text_to_note(user, arrival.place_id, arrival.category, arrival.name)
         if not (
             is_current(user, context.model.generation, setup.base_periods) and has_room(user, text_bytes)
         ):
@@ -114,29 +134,14 @@ def change_visits(user: User, step: Row, inbox: Inbox, context: Context) -> int:
             user.header[0]["ingested_s"] = inbox.events[context.row]["ingested_s"]
         take_visit(user, arrival, step, context.model, setup, context.scratch, outbox)
         position = position_for(user, arrival_s) - 1
+        outbox.counts[notices.VISITS] -= moving[0] != _STILL
+        if moving[0] == _LEFT_OPEN:  # so that its departure is still told as one
+            moving[0] = _MOVED
+            tell(user, position, ADDED, context)
+            return STEP_GOES_ON
     if arrival.is_stay:
         update_stay(user, position, step, is_new, context)
+        if kind == STAYED and is_listed and find_check_in(user, position) != ABSENT:
+            moving[0] = _MOVED
+            return STEP_GOES_ON
     return STEP_DONE
-
-
-@lean_kernel
-def _arrival_of(user: User, inbox: Inbox, step: Row, context: Context) -> Arrival:
-    row, stay_id = context.row, context.scratch.stay_id
-    if step["kind"] == STAYED or inbox.events[row]["kind"] != CHECK_IN:
-        return Arrival(
-            row, True, context.user_id, stay_id[: _write_stay_id(user, step, context)], stay_id[:0]
-        )
-    start, end = text_range(inbox, PLACE_ID, row)
-    place_id = inbox.text[start:end]
-    start, end = text_range(inbox, CATEGORY, row)
-    return Arrival(row, step["kind"] == GIVEN, context.user_id, place_id, inbox.text[start:end])
-
-
-@lean_kernel
-def _write_stay_id(user: User, step: Row, context: Context) -> int:
-    places = user.places[: user.header[0]["place_count"]]
-    known = find_stay_place(places, user.text, step["lat"], step["lon"], context.setup.stays)
-    if known == ABSENT:
-        return write_cell_id(step["lat"], step["lon"], context.scratch.stay_id)
-    start, end = id_range(places[known])
-    return put_bytes(context.scratch.stay_id, 0, user.text[start:end])

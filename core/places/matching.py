@@ -14,7 +14,6 @@ from wayfold.core.jit.keys import ABSENT, NO_KEY
 from wayfold.core.layout.rows import GIVEN_HOME, GIVEN_WORK, degrees, local_s
 from wayfold.core.localtime import DAY_S, HOUR_S
 from wayfold.core.places.catalogue import Catalogue, Places
-from wayfold.core.places.cells import nearest_cell
 from wayfold.core.places.lookup import find_near
 from wayfold.core.places.privacy import SILENCE_MARGIN_M, STAY_MARGIN_M, is_private
 from wayfold.schemas.places import DEFAULT_RADIUS_M
@@ -27,6 +26,7 @@ SETTLED_ERROR_M = 10.0  # of a learned place's centre
 _OWN_WEIGHT = 0.04
 _PERSONAL_WEIGHT = 4.0
 _SLEPT_WEIGHT = 2.0
+_TOLD_WEIGHT = 2.0  # of the place that the stay was given on arrival, so that it moves only for good cause
 _REACH_ERRORS = 3.0
 _RECENT_VISITS = 256
 _SAME_HOUR_S = 2 * HOUR_S
@@ -66,20 +66,24 @@ def _fit(part: Places, near: Row, error_m: float) -> float:
 
 
 @lean_kernel
-def _past(visits: Array, places: Array, key: int, stay: Row) -> tuple[float, int, int]:
-    """How much likelier its past makes the place, how often the user slept there, and any role they gave."""
-    count, nights, role = 0.0, 0, 0
+def _past(visits: Array, places: Array, key: int, stay: Row) -> tuple[float, int, int, int]:
+    """How much likelier its past makes the place, its other visits and nights, and any role it was given."""
+    count, visited, nights, role, is_told = 0.0, 0, 0, 0, False
     for visit in visits[-_RECENT_VISITS:]:
         place = places[visit["place"]]
-        if place["key"] != key or (visit["is_stay"] and visit["arrival_s"] == stay["arrival_s"]):
+        if place["key"] != key:
+            continue
+        if visit["is_stay"] and visit["arrival_s"] == stay["arrival_s"]:
+            is_told = True
             continue
         apart_s = (local_s(visit) - local_s(stay) + _SAME_HOUR_S) % DAY_S
         count += 1.0 if apart_s <= 2 * _SAME_HOUR_S else _OTHER_HOUR_SHARE
         if not visit["is_stay"] and abs(int64(visit["arrival_s"]) - stay["arrival_s"]) <= _CHECK_IN_S:
             count += _CHECK_IN_VISITS
+        visited += 1
         nights += is_night(visit)
         role = int64(place["given_role"])
-    return sqrt(1 + 2 * count), nights, role
+    return sqrt(1 + 2 * count) * (_TOLD_WEIGHT if is_told else 1.0), visited, nights, role
 
 
 @lean_kernel
@@ -90,7 +94,8 @@ def entry_at(part: Places, owner_key: int, place: Row, has_nights: bool, found: 
     best, most = ABSENT, _OWN_WEIGHT
     for near in found[: find_near(part, owner_key, False, lat, lon, _REACH_ERRORS * SETTLED_ERROR_M, found)]:
         may_be = not is_lived_in or owner_key != NO_KEY or part.shapes[near["index"]]["has_beds"]
-        if may_be and (weight := _fit(part, near, SETTLED_ERROR_M)) > most:
+        weight = _fit(part, near, SETTLED_ERROR_M)
+        if may_be and weight > most:
             best, most = near["index"], weight
     return best
 
@@ -102,7 +107,7 @@ def _likeliest(
     best, most = ABSENT, 0.0
     reach_m = _REACH_ERRORS * stay["error_m"]
     for near in found[: find_near(part, owner_key, False, stay["lat"], stay["lon"], reach_m, found)]:
-        familiarity, _, role = _past(visits, places, part.places[near["index"]]["key"], stay)
+        familiarity, _, _, role = _past(visits, places, part.places[near["index"]]["key"], stay)
         has_beds = (
             owner_key != NO_KEY or role in (GIVEN_HOME, GIVEN_WORK) or part.shapes[near["index"]]["has_beds"]
         )
@@ -120,8 +125,8 @@ def _own_weight(
     if own == ABSENT:
         return _OWN_WEIGHT
     place = places[own]
-    familiarity, nights, _ = _past(visits, places, place["key"], stay)
-    if entry_at(catalogue.shared, NO_KEY, place, nights > 0, found) != ABSENT:
+    familiarity, visited, nights, _ = _past(visits, places, place["key"], stay)
+    if visited == 0 or entry_at(catalogue.shared, NO_KEY, place, nights > 0, found) != ABSENT:
         return _OWN_WEIGHT
     away_m = distance_m(stay["lat"], stay["lon"], degrees(place["lat_units"]), degrees(place["lon_units"]))
     fit = exp(-(away_m**2) / (2 * (stay["error_m"] ** 2 + SETTLED_ERROR_M**2)))
@@ -130,11 +135,10 @@ def _own_weight(
 
 @lean_kernel
 def place_of_stay(
-    catalogue: Catalogue, visits: Array, places: Array, text: Array, stay: Row, radius_m: float, found: Array
+    catalogue: Catalogue, visits: Array, places: Array, own: int, stay: Row, found: Array
 ) -> tuple[int, int]:
-    """Where the stay is, and the row there. `radius_m` is the reach of a learned place."""
+    """Where the stay is, and the row there. `own` is the learned place that it is nearest to, if any."""
     user_key, lat, lon = stay["user_key"], stay["lat"], stay["lon"]
-    own = nearest_cell(places, text, lat, lon, radius_m)
     where, row = OWN, own
     shared, weight = _likeliest(catalogue.shared, NO_KEY, visits, places, stay, found)
     personal, personal_weight = _likeliest(catalogue.personal, user_key, visits, places, stay, found)
@@ -143,9 +147,11 @@ def place_of_stay(
     elif weight > _OWN_WEIGHT and weight > _own_weight(catalogue, visits, places, own, stay, found):
         where, row = SHARED, shared
 
+    if len(catalogue.personal.places) == 0:
+        return where, row
     key = NO_KEY if where != SHARED else catalogue.shared.places[row]["key"]
-    is_known = where == PERSONAL or (where == OWN and own != ABSENT)
-    is_known = is_known or (where == SHARED and _past(visits, places, key, stay)[0] > 1)
+    known_key = places[own]["key"] if where == OWN and own != ABSENT else key
+    is_known = where == PERSONAL or (known_key != NO_KEY and _past(visits, places, known_key, stay)[1] > 0)
     margin_m = STAY_MARGIN_M if is_known or stay["observed_s"] >= _BARELY_OBSERVED_S else SILENCE_MARGIN_M
     if is_private(catalogue.personal, user_key, key, lat, lon, margin_m, found):
         return HIDDEN, ABSENT

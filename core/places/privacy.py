@@ -70,6 +70,12 @@ def private_events(events: Events, personal: Places) -> Array:
     return hidden
 
 
+def warm_up_privacy(personal: Places) -> None:
+    """Compile what `private_events` needs, so that no request or batch waits for it."""
+    if len(personal.places):
+        are_private(personal, keys_of([""]), NO_KEY, np.zeros(1), np.zeros(1), 0.0)
+
+
 @kernel
 def _are_private(
     personal: Places, user_keys: Array, place_keys: Array, lat: Array, lon: Array, margin_m: Array

@@ -5,7 +5,7 @@ import numpy as np
 from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel
 from wayfold.core.jit.keys import ABSENT, text_key
 from wayfold.core.jit.packing import put_bytes
-from wayfold.core.layout.rows import NO_COORDINATE, PLACE, UNITS_PER_DEGREE, VISIT, local_s, text_end
+from wayfold.core.layout.rows import LEARNED, NO_COORDINATE, PLACE, UNITS_PER_DEGREE, VISIT, local_s, text_end
 from wayfold.core.localtime import DAY_S, HOUR_S
 from wayfold.core.state.folds import Folds, add_to_folds
 from wayfold.core.state.user import User
@@ -72,7 +72,7 @@ def _blank_text(user: User, place: Row) -> None:
 
 
 @lean_kernel
-def set_text(user: User, place: Row, place_id: Array, category: Array, name: Array) -> None:
+def _set_text(user: User, place: Row, place_id: Array, category: Array, name: Array) -> None:
     """The user must have room for all three. Any of them may be a part of the place's present text."""
     start = int64(user.header[0]["text_bytes"])
     end = put_bytes(user.text, put_bytes(user.text, put_bytes(user.text, start, place_id), category), name)
@@ -83,20 +83,34 @@ def set_text(user: User, place: Row, place_id: Array, category: Array, name: Arr
 
 
 @lean_kernel
-def note_place(user: User, place: int, place_id: Array, category: Array, lat: float, lon: float) -> int:
-    """Add an `ABSENT` place, or fill in what a known one lacks. What was known first stays."""
-    header = user.header[0]
+def text_to_note(user: User, place_id: Array, category: Array, name: Array) -> int:
+    """The most room that `note_place` takes."""
+    place = find_place(user, text_key(place_id))
+    own_name_bytes = 0 if place == ABSENT else int64(user.places[place]["name_bytes"])
+    return len(place_id) + len(category) + max(len(name), own_name_bytes)
+
+
+@lean_kernel
+def note_place(user: User, place: int, place_id: Array, category: Array, name: Array, origin: int) -> int:
+    """Add an `ABSENT` place, or fill in what a known one lacks. Only a catalogue overrules what was known."""
     if place == ABSENT:
-        place = header["place_count"]
-        header["place_count"] += 1
-        user.places[place]["lat_units"] = user.places[place]["lon_units"] = NO_COORDINATE
+        place = int64(user.header[0]["place_count"])
+        user.header[0]["place_count"] += 1
     row = user.places[place]
-    if row["id_bytes"] == 0 or (row["category_bytes"] == 0 and len(category) > 0):
-        name = user.text[text_end(row) - int64(row["name_bytes"]) : text_end(row)]
-        set_text(user, row, place_id, category, name)
-    if row["lat_units"] == NO_COORDINATE and lat == lat:
-        row["lat_units"], row["lon_units"] = round(lat * UNITS_PER_DEGREE), round(lon * UNITS_PER_DEGREE)
+    is_fresh = row["id_bytes"] == 0 or (origin != LEARNED and row["origin"] != origin)
+    if is_fresh:
+        row["origin"] = origin
+        row["lat_units"] = row["lon_units"] = NO_COORDINATE
+    if is_fresh or (row["category_bytes"] == 0 and len(category) > 0):
+        own_name = user.text[text_end(row) - int64(row["name_bytes"]) : text_end(row)]
+        _set_text(user, row, place_id, category, own_name if row["is_named"] else name)
     return place
+
+
+@lean_kernel
+def locate_place(place: Row, lat: float, lon: float) -> None:
+    if place["lat_units"] == NO_COORDINATE and lat == lat:
+        place["lat_units"], place["lon_units"] = round(lat * UNITS_PER_DEGREE), round(lon * UNITS_PER_DEGREE)
 
 
 @lean_kernel

@@ -13,6 +13,7 @@ from wayfold.stream_app.cli.intents import intents
 from wayfold.stream_app.cli.lifestyle import lifestyle
 from wayfold.stream_app.cli.maintenance import recover, repartition, status
 from wayfold.stream_app.cli.models import models
+from wayfold.stream_app.cli.places import places
 from wayfold.stream_app.cli.refresh import refresh
 from wayfold.stream_app.cli.rejected import rejected
 from wayfold.stream_app.cli.replay import replay, visits
@@ -48,6 +49,7 @@ main.add_command(lifestyle)
 main.add_command(replay)
 main.add_command(visits)
 main.add_command(erase)
+main.add_command(places)
 main.add_command(forecast)
 main.add_command(models)
 main.add_command(refresh)

@@ -2,43 +2,60 @@
 
 import click
 
-from wayfold.schemas.errors import WayfoldError
-from wayfold.schemas.events import MAX_TEXT_LENGTH, Control
+from wayfold.schemas.events import Control
 from wayfold.stream_app.cli.options import settings
 from wayfold.stream_app.cli.output import printable
+from wayfold.stream_app.cli.waiting import checked_text, queued, timeout_option
 from wayfold.stream_app.settings import Connection
 
 
 @click.command()
-@click.argument("user_ids", metavar="ID...", nargs=-1, required=True)
+@click.argument("user_ids", metavar="ID...", nargs=-1, required=True, callback=checked_text)
+@click.option("--place", metavar="PLACE_ID", callback=checked_text, help="Only the visits to this place.")
 @click.option(
-    "--timeout-s",
-    type=click.FloatRange(min=0),
-    default=30,
-    show_default=True,
-    help="How long to wait for it.",
+    "--from", "start", metavar="TIME", callback=checked_text, help="Only from this date or time on."
 )
+@click.option(
+    "--to", "end", metavar="TIME", callback=checked_text, help="Only until this time, or through this date."
+)
+@timeout_option
 @settings("connection", Connection)
-def erase(user_ids: tuple[str, ...], timeout_s: float, connection: Connection) -> None:
-    """Forget users for good, and wait until a worker has done so."""
+def erase(
+    user_ids: tuple[str, ...],
+    place: str | None,
+    start: str | None,
+    end: str | None,
+    timeout_s: float,
+    connection: Connection,
+) -> None:
+    """Forget users for good, or one place or period of theirs, and wait until a worker has done so."""
     import asyncio
 
-    from wayfold.stream_app.client import connect
+    from wayfold.stream_app.client import Client, connect
+    from wayfold.stream_app.revisions import erase_period, erase_place
 
-    for user_id in user_ids:
-        if not 0 < len(user_id) <= MAX_TEXT_LENGTH or user_id.encode(errors="replace").decode() != user_id:
-            raise click.BadParameter(f"an id is 1 to {MAX_TEXT_LENGTH} characters of UTF-8", param_hint="ID")
+    if place and (start or end):
+        raise click.UsageError("give a place or a period, not both")
+    what = "that place of " if place else "that period of " if start or end else ""
+
+    async def erase_parts(client: Client) -> bool:
+        if place:
+            return all([await erase_place(client, user_id, place, timeout_s) for user_id in user_ids])
+        return all([await erase_period(client, user_id, start, end, timeout_s) for user_id in user_ids])
+
+    async def erase_whole(client: Client) -> bool:
+        return await client.erased(
+            await client.submit(Control("erase", each) for each in user_ids), timeout_s
+        )
 
     async def run() -> None:
         async with connect(connection) as client:
             known = [await client.read_user(user_id) is not None for user_id in user_ids]
-            receipt = await client.submit(Control("erase", user_id) for user_id in user_ids)
-            if not await client.erased(receipt, timeout_s):
-                raise WayfoldError(
-                    f"the erasure is queued, but not done within {timeout_s:g} seconds: it takes effect once "
-                    "a worker or `wayfold serve` gets to it, and no backup is reading the data folder"
-                )
+            if not await (erase_parts if what else erase_whole)(client):
+                raise queued("erasure", timeout_s)
         for user_id, was_known in zip(user_ids, known, strict=True):
-            click.echo(f"Erased {printable(user_id)}{'' if was_known else ', of whom nothing was stored'}.")
+            click.echo(
+                f"Erased {what}{printable(user_id)}{'' if was_known else ', of whom nothing was stored'}."
+            )
 
     asyncio.run(run())

@@ -44,7 +44,7 @@ class Erasures:
         self._times_ms: dict[bytes, int] = {}
         self._logged_ms: dict[bytes, int] = {}
         self._parts: dict[bytes, set[Part]] = defaultdict(set)
-        self.latest_ms = 0
+        self.latest_ms = self.latest_part_ms = 0
 
     def note(self, key: bytes, value: bytes) -> None:
         if len(key) == DIGEST_BYTES and value.isdigit():
@@ -52,7 +52,9 @@ class Erasures:
             self.latest_ms = max(int(value), self.latest_ms)
         else:
             with suppress(msgspec.DecodeError):
-                self._parts[key[:DIGEST_BYTES]].add(msgspec.msgpack.decode(value, type=Part))
+                part = msgspec.msgpack.decode(value, type=Part)
+                self._parts[key[:DIGEST_BYTES]].add(part)
+                self.latest_part_ms = max(part.erased_ms, self.latest_part_ms)
 
     def note_records(self, records: Iterable[Record]) -> None:
         for record in records:
@@ -65,7 +67,7 @@ class Erasures:
         return ingested_ms < self.latest_ms and ingested_ms < self._times_ms.get(digest(user_id), 0)
 
     def parts_after(self, user_id: bytes, ingested_ms: int) -> list[Part]:
-        parts = self._parts.get(digest(user_id), ()) if self._parts else ()
+        parts = self._parts.get(digest(user_id), ()) if ingested_ms < self.latest_part_ms else ()
         return sorted(part for part in parts if part.erased_ms > ingested_ms)
 
     def hides(self, output: Record) -> bool:
@@ -78,7 +80,8 @@ class Erasures:
         news = {
             key: b"%d" % time_ms for key, time_ms in times.items() if time_ms > self._times_ms.get(key, -1)
         }
-        for user_id, part in parts:  # always: a replay has published the user's outputs again
+        for user_id, part in parts:
             value = msgspec.msgpack.encode(part)
-            news[digest(user_id.encode()) + digest(value)[:8]] = value
+            if part not in self._parts.get(key := digest(user_id.encode()), ()):
+                news[key + digest(value)[:8]] = value
         return Messages(Topic.ERASURES, 0, list(news), list(news.values()))

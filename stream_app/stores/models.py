@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from wayfold.core.jit.keys import NO_KEY
 from wayfold.core.model import MODEL_FORMAT, PRIOR, Model
 from wayfold.core.places.catalogue import NO_VERSION, Edition, Places
+from wayfold.core.places.privacy import warm_up_privacy
 from wayfold.core.places.withholding import without_private
 from wayfold.core.prediction.population import Population
 from wayfold.core.training.census import count_population
@@ -82,6 +83,7 @@ def edition_in(name: str) -> str:
 def _served_with(model: Model, edition: Edition) -> Model:
     if edition.version == NO_VERSION:
         return model
+    warm_up_privacy(edition.catalogue.personal)
     return without_private(model, edition.catalogue.personal).with_catalogue(edition)
 
 

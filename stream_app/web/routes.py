@@ -5,8 +5,8 @@ from typing import Any, NamedTuple, get_type_hints
 
 from wayfold.schemas.api import Erased, Export, Health, KnownUser, Posted
 from wayfold.schemas.events import Event
-from wayfold.schemas.places import Forecast
-from wayfold.stream_app.web import cluster, forecast, health, ingest, upload, users
+from wayfold.schemas.places import Forecast, PlaceChange, PlacesChanged, Revised
+from wayfold.stream_app.web import cluster, forecast, health, ingest, places, upload, users
 from wayfold.stream_app.web.access import Scope
 
 
@@ -31,6 +31,8 @@ class Route(NamedTuple):
         return self.reply or get_type_hints(self.handler)["return"]
 
 
+_OWN_PLACE = "/v1/users/{id}/places/{place_id}"
+
 ROUTES = (
     Route("POST", "/v1/events", Scope.POST, ingest.post_events, list[Event], Posted, also=(422,)),
     Route("POST", "/v1/owntracks", Scope.POST, ingest.post_owntracks, dict),
@@ -43,6 +45,13 @@ ROUTES = (
     Route("GET", "/v1/users/{id}/habits", Scope.FULL, users.get_habits),
     Route("GET", "/v1/users/{id}/fold", Scope.FULL, users.get_fold),
     Route("GET", "/v1/users/{id}/export", Scope.FULL, users.get_export, reply=Export),
+    Route("GET", "/v1/users/{id}/places", Scope.FULL, places.get_user_places),
+    Route("PUT", _OWN_PLACE, Scope.FULL, places.put_user_place, PlaceChange, Revised, also=(202,)),
+    Route("DELETE", _OWN_PLACE, Scope.FULL, places.delete_user_place, reply=Revised, also=(202,)),
+    Route("DELETE", "/v1/users/{id}/visits", Scope.FULL, places.delete_visits, reply=Revised, also=(202,)),
+    Route("GET", "/v1/places", Scope.FULL, places.list_places),
+    Route("POST", "/v1/places", Scope.FULL, places.post_places, list[dict[str, Any]], PlacesChanged, (202,)),
+    Route("DELETE", "/v1/places/{place_id}", Scope.FULL, places.remove_place, None, PlacesChanged, (202,)),
     Route("GET", "/v1/forecast", Scope.FULL, forecast.get_forecast, reply=Forecast),
     Route("GET", "/v1/stream", Scope.FULL, cluster.get_stream, reply="text/event-stream"),
     Route("GET", "/v1/overview", Scope.FULL, cluster.get_overview),

@@ -23,6 +23,7 @@ from faust.app.base import BootStrategy
 from wayfold.core.engine.engine import Engine, warm_up
 from wayfold.schemas.rules import Rules
 from wayfold.schemas.topics import Topic
+from wayfold.stream_app.catalogue.sweep import follow_the_catalogue
 from wayfold.stream_app.client import connect
 from wayfold.stream_app.log.base import Feed
 from wayfold.stream_app.log.embedded import EmbeddedLog
@@ -101,7 +102,7 @@ def _build_app(node: Node, http: Http | None, tasks: Sequence[Task]) -> tuple[An
     every(2, node.check_writes, "the check that writes work")
     every(1, node.acknowledge, "the report of offsets")
     every(5, node.check_servers, "the check of the servers")
-    for task in (_follow_erasures, index_users, tick, *tasks):
+    for task in (_follow_erasures, follow_the_catalogue, index_users, tick, *tasks):
         app.task(_as_task(node, task), traced=False)
     if http:
         app.web._create_site = lambda: web.SockSite(app.web._runner, http.sock)

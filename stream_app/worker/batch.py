@@ -46,6 +46,7 @@ class Batch:
         self.rejections: list[Rejection] = []
         self.erased_ms: dict[str, int] = {}
         self.erased_parts: list[tuple[str, Part]] = []
+        self._silent_until: dict[str, int] = {}  # a replay must not tell again what a later erasure took back
         self.tally = Counter(records=len(records))
         self.forwarded: dict[int, int] = {}  # see `Head`
         self._log_id = log_id.encode()
@@ -99,6 +100,12 @@ class Batch:
 
     def drop_erased(self, erasures: Erasures) -> None:
         """Drop what was ingested before its user's erasure and is now replayed, or was slow to arrive."""
+        if self.sources and self.sources[0].timestamp < erasures.latest_part_ms:
+            self._silent_until = {
+                user_id: record.offset
+                for user_id, record in zip(self.user_ids, self.sources, strict=True)
+                if erasures.parts_after(user_id.encode(), record.timestamp)
+            }
         if Control not in set(map(type, self.decoded)) and not any(
             record.headers or record.timestamp < erasures.latest_ms for record in self.sources
         ):
@@ -145,7 +152,7 @@ class Batch:
     ) -> Iterator[Messages]:
         encode = msgspec.json.encode if as_json else msgspec.msgpack.encode
         if outcome and not is_backfill(self.records[0]):
-            for topic, user_ids, values in user_outputs(outcome):
+            for topic, user_ids, values in user_outputs(outcome, self._silent_until):
                 if as_json:
                     values = [encode(msgspec.msgpack.decode(value)) for value in values]
                 headers = [[(REVISION, b"%d" % revision)]] * len(values) if revision else None
@@ -180,14 +187,25 @@ class Batch:
             yield (users[offset].encode() if offset in users else each.key), each
 
 
-def user_outputs(outcome: Outcome) -> Iterator[tuple[Topic, list[str], list[bytes]]]:
+def user_outputs(
+    outcome: Outcome, silent_until: Mapping[str, int] = {}
+) -> Iterator[tuple[Topic, list[str], list[bytes]]]:
     """Each topic's records as msgpack, with their users. The engine gives rare ones as objects."""
     for topic, made in zip(outcome._fields, outcome, strict=True):
         if topic not in USER_TOPICS:
             continue
         records: Any = made
         if isinstance(records, list):
+            records = [each for each in records if each.user_id not in silent_until]
             yield Topic(topic), [each.user_id for each in records], list(map(msgspec.msgpack.encode, records))
+        elif silent_until:
+            sources = zip(records.user_ids, records.positions.tolist(), strict=True)
+            is_told = [offset > silent_until.get(user_id, -1) for user_id, offset in sources]
+            yield (
+                Topic(topic),
+                list(compress(records.user_ids, is_told)),
+                list(compress(records.values, is_told)),
+            )
         else:
             yield Topic(topic), records.user_ids, records.values
 

@@ -3,8 +3,7 @@ import pytest
 
 from wayfold.core.jit.keys import ABSENT, NO_KEY
 from wayfold.core.layout.rows import PLACE, UNITS_PER_DEGREE
-from wayfold.core.visits.places import find_stay_place, write_cell_id
-from wayfold.schemas.stay_rules import StayRules
+from wayfold.core.places.cells import nearest_cell, write_cell_id
 
 
 def find(places, lat, lon):
@@ -13,7 +12,7 @@ def find(places, lat, lon):
         row["key"], row["text_start"], row["id_bytes"] = key, len(text), len(place_id)
         row["lat_units"], row["lon_units"] = place_lat * UNITS_PER_DEGREE, place_lon * UNITS_PER_DEGREE
         text += place_id
-    return find_stay_place(rows, np.frombuffer(text, np.uint8), lat, lon, StayRules())
+    return nearest_cell(rows, np.frombuffer(text, np.uint8), lat, lon, 100.0)
 
 
 @pytest.mark.parametrize(
