@@ -25,6 +25,7 @@ from wayfold.schemas.rules import Rules
 from wayfold.schemas.topics import Topic
 from wayfold.stream_app.catalogue.sweep import follow_the_catalogue
 from wayfold.stream_app.client import connect
+from wayfold.stream_app.compiling import compile_all
 from wayfold.stream_app.log.base import Feed
 from wayfold.stream_app.log.embedded import EmbeddedLog
 from wayfold.stream_app.log.kafka_feed import KafkaFeed
@@ -173,7 +174,7 @@ async def _start_working(node: Node, jobs: Any) -> None:
 
     def compile_kernels() -> None:
         try:
-            warm_up()
+            compile_all(warm_up)
             compiled.set_result(None)
         except Exception as error:
             compiled.set_exception(error)
