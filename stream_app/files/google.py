@@ -28,6 +28,8 @@ Record = dict[str, Any]
 
 def from_google(source: Source, item: Record) -> list[Record] | None:
     """An item's fixes, or its visit as a stay. None if the item is not Google's."""
+    if "lat" in item or "latitude" in item:
+        return None
     try:
         return _records(source, item)
     except (AttributeError, KeyError, TypeError, ValueError, OverflowError):

@@ -49,6 +49,8 @@ class _Cursor:
                 raise FileError("it is nested too deeply") from None
             except json.JSONDecodeError as error:
                 is_cut = error.pos > len(self._buffer) - _AHEAD_LENGTH or "Unterminated" in error.msg
+                if self._has_ended and error.pos >= len(self._buffer.rstrip()):
+                    raise self.fault("it breaks off", error.pos) from None
                 if self._has_ended or not is_cut:
                     raise self.fault(error.msg.lower(), error.pos) from None
             except ValueError:
