@@ -74,12 +74,12 @@ class Bench:
         self.broker, self.store, self.prefix = broker, store, prefix
         self.redis = store.client()
         self._run, self._client = runner.run, client
-        self._partitions = range(client.layout.partitions)
+        self.partitions = range(client.layout.partitions)
 
     def load(self, workload: Workload) -> None:
         by_partition = defaultdict(list)
         for user_id, record in workload.records():
-            by_partition[partition_of(user_id, len(self._partitions))].append((user_id, record))
+            by_partition[partition_of(user_id, len(self.partitions))].append((user_id, record))
         self._run(require_layout(self._client.store, self._client.layout))
         for partition, users in by_partition.items():
             lease = self._run(Lease.claim(self._client.store, partition, ""))
@@ -96,7 +96,7 @@ class Bench:
         assert producer.flush() == 0
 
     def committed(self) -> int:
-        return sum(self._run(read_head(self._client.store, number)).offset for number in self._partitions)
+        return sum(self._run(read_head(self._client.store, number)).offset for number in self.partitions)
 
     def counter(self, name: str) -> int:
         return sum(each.counters.get(name, 0) for each in self._run(self._client.status()))
@@ -110,7 +110,7 @@ class Bench:
         """The process, and a count of the records that it has written."""
         admin, target = self._client.log.admin, f"{self.prefix}.{name}"
         topics = AdminClient({"bootstrap.servers": self.broker.address})
-        topics.create_topics([NewTopic(target, len(self._partitions))])[target].result()
+        topics.create_topics([NewTopic(target, len(self.partitions))])[target].result()
         arguments = (
             name,
             self.broker.address,
@@ -119,7 +119,7 @@ class Bench:
             str(self.broker.folder / target),
         )
         with _running("benchmarks.stream.peers", *arguments) as process:
-            yield process, lambda: sum(held.stop for held in admin.bounds(target, len(self._partitions)))
+            yield process, lambda: sum(held.stop for held in admin.bounds(target, len(self.partitions)))
 
     def mark_at(self, events: int, process: psutil.Process, progress: Callable[[], int]) -> Mark:
         """Wait until that many are done. Polls are rare while the goal is far, as they take CPU too."""
