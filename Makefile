@@ -3,7 +3,7 @@ BIN := .venv/bin
 DATA ?= data
 
 .PHONY: install demo services servers test lint chaos chaos-replicated soak rankers
-.PHONY: $(addprefix bench-,accuracy clockwork commands files intents lifestyle many-files periods presence reads refresh stays stream)
+.PHONY: $(addprefix bench-,accuracy clockwork commands files intents lifestyle many-files periods presence reads refresh stays stream timers)
 
 install: .venv/installed
 
@@ -84,4 +84,7 @@ bench-stays: .venv/installed-bench
 	$(BIN)/python -m benchmarks.stays $(DATA)/studentlife
 
 bench-stream: .venv/installed-bench servers
-	$(BIN)/python -m benchmarks.stream $(ARGS)
+	$(BIN)/python -m benchmarks.stream $(addprefix --data ,$(wildcard $(DATA))) $(ARGS)
+
+bench-timers: .venv/installed-bench servers
+	$(BIN)/python -m benchmarks.timers $(ARGS)

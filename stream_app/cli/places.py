@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 import msgspec
-from wayfold.stream_app.cli.file_places import of_files
 
 from wayfold.schemas.errors import WayfoldError
 from wayfold.schemas.places import ListedPlace, PlaceChange, PlacesChanged
+from wayfold.stream_app.cli.file_places import of_files
 from wayfold.stream_app.cli.options import json_option, settings
 from wayfold.stream_app.cli.output import note, print_json_lines, print_table, printable
 from wayfold.stream_app.cli.waiting import checked_text, queued, timeout_option
