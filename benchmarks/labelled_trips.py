@@ -4,6 +4,7 @@ from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from wayfold.core.geo import EARTH_RADIUS_M
 
@@ -11,6 +12,7 @@ RIDE_MODES = ("car", "bus", "taxi")
 LONGEST_RIDE_S, RIDE_FIXES_S = 3 * 3600, 300
 STOP_S = (900, 3 * 86_400)
 MARGIN_S, STOP_RADIUS_M, FOUND_SHARE = 120, 200, 0.7
+_EPOCH_DAYS = 25_569
 
 
 class Truth(NamedTuple):
@@ -46,6 +48,19 @@ def truth_of(time_s, lat, lon, starts_s, ends_s, modes):
     rides = [label[:2] for label in zip(starts_s, ends_s, modes, strict=True) if is_ride(*label)]
     stops = [gap for gap in zip(ends_s[:-1], starts_s[1:], strict=True) if is_stop(*gap)]
     return Truth(*(np.array(spans, np.int64).reshape(-1, 2) for spans in (rides, stops)))
+
+
+def truth_of_folder(folder):
+    """GeoLife's own layout: six lines of heading in each track, and times as days since 30 December 1899."""
+    lines = b"".join(path.read_bytes().split(b"\n", 6)[6] for path in sorted(folder.glob("Trajectory/*.plt")))
+    lat, lon, days = (
+        pl.read_csv(lines, has_header=False, infer_schema=False)[:, [0, 1, 4]].cast(float).to_numpy().T
+    )
+    order = np.argsort(days, kind="stable")
+    time_s = np.round((days[order] - _EPOCH_DAYS) * 86_400).astype(np.int64)
+    start, end, mode = pl.read_csv(folder / "labels.txt", separator="\t").get_columns()
+    spans_s = (times.str.to_datetime("%Y/%m/%d %H:%M:%S").dt.epoch("s").to_numpy() for times in (start, end))
+    return truth_of(time_s, lat[order], lon[order], *spans_s, mode.to_numpy())
 
 
 def judge(truth, arrivals_s, departures_s):

@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -25,14 +26,24 @@ stays.to_csv(sys.stdout, header=False)
 
 
 def measure(*command):
-    """Lines printed, seconds, CPU seconds and peak MB."""
+    """What it prints, seconds, CPU seconds and peak MB."""
     started_s = time.perf_counter()
-    with subprocess.Popen([sys.executable, *command], stdout=subprocess.PIPE) as process:
-        lines = sum(1 for _ in process.stdout)
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"{command[:2]} failed")
-    return lines, time.perf_counter() - started_s, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    return output, time.perf_counter() - started_s, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
+@contextmanager
+def only(people):
+    """A folder with these users' tracks, and without their labels."""
+    with TemporaryDirectory() as chosen:
+        for person in people:
+            Path(chosen, person.name).mkdir()
+            Path(chosen, person.name, "Trajectory").symlink_to(person.resolve() / "Trajectory")
+        yield Path(chosen)
 
 
 @click.command()
@@ -41,18 +52,15 @@ def measure(*command):
 def main(folder: Path, users: int | None) -> None:
     people = sorted(path for path in folder.iterdir() if path.is_dir())
     people = people[:: max(len(people) // users, 1)][:users] if users else people
-    with TemporaryDirectory() as chosen:
-        for person in people:
-            Path(chosen, person.name).mkdir()
-            Path(chosen, person.name, "Trajectory").symlink_to(person.resolve() / "Trajectory")
-        tracks = sorted(Path(chosen).glob("*/Trajectory"))
+    with only(people) as chosen:
+        tracks = sorted(chosen.glob("*/Trajectory"))
         files = sum(len(list(each.iterdir())) for each in tracks)
-        measure("-m", "wayfold", "visits", "--json", tracks[0])  # compiles the kernels
-        ours = measure("-m", "wayfold", "visits", "--json", *tracks)
-        theirs = measure("-c", TRACKINTEL, chosen)
+        measure(sys.executable, "-m", "wayfold", "visits", "--json", tracks[0])  # compiles the kernels
+        ours = measure(sys.executable, "-m", "wayfold", "visits", "--json", *tracks)
+        theirs = measure(sys.executable, "-c", TRACKINTEL, chosen)
     rows = [
-        (name, f"{stays:,}", f"{wall_s:.1f}", f"{cpu_s:.1f}", f"{peak_mb:,.0f}")
-        for name, (stays, wall_s, cpu_s, peak_mb) in (("wayfold visits", ours), ("trackintel", theirs))
+        (name, f"{len(output.splitlines()):,}", f"{wall_s:.1f}", f"{cpu_s:.1f}", f"{peak_mb:,.0f}")
+        for name, (output, wall_s, cpu_s, peak_mb) in (("wayfold visits", ours), ("trackintel", theirs))
     ]
     rows.append(
         ("ratio", None, *(f"{their / our:.1f}×" for our, their in zip(ours[1:], theirs[1:], strict=True)))

@@ -1,144 +1,75 @@
-"""Stays compared with trackintel's at equal thresholds: python -m benchmarks.stays STUDENTLIFE_FOLDER"""
+"""The stays of `wayfold visits` and of a trackintel script, judged by GeoLife's own labels.
+
+Usage: python -m benchmarks.stays GEOLIFE_FOLDER [--users N] [--other PATH_TO_ANOTHER_WAYFOLD]
+"""
 
 import sys
-import time
-import warnings
 from collections import Counter
 from pathlib import Path
 
-import geopandas as gpd
+import click
 import numpy as np
-import pandas as pd
-import trackintel
+import polars as pl
 
-from wayfold.core.geo import distance_m
-from wayfold.core.visits.batch import track
-from wayfold.core.visits.steps import ARRIVED, DEPARTED, DROP_REASONS
-from wayfold.schemas.stay_rules import StayRules
+from benchmarks.labelled_trips import judge, truth_of_folder
+from benchmarks.many_files import TRACKINTEL, measure, only
 from wayfold.stream_app.cli.output import print_table
-from wayfold.stream_app.files.options import FileOptions
-from wayfold.stream_app.files.reading import read_events
-from wayfold.stream_app.offline.lifestyle.file_people import tracks_of
 
-SETTINGS = {
-    "defaults": (StayRules(), True),
-    "defaults, trackintel given the inaccurate fixes too": (StayRules(), False),
-    "200 m, 30 min, 2 h gap": (StayRules(stay_radius_m=200.0, min_stay_s=1800, max_silence_s=7200), True),
-}
-NO_STAY = -1
-HOUR_S = 3600
+LEAST_VISITS = 100  # a user with fewer, by wayfold's count, is left out for every tool
 
 
-def timed(function, *arguments, repeats=3):
-    best_s = np.inf
-    for _ in range(repeats):
-        start_s = time.process_time()
-        result = function(*arguments)
-        best_s = min(best_s, time.process_time() - start_s)
-    return result, best_s
+def spans_by_user(frame, arrival, departure):
+    def seconds(name):
+        return pl.col(name).str.to_datetime(time_zone="UTC").dt.epoch("s")
+
+    frame = frame.select(pl.col("user_id").cast(pl.Int64), seconds(arrival), seconds(departure))
+    return {user: rows[:, 1:].to_numpy().T for (user,), rows in frame.group_by("user_id")}
 
 
-def our_steps(users, rules):
-    return [track(fixes, rules) for fixes in users]
+def run_wayfold(command, folder):
+    tracks = sorted(folder.glob("*/Trajectory"))
+    measure(*command, "visits", "--json", min(tracks[0].iterdir()))  # compiles the kernels
+    output, *costs = measure(*command, "visits", "--json", *tracks)
+    return spans_by_user(pl.read_ndjson(output, infer_schema_length=None), "arrival", "departure"), costs
 
 
-def positionfixes_of(users):
-    fixes = np.concatenate(users)
-    columns = {
-        "user_id": np.repeat(np.arange(len(users)), list(map(len, users))),
-        "tracked_at": pd.to_datetime(fixes["time_s"], unit="s", utc=True),
-    }
-    points = gpd.points_from_xy(fixes["lon"], fixes["lat"])
-    return trackintel.Positionfixes(gpd.GeoDataFrame(columns, geometry=points, crs="EPSG:4326"))
+def run_trackintel(folder):
+    output, *costs = measure(sys.executable, "-c", TRACKINTEL, folder)
+    frame = pl.read_csv(output, has_header=False, new_columns=["id", "user_id", "started_at", "finished_at"])
+    return spans_by_user(frame, "started_at", "finished_at"), costs
 
 
-def their_stays(positionfixes, rules):
-    with warnings.catch_warnings(action="ignore"):
-        return positionfixes.generate_staypoints(
-            dist_threshold=rules.stay_radius_m,
-            time_threshold=rules.min_stay_s / 60,
-            gap_threshold=rules.max_silence_s / 60,
-            include_last=True,
-        )[1]
-
-
-def stay_at(times_s, starts_s, ends_s):
-    """The index of the stay that covers each time."""
-    index = np.searchsorted(starts_s, times_s, "right") - 1
-    return np.where((index >= 0) & (times_s < ends_s[index]), index, NO_STAY)
-
-
-def compare(steps, staypoints, fix_times_s, rules):
-    """Hours by who calls them a stay, and why the other does not."""
-    arrivals, departures = (steps[steps["kind"] == kind] for kind in (ARRIVED, DEPARTED))
-    starts_s, ends_s = (
-        staypoints[name].dt.as_unit("s").astype("int64").to_numpy() for name in ("started_at", "finished_at")
-    )
-    edges_s = np.unique(
-        np.concatenate([arrivals["time_s"], departures["time_s"], starts_s, ends_s, fix_times_s])
-    )
-    times_s, hours = edges_s[:-1], np.diff(edges_s) / HOUR_S
-    ours, theirs = (
-        stay_at(times_s, arrivals["time_s"], departures["time_s"]),
-        stay_at(times_s, starts_s, ends_s),
-    )
-    fixes_in_theirs = np.searchsorted(fix_times_s, ends_s) - np.searchsorted(fix_times_s, starts_s)
-    last_fix_s = fix_times_s[np.searchsorted(fix_times_s, ends_s) - 1]
-    gap_starts_s = np.append(fix_times_s[:-1][np.diff(fix_times_s) > rules.max_silence_s], np.inf)
-    next_start_s = np.append(starts_s, np.inf)[np.searchsorted(starts_s, times_s)]
-    centres = list(zip(staypoints.geometry.y, staypoints.geometry.x, strict=True))
-    apart_m = np.array(
-        [
-            distance_m(arrivals["lat"][our], arrivals["lon"][our], *centres[their])
-            for our, their in zip(ours, theirs, strict=True)
-        ]
-    )
-    is_ours, is_theirs = ours != NO_STAY, theirs != NO_STAY
-    causes = {
-        "both, at the same place": is_ours & is_theirs & (apart_m <= rules.stay_radius_m),
-        "both, at different places": is_ours & is_theirs,
-        "trackintel only: a stay of one fix": is_theirs & (fixes_in_theirs[theirs] == 1),
-        "trackintel only: after a stay's last fix": is_theirs & (times_s >= last_fix_s[theirs]),
-        "trackintel only: other": is_theirs,
-        "wayfold only: the stay before a long gap": is_ours
-        & (gap_starts_s[np.searchsorted(gap_starts_s, times_s)] < next_start_s),
-        "wayfold only: other": is_ours,
-    }
-    cause = np.select(list(causes.values()), list(causes), "neither")
-    return {name: hours[cause == name].sum() for name in causes}
-
-
-def measure(users, rules, filters_for_them):
-    given = [
-        fixes[~(fixes["accuracy_m"] > rules.max_accuracy_m)] if filters_for_them else fixes for fixes in users
-    ]
-    steps, our_s = timed(our_steps, users, rules)
-    staypoints, their_s = timed(their_stays, positionfixes_of(given), rules, repeats=1)
-    hours = Counter()
-    for user, fixes in enumerate(given):
-        hours.update(compare(steps[user], staypoints[staypoints["user_id"] == user], fixes["time_s"], rules))
-    both, only_theirs, only_ours = (
-        sum(value for cause, value in hours.items() if cause.startswith(who))
-        for who in ("both", "trackintel", "wayfold")
-    )
-    kinds = Counter(np.concatenate(steps)["kind"].tolist())
+def column(spans, costs, truths):
+    counts = Counter()
+    for user, truth in truths.items():
+        counts.update(judge(truth, *spans.get(user, np.zeros((2, 0), np.int64))))
     return {
-        "agreement: hours in both over hours in either": f"{both / hours.total():.1%}",
-        "wayfold's hours in stays over trackintel's": f"{(both + only_ours) / (both + only_theirs):.1%}",
-        **{f"hours, {cause}": f"{value:,.0f}" for cause, value in hours.items()},
-        "stays, wayfold / trackintel": f"{kinds[ARRIVED]:,} / {len(staypoints):,}",
-        **{f"fixes dropped: {reason}": kinds[kind] for kind, reason in DROP_REASONS.items()},
-        "CPU seconds, wayfold / trackintel": f"{our_s:.3f} / {their_s:.2f}",
-        "speed over trackintel's": f"{their_s / our_s:.0f}×",
+        "Visits": f"{counts['visits']:,}",
+        f"False in 100 rides, of {counts['rides']:,}": f"{100 * counts['false'] / counts['rides']:.1f}",
+        f"Stops found, of {counts['stops']:,}": f"{counts['found'] / counts['stops']:.1%}",
+        "Seconds, whole command": f"{costs[0]:.1f}",
+        "CPU seconds": f"{costs[1]:.1f}",
+        "Peak MB": f"{costs[2]:,.0f}",
     }
 
 
-def main(folder):
-    users = [user.events for user in tracks_of(read_events([Path(folder)], FileOptions()))]
-    print(f"{sum(map(len, users)):,} fixes of {len(users)} users")
-    columns = [measure(users, *setting) for setting in SETTINGS.values()]
-    print_table(["", *SETTINGS], [[name, *(column[name] for column in columns)] for name in columns[0]])
+@click.command()
+@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("--users", type=int, help="Only the first so many users who have labels.")
+@click.option("--other", type=click.Path(exists=True), help="Another `wayfold` command to compare with.")
+def main(folder, users, other):
+    people = sorted(labels.parent for labels in folder.glob("*/labels.txt"))[:users]
+    with only(people) as chosen:
+        runs = {"wayfold": run_wayfold([sys.executable, "-m", "wayfold"], chosen)}
+        if other:
+            runs["other wayfold"] = run_wayfold([other], chosen)
+        runs["trackintel"] = run_trackintel(chosen)
+    judged = {user for user, spans in runs["wayfold"][0].items() if spans.shape[1] >= LEAST_VISITS}
+    truths = {int(person.name): truth_of_folder(person) for person in people if int(person.name) in judged}
+    columns = [column(*run, truths) for run in runs.values()]
+    rows = [[name, *(each[name] for each in columns)] for name in columns[0]]
+    print_table(["", *runs], rows, f"{len(people)} users read, {len(truths)} judged")
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main()
