@@ -88,7 +88,7 @@ def _merge(user: User, late: Array, until_s: int, rules: StayRules, merged: Arra
             left_s = late[index - 1]["end_s"] if index else stay["time_s"]
             if at_s > left_s + rules.min_stay_s and end_s <= stay["time_s"]:
                 break  # the late fixes have a hole here
-            taken_s = left_s if stay["is_cut"] == 0 else stay["time_s"]
+            taken_s = stay["time_s"] if stay["follows_hole"] else left_s
             if taken_s >= end_s:
                 break
             count = _add_part(user, visit, at_s, taken_s, merged, count, rules)
@@ -124,7 +124,7 @@ def merge_history(
     kept, follows_hole = 0, False
     for index in range(found):
         stay = late[index]
-        stay["end_s"], stay["is_cut"] = min(stay["end_s"], until_s), follows_hole
+        stay["end_s"], stay["follows_hole"] = min(stay["end_s"], until_s), follows_hole
         follows_hole = stay["end_s"] <= stay["time_s"] or _is_overruled(user, stay, has_moved, until_s, rules)
         if not follows_hole:
             late[kept] = stay

@@ -1,20 +1,21 @@
 """Positions that the user was never at: fixes out of reach, and fixes that teleport and then stick."""
 
 from wayfold.core.jit.kernels import Row, int64, lean_kernel
-from wayfold.core.visits.clusters import lasted_s
+from wayfold.core.visits.clusters import VENUE_RADII, lasted_s
 from wayfold.core.visits.motion import least_travel_s, reports_journeys, usual_travel_s
+from wayfold.core.visits.own_places import is_own_place
 from wayfold.core.visits.points import apart_m, point_of
 from wayfold.schemas.stay_rules import StayRules
 
 INSISTENT_FIXES = 3
 INSISTENT_S = 900
 LONGEST_PHANTOM_S = 12 * 3600
-LONGEST_DOUBT_S = 3 * 3600
+_LONGEST_DOUBT_S = 3 * 3600
 _SHORTEST_DOUBT_S = 2700
 _KMH_PER_M_S = 3.6
 _NO_CAR_M_S = 40.0
 _LEAST_HASTY_M = 1000.0
-_COARSE_M, _COARSER = 50.0, 3.0
+_TOWER_M, _COARSER = 100.0, 3.0
 
 
 @lean_kernel
@@ -46,6 +47,19 @@ def believe(segmenter: Row, fix: Row, is_at_stay: bool, rules: StayRules) -> boo
 
 
 @lean_kernel
+def is_jump(segmenter: Row, step_before_m: float, rules: StayRules) -> bool:
+    """Whether the step to the newest fix leaves `here` in one bound, and is no usual step of a journey."""
+    if segmenter["here"]["is_stay"]:
+        return bool(segmenter["step_m"] > VENUE_RADII * rules.stay_radius_m)
+    return bool(segmenter["step_m"] > max(_LEAST_HASTY_M, 3 * step_before_m))
+
+
+@lean_kernel
+def has_coarser_fixes(cluster: Row, other: Row) -> bool:
+    return bool(0 < _COARSER * other["accuracy_m"] <= cluster["accuracy_m"])
+
+
+@lean_kernel
 def is_teleport(segmenter: Row, jump_s: int) -> bool:
     """Whether a move between `here` and `ahead` in this time, with no fix on the way, is not to be believed.
 
@@ -54,21 +68,39 @@ def is_teleport(segmenter: Row, jump_s: int) -> bool:
     """
     here, ahead = segmenter["here"], segmenter["ahead"]
     jump_m = apart_m(here, point_of(ahead))
+    is_far, is_expected = jump_m >= _LEAST_HASTY_M, reports_journeys(segmenter)
+    is_coarser = has_coarser_fixes(ahead, here)
+    is_frozen = is_far and ahead["fixes"] > 1 and not ahead["is_alive"]
     if jump_s >= usual_travel_s(jump_m):
-        return False
-    if ahead["accuracy_m"] >= max(_COARSE_M, _COARSER * here["accuracy_m"]) and here["accuracy_m"] > 0:
+        return bool(is_expected and is_frozen and is_coarser)
+    is_hasty = is_far and jump_s < least_travel_s(jump_m)
+    if is_expected and (is_hasty or is_frozen):
         return True
-    is_hasty = jump_m >= _LEAST_HASTY_M and jump_s < least_travel_s(jump_m)
-    if reports_journeys(segmenter):
-        return bool(is_hasty or (ahead["fixes"] > 1 and not ahead["is_alive"] and jump_m >= _LEAST_HASTY_M))
-    is_odd = ahead["accuracy_m"] > 1.25 * here["accuracy_m"] or jump_m > _NO_CAR_M_S * jump_s
-    return bool(is_hasty and is_odd and ahead["until_s"] < ahead["time_s"] + LONGEST_DOUBT_S)
+    is_tower = is_coarser and ahead["accuracy_m"] >= _TOWER_M
+    # A track that has neither journeys nor noise, such as a list of places, has only jumps to go by.
+    is_too_fast = here["is_alive"] and jump_m > _NO_CAR_M_S * jump_s
+    is_odd = is_too_fast or ahead["accuracy_m"] > 1.25 * here["accuracy_m"]
+    return bool((is_tower or (is_hasty and is_odd)) and (is_frozen or lasted_s(ahead) < _LONGEST_DOUBT_S))
 
 
 @lean_kernel
 def is_doubted(segmenter: Row) -> bool:
     """Whether the user seems to have teleported to `ahead`, and has not been there for long enough since."""
-    if segmenter["jump_s"] == 0 or not segmenter["here"]["is_stay"]:
+    if segmenter["jump_s"] == 0:
         return False
-    doubt_s = min(max(lasted_s(segmenter["here"]), _SHORTEST_DOUBT_S), LONGEST_DOUBT_S)
+    doubt_s = min(max(lasted_s(segmenter["here"]), _SHORTEST_DOUBT_S), _LONGEST_DOUBT_S)
     return lasted_s(segmenter["ahead"]) < doubt_s and is_teleport(segmenter, int64(segmenter["jump_s"]))
+
+
+@lean_kernel
+def was_phantom(segmenter: Row, fix: Row, rules: StayRules) -> bool:
+    """Whether this fix, which ends `ahead`, shows that the user never went there."""
+    here, ahead, point = segmenter["here"], segmenter["ahead"], point_of(fix)
+    if not segmenter["jump_s"] or 3 * apart_m(here, point) > apart_m(ahead, point):
+        return False
+    if not (here["is_stay"] or apart_m(here, point) <= rules.stay_radius_m or not ahead["is_alive"]):
+        return False  # `here` may be only where the signal is lost on the way in and found on the way out
+    if is_teleport(segmenter, min(int64(segmenter["jump_s"]), int64(segmenter["interval_s"]))):
+        return True
+    is_brief = lasted_s(ahead) < _LONGEST_DOUBT_S
+    return bool(ahead["fixes"] == 1 and is_brief and not is_own_place(segmenter, ahead, rules))

@@ -7,7 +7,8 @@ from wayfold.core.visits.clusters import drift_m_s, is_creeping, lasted_s, mark_
 from wayfold.core.visits.jumps import is_doubted
 from wayfold.core.visits.own_places import is_own_place
 from wayfold.core.visits.silences import SLOW_M_S, SUDDEN_INTERVALS, end_silence
-from wayfold.core.visits.stays import FIXES_TO_LEAVE, current, move_on
+from wayfold.core.visits.leaving import FIXES_TO_LEAVE, move_on
+from wayfold.core.visits.stays import current
 from wayfold.core.visits.steps import WITHDRAWN, write_span
 from wayfold.schemas.stay_rules import StayRules
 
@@ -54,7 +55,7 @@ def look_ahead(
         count = end_silence(segmenter, pending, rules, stays, count)
     is_in_doubt = False
     if ahead["fixes"]:
-        is_in_doubt = here["is_stay"] != 0 and (segmenter["fixes_far"] == 0 or is_doubted(segmenter))
+        is_in_doubt = (here["is_stay"] != 0 and segmenter["fixes_far"] == 0) or is_doubted(segmenter)
         is_seen_away = ahead["fixes"] >= FIXES_TO_LEAVE or (
             segmenter["fixes_far"] >= FIXES_TO_LEAVE and segmenter["jump_s"] == 0
         )

@@ -4,13 +4,14 @@ from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel
 from wayfold.core.jit.separate import separate
 from wayfold.core.layout.rows import UNITS_PER_DEGREE
 from wayfold.core.layout.tracker import REPEATED
-from wayfold.core.visits.clusters import holds
+from wayfold.core.visits.clusters import VENUE_RADII, holds
 from wayfold.core.visits.devices import follow
-from wayfold.core.visits.jumps import believe, is_doubted
+from wayfold.core.visits.jumps import believe, has_coarser_fixes, is_doubted
 from wayfold.core.visits.motion import WALK_M_S
 from wayfold.core.visits.points import apart_m, move_to, point_of, to_point
 from wayfold.core.visits.silences import end_silence, linger
-from wayfold.core.visits.stays import advance, current, move_on, take_in_ahead
+from wayfold.core.visits.leaving import move_on, take_in_ahead
+from wayfold.core.visits.stays import advance, current
 from wayfold.core.visits.steps import DUPLICATE, JUMPED, OTHER_DEVICE, PASSED
 from wayfold.schemas.stay_rules import StayRules
 
@@ -24,7 +25,7 @@ def finish(segmenter: Row, rules: StayRules, steps: Array, count: int) -> int:
     here, ahead = segmenter["here"], segmenter["ahead"]
     if ahead["is_stay"] and segmenter["fixes_far"] == 0:
         take_in_ahead(segmenter)
-    elif is_doubted(segmenter):
+    elif is_doubted(segmenter) and has_coarser_fixes(ahead, here):  # else a jump that stands is believed
         ahead["fixes"] = ahead["is_stay"] = 0
     while here["fixes"]:
         count = move_on(segmenter, rules, steps, count)
@@ -42,11 +43,12 @@ def feed(segmenter: Row, row: Row, rules: StayRules, steps: Array, count: int) -
     fix["time_s"], fix["heard_s"] = time_s, time_s + 60 * int64(row["held_min"])
     fix["accuracy_m"], fix["source"] = row["accuracy_m"], row["source"]
     fix["offset_min"], fix["day_type"] = row["offset_min"], row["day_type"]
+    if row["source"] == REPEATED:  # it says only that the user has not moved since the newest fix
+        if apart_m(newest, point_of(fix)) > VENUE_RADII * rules.stay_radius_m:
+            return DUPLICATE, count
+        move_to(fix, point_of(newest))
     point, silent_s = point_of(fix), time_s - newest["heard_s"]
-    if row["source"] == REPEATED and apart_m(newest, point) > rules.stay_radius_m:
-        return DUPLICATE, count
-    user_at = point_of(segmenter["here"]) if segmenter["here"]["is_stay"] else point_of(newest)
-    if not follow(segmenter["devices"], row["device"], point, user_at, silent_s, rules):
+    if not follow(segmenter["devices"], row["device"], point, point_of(newest), silent_s, rules):
         return OTHER_DEVICE, count
     if not believe(segmenter, fix, holds(segmenter["here"], fix, rules), rules):
         return JUMPED, count

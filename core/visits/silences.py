@@ -11,7 +11,7 @@ from wayfold.schemas.stay_rules import StayRules
 SUDDEN_INTERVALS = 3
 NEXT_FIX_S = 300  # a fix that comes later says nothing of the speed at the one before
 _STEADY_S = 1800  # a phone that has reported for this long at rest does not fall silent for being still
-_COLD_START_M = 4000.0  # how far a vehicle may get before its receiver has a fix
+_COLD_START_M, _COLD_START_S = 4000.0, 600  # how far a vehicle may get before its receiver has a fix
 _LONGEST_STEP_M = 1500.0
 _OPEN_ROAD_M_S = 14.0
 SLOW_M_S = 0.7
@@ -47,7 +47,8 @@ def _left_s(segmenter: Row, after_m: float, after_s: int, rules: StayRules) -> i
     is_sudden = 0 < SUDDEN_INTERVALS * before_s <= gap_s or 0 < SUDDEN_INTERVALS * after_s <= gap_s
     if cluster["is_stay"]:
         broke_off = cluster["observed_s"] >= _STEADY_S and SUDDEN_INTERVALS * before_s <= gap_s
-        return 0 if broke_off and gap_m > _COLD_START_M else left_s
+        is_close = gap_m <= max(_COLD_START_M, after_m_s * _COLD_START_S)
+        return 0 if broke_off and not is_close else left_s
     if is_sudden:
         # No part of the way is missing, unless the silence began in a ride and ended at rest.
         step_m = min(1.5 * max(float(segmenter["step_m"]), after_m), _LONGEST_STEP_M)

@@ -44,6 +44,7 @@ STEP = np.dtype(
         ("day_type", "u1"),
         ("is_open", "u1"),
         ("is_cut", "u1"),  # it ends because the fixes do
+        ("follows_hole", "u1"),  # the fixes say nothing of the time since the stay before it
         ("kind", "u1"),
     ],
     align=True,
@@ -60,7 +61,8 @@ def write_step(steps: Array, count: int, kind: int, moment: Row, lat: float, lon
     step["day_type"] = moment["day_type"]
     step["lat"] = step["centre_lat"] = lat
     step["lon"] = step["centre_lon"] = lon
-    step["end_s"] = step["observed_s"] = step["accuracy_m"] = step["is_open"] = step["is_cut"] = 0
+    step["end_s"] = step["observed_s"] = step["accuracy_m"] = 0
+    step["is_open"] = step["is_cut"] = step["follows_hole"] = False
     return count + 1
 
 

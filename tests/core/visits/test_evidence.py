@@ -139,11 +139,27 @@ def test_a_position_that_teleports_and_sticks_is_not_believed(minutes, distance_
 
 @each("accuracy_m", [12, 100])
 @each("ends_truly", [False, True])
-def test_an_old_fix_that_is_sent_with_new_times_is_not_believed(accuracy_m, ends_truly):
-    phone = left_home().go(WORK).stay(10 * MINUTE, 60)
+@each("settled_s", [0, 10 * MINUTE])
+def test_an_old_fix_that_is_sent_with_new_times_is_not_believed(accuracy_m, ends_truly, settled_s):
+    phone = left_home().go(WORK).stay(settled_s, 60)
     for _ in range(6):
         phone.fix().wait(8 * MINUTE).wait(52 * MINUTE, 900, at=HOME, noise_m=0, accuracy_m=accuracy_m)
     check((phone.fix() if ends_truly else phone).prolong().go(HOME).stay(HOUR), 8 * MINUTE)
+
+
+@each("hours", [1, 8])
+def test_a_short_drive_to_a_place_with_poor_reception_is_believed(hours):
+    phone = Phone(at=GYM).stay(HOUR).go(HOME).stay(HOUR)
+    phone.go((600, 0)).stay(hours * HOUR, accuracy_m=65, noise_m=30)
+    check(phone.go(HOME).stay(HOUR))
+
+
+@each(("noise_m", "last"), [(0, HOME), (0, GYM), (8, GYM)])
+def test_a_track_with_no_journeys_is_believed_unless_it_has_noise_and_jumps_back(noise_m, last):
+    phone = Phone()
+    for place in (HOME, WORK, last):
+        phone.go(place, 10_000, None).stay(40 * MINUTE, 60, noise_m=noise_m)
+    check(phone)
 
 
 def test_a_visit_with_no_fix_on_the_way_is_believed_when_there_was_time_for_it():
