@@ -81,7 +81,11 @@ class Place(Struct):
 
 
 class RetainedVisit(Struct):
-    """`time` is the arrival. Times are on the user's clock, and a check-in has no departure."""
+    """`time` is the arrival. Times are on the user's clock, and a check-in has no departure.
+
+    `observed` is the share of a stay that fixes saw, the rest being inferred from silence. It is null for a
+    stay that is still open, or that an event gave whole.
+    """
 
     time: str
     departure: str | None
@@ -91,13 +95,15 @@ class RetainedVisit(Struct):
     lon: float | None
     intent: str | None
     source: Literal["check-in", "gps"]
+    duration_s: int | None
+    observed: float | None
 
 
 class Export(Struct):
     """All that is stored of a user, but for counts that follow from their visits.
 
-    `gps_state` is the working state of a user who sends fixes, field by field: the fixes that wait, the open
-    stay, and the cells of the lifestyle score.
+    `gps_state` is the working state of a user who sends fixes, field by field: the trail of recent fixes,
+    the open stay, and the cells of the lifestyle score.
     """
 
     user_id: str

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from wayfold.core.habits.places import roles_of
 from wayfold.core.habits.report import fold_detail, habits_by_intent, habits_by_place
-from wayfold.core.layout.rows import NO_DEPARTURE, NO_INTENT, degrees
+from wayfold.core.layout.rows import GIVEN_STAY, NO_DEPARTURE, NO_INTENT, NOT_MEASURED, degrees
 from wayfold.core.lifestyle.live import DailyScore, daily_scores
 from wayfold.core.localtime import DAY_S
 from wayfold.core.model import Model
@@ -119,7 +119,10 @@ def places_of(user: StoredUser, model: Model) -> list[Place]:
 
 def visits_of(user: StoredUser, model: Model, chosen: slice = slice(None)) -> list[RetainedVisit]:
     places, names = _described(user), dict(enumerate(model.intents.names))
-    columns = ["arrival_s", "departure_s", "offset_min", "place", "intent", "is_stay"]
+    visits = user.visits[chosen]
+    rows = visits[
+        ["arrival_s", "departure_s", "offset_min", "place", "intent", "is_stay", "observed"]
+    ].tolist()
     return [
         RetainedVisit(
             format_time(arrival_s, offset_min),
@@ -127,10 +130,10 @@ def visits_of(user: StoredUser, model: Model, chosen: slice = slice(None)) -> li
             *places[int(place)],
             names.get(intent),
             "gps" if is_stay else "check-in",
+            None if departure_s == NO_DEPARTURE else departure_s - arrival_s,
+            None if observed in (NOT_MEASURED, GIVEN_STAY) else (observed - 1) / 100,
         )
-        for arrival_s, departure_s, offset_min, place, intent, is_stay in user.visits[chosen][
-            columns
-        ].tolist()
+        for arrival_s, departure_s, offset_min, place, intent, is_stay, observed in rows
     ]
 
 

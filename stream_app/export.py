@@ -18,7 +18,9 @@ def export_of(subject: Subject) -> Export:
     user, gps_state = subject.open(), None
     if user.tracker is not None:
         gps_state = {"tracker": _plain(user.tracker), "lifestyle": _plain(user.lifestyle)}
-        gps_state |= {name: _plain(user.sections[name]) for name in ("presence", "routes")}
+        gps_state |= {
+            name: _plain(user.sections[name]) for name in ("trail", "checkpoints", "presence", "routes")
+        }
     return Export(
         user_id=subject.user_id,
         model=subject.model.version,

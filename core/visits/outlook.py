@@ -5,9 +5,9 @@ from wayfold.core.jit.separate import separate
 from wayfold.core.layout.tracker import MAX_TOLD
 from wayfold.core.visits.clusters import drift_m_s, is_creeping, lasted_s, mark_stay, write_stay
 from wayfold.core.visits.jumps import is_doubted
+from wayfold.core.visits.leaving import FIXES_TO_LEAVE, move_on
 from wayfold.core.visits.own_places import is_own_place
 from wayfold.core.visits.silences import SLOW_M_S, SUDDEN_INTERVALS, end_silence
-from wayfold.core.visits.leaving import FIXES_TO_LEAVE, move_on
 from wayfold.core.visits.stays import current
 from wayfold.core.visits.steps import WITHDRAWN, write_span
 from wayfold.schemas.stay_rules import StayRules

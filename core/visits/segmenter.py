@@ -7,10 +7,10 @@ from wayfold.core.layout.tracker import REPEATED
 from wayfold.core.visits.clusters import VENUE_RADII, holds
 from wayfold.core.visits.devices import follow
 from wayfold.core.visits.jumps import believe, has_coarser_fixes, is_doubted
+from wayfold.core.visits.leaving import move_on, take_in_ahead
 from wayfold.core.visits.motion import WALK_M_S
 from wayfold.core.visits.points import apart_m, move_to, point_of, to_point
 from wayfold.core.visits.silences import end_silence, linger
-from wayfold.core.visits.leaving import move_on, take_in_ahead
 from wayfold.core.visits.stays import advance, current
 from wayfold.core.visits.steps import DUPLICATE, JUMPED, OTHER_DEVICE, PASSED
 from wayfold.schemas.stay_rules import StayRules

@@ -118,6 +118,15 @@ async def test_an_export_holds_every_visit_and_the_fixes_that_wait(server):
     assert b"331234567" in msgspec.json.encode(export["gps_state"])
 
 
+async def test_an_exported_stay_says_how_long_it_was_and_how_much_of_it_was_seen(server):
+    fixes = [Event("bo", START_S + 60 * minute, 33.4, -112.0) for minute in (0, 30, 60, 240)]
+    await server.post(
+        [*fixes, *(Event("bo", START_S + 60 * (240 + n), 33.4 + n / 200, -112.0) for n in (1, 2))]
+    )
+    [visit] = (await server.read("/v1/users/bo/export"))["visits"]
+    assert (visit["duration_s"], visit["observed"]) == (4 * 3600, 0.25)
+
+
 async def test_a_spreadsheet_runs_none_of_an_export(server):
     texts = ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", 'a",=1', "a;=1", "Café"]
     await server.post([Event("=me", START_S + n, 33.4, -112.0, text, text) for n, text in enumerate(texts)])
