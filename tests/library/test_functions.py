@@ -41,6 +41,7 @@ def printed(*arguments):
     ("name", "settings", "flags", "column"),
     [
         ("visits", {"min_stay_s": 3600}, ["--min-stay-s", 3600], "place_id"),
+        ("places", {}, [], "place_id"),
         ("habits", {"by": "place"}, ["--by", "place"], "description"),
         ("intents", {"max_intents": 3}, ["--max-intents", 3], "name"),
         ("replay", {"top": 2}, ["--top", 2], "id"),
@@ -81,13 +82,14 @@ def test_events_and_visits_read_back_as_they_are(path):
     )
 
 
-def test_a_visit_gives_its_local_time_duration_and_observed_share():
+def test_a_visit_gives_its_local_time_duration_observed_share_and_name():
     start_s = 1_700_000_000 - 800  # 07:00 in Tokyo
     times_s = [start_s + 60 * minute for minute in [*range(61), *range(180, 241)]]
     fixes = pl.DataFrame({"time": times_s, "lat": 35.68, "lon": 139.76})
-    [visit] = wayfold.visits(fixes).to_dicts()
+    places = pl.DataFrame({"place_id": ["p"], "name": "Bakery", "lat": 35.68, "lon": 139.76})
+    [visit] = wayfold.visits(fixes, places=places).to_dicts()
     assert (visit["local_time"].isoformat(), visit["utc_offset_min"]) == ("2023-11-15T07:00:00", 540)
-    assert visit["duration_s"] == 4 * 3600
+    assert (visit["duration_s"], visit["name"]) == (4 * 3600, "Bakery")
     assert visit["observed"] == pytest.approx(0.5, abs=0.15)
 
 
