@@ -31,12 +31,14 @@ from wayfold.core.localtime import DAY_S, HOUR_S, WEEK_HOURS
 
 _RECENT_VISITS = 64
 _ALERT_LOG_ODDS = 4.5  # stricter than a report, since a series is tested again and again
+_ALERT_OWN_LOG_ODDS = 2.5
+SHORTEST_TESTED_HOURS = 12
 _WAKING_HOURS_MIN = 10 * 60  # a longer daily window says only when someone is awake
 
 # A series is tested when it reaches one of these counts, and after that at one visit in so many.
 _COUNTED_VISITS = 512
-_FIRST_TESTS = (MIN_OBSERVATIONS, 15, 22, 32)
-_TEST_ONE_IN, _OFF_DAY_ONE_IN = 32, 4
+_FIRST_TESTS = (MIN_OBSERVATIONS, 16, 28)
+_TEST_ONE_IN, _OFF_DAY_ONE_IN = 48, 4
 
 _HOURS_END = WORK_SIZE + SCORES_SIZE + _RECENT_VISITS
 SCRATCH_SIZE = _HOURS_END + (BURST_SCALES + 1) * _RECENT_VISITS
@@ -83,8 +85,10 @@ def is_test_due(held: Held, chosen: Selection, position: int) -> bool:
         if count > _FIRST_TESTS[-1] or visit["arrival_s"] < held.since_s:
             break
         count += belongs(visit, chosen)
-    is_first = count == _FIRST_TESTS[2] if window.period != 0 else count in _FIRST_TESTS
-    return is_first or (count > MIN_OBSERVATIONS and lot % _TEST_ONE_IN == 0)
+    is_first = count == _FIRST_TESTS[-1] if window.period != 0 else count in _FIRST_TESTS
+    # In a long history, a count can stand still between two tests.
+    is_past = count > (MIN_OBSERVATIONS if len(visits) > _COUNTED_VISITS else _FIRST_TESTS[-1])
+    return is_first or (is_past and lot % _TEST_ONE_IN == 0)
 
 
 @lean_kernel
@@ -119,7 +123,7 @@ def judge(held: Held, chosen: Selection, is_review: bool, tests: Tests) -> Verdi
             if found.period == window.period or fold_log_odds(finding.peak) < held_odds + LOYALTY:
                 break
         is_vague = found.period <= DAY_HOURS and found.length_min > _WAKING_HOURS_MIN
-        if is_vague or own_log_odds(chosen, found, start_s, tests.chances) <= 0:
+        if is_vague or own_log_odds(chosen, found, start_s, tests.chances) <= _ALERT_OWN_LOG_ODDS:
             break
         lapse = find_lapse(chosen, found, start_s, tests.scratch)
         if not lapse.has_lapsed:

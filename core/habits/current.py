@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wayfold.core.habits.bursts import weigh_bursts
-from wayfold.core.habits.changes import SCRATCH_SIZE, Tests, replay
+from wayfold.core.habits.changes import SCRATCH_SIZE, SHORTEST_TESTED_HOURS, Tests, replay
 from wayfold.core.habits.evidence import score_peak
 from wayfold.core.habits.exposure import FLAT, Null
 from wayfold.core.habits.keeping import own_log_odds
@@ -30,7 +30,8 @@ from wayfold.schemas.rules import MAX_PERIOD_HOURS, Rules
 
 ALL_PERIODS = np.arange(2.0, MAX_PERIOD_HOURS + 1)
 
-_USUAL_PERIODS = ALL_PERIODS[(np.array(Rules().periods)[:, None] % ALL_PERIODS == 0).any(axis=0)]
+_IS_TRACKED = (np.array(Rules().periods)[:, None] % ALL_PERIODS == 0).any(axis=0)
+_USUAL_PERIODS = ALL_PERIODS[_IS_TRACKED & (ALL_PERIODS >= SHORTEST_TESTED_HOURS)]
 _SHORT_LIST = 6
 _SHOWN_PERIODS = 40
 _MAX_WINDOWS = 3

@@ -13,6 +13,7 @@ from wayfold.core.localtime import DAY_S, HOUR_S, WORKDAY
 
 NO_ROLE, HOME, WORK = range(3)  # as stored in a visit's `usage` and a place's `given_role`
 
+MIN_CHECK_INS = 3
 _HORIZON_VISITS = 256
 _EVIDENCE_VISITS = 12
 _LONG_S = 3 * HOUR_S
@@ -33,6 +34,7 @@ class _Evidence(NamedTuple):
     sleeps: int
     shifts: int
     days_off: int
+    has_role: bool  # at the latest
 
 
 @lean_kernel
@@ -68,14 +70,16 @@ def role_of_visit(visits: Array, index: int, places: Array) -> int:
     given = int64(places[place]["given_role"])
     if given != NO_ROLE:
         return given if given <= WORK else NO_ROLE
-    count, among, sleeps, shifts, days_off = _evidence(visits, index)
+    count, among, sleeps, shifts, days_off, has_role = _evidence(visits, index)
     if sleeps + shifts == 0:
         return NO_ROLE
     if visits[index]["is_stay"]:
         like_home, like_work = sleeps >= min(count, 2), shifts >= 2 and 3 * shifts >= count
     else:  # a check-in's length is only an upper bound, so more evidence is needed
-        like_home = sleeps >= 3 and 3 * sleeps >= count and days_off > 0 and 8 * count >= among
-        like_work = shifts >= 3 and 2 * shifts >= count and 8 * days_off <= count
+        like_home = sleeps >= MIN_CHECK_INS and 3 * sleeps >= count and days_off > 0 and 8 * count >= among
+        like_work = shifts >= MIN_CHECK_INS and 2 * shifts >= count and 8 * days_off <= count
+    if not (has_role or like_home or like_work):
+        return NO_ROLE
     home, work = home_and_work(visits[:index], places)
     if place == home and (sleeps > 0 or (visits[index]["is_stay"] and not like_work)):
         return HOME
@@ -91,11 +95,12 @@ def role_of_visit(visits: Array, index: int, places: Array) -> int:
 @lean_kernel
 def _evidence(visits: Array, index: int) -> _Evidence:
     count = among = sleeps = shifts = days_off = 0
-    place = visits[index]["place"]
-    for earlier in range(index - 1, max(index - _HORIZON_VISITS, 0) - 1, -1):
+    place, has_role = visits[index]["place"], False
+    for earlier in range(index - 1, max(index - _HORIZON_VISITS // 2, 0) - 1, -1):
         visit = visits[uint64(earlier)]
         if visit["place"] != place:
             continue
+        has_role |= count == 0 and HOME <= visit["usage"] <= WORK
         count, among, days_off = count + 1, index - earlier, days_off + (visit["day_type"] != WORKDAY)
         dwell_s, hour = _dwell_s(visits, earlier), local_s(visit) % DAY_S // HOUR_S
         if dwell_s >= _LONG_S:
@@ -111,7 +116,7 @@ def _evidence(visits: Array, index: int) -> _Evidence:
             shifts += is_shift or (goes_home and _is_night_shift(visits, earlier))
         if count == _EVIDENCE_VISITS:
             break
-    return _Evidence(count, among, sleeps, shifts, days_off)
+    return _Evidence(count, among, sleeps, shifts, days_off, has_role)
 
 
 @lean_kernel

@@ -7,7 +7,7 @@ tells nobody of an old habit again. It is written only at a test or a review, an
 import numpy as np
 
 from wayfold.core.habits.changes import SCRATCH_SIZE as TEST_SCRATCH_SIZE
-from wayfold.core.habits.changes import Held, Tests, is_test_due, judge
+from wayfold.core.habits.changes import SHORTEST_TESTED_HOURS, Held, Tests, is_test_due, judge
 from wayfold.core.habits.due import is_held, subject_of, tag_of, usual_place, window_of
 from wayfold.core.habits.keeping import Keeping, keeping_of
 from wayfold.core.habits.series import ANY, Selection
@@ -43,11 +43,13 @@ _FREE = np.zeros(1, HABIT_WATCH)
 def _list_tracked(base_periods: Array, periods: Array) -> int:
     """List the periods whose folds are kept, which are the base periods' divisors. Returns how many."""
     count = 0
-    for period in range(2, MAX_PERIOD_HOURS + 1):
-        for base in base_periods:
-            if base >= period and base % period == 0:
-                periods[count], count = period, count + 1
-                break
+    for index in range(len(base_periods)):
+        base = int64(base_periods[index])
+        for parts in range(1, base // SHORTEST_TESTED_HOURS + 1):
+            is_new = base % parts == 0
+            for earlier in range(index if is_new else 0):
+                is_new &= base_periods[earlier] % (base // parts) != 0
+            periods[count], count = base // parts, count + is_new
     return count
 
 

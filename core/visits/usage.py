@@ -5,7 +5,7 @@ Only earlier visits count, never the hour of the visit itself, so a kind cannot 
 
 import numpy as np
 
-from wayfold.core.habits.roles import NO_ROLE, role_of_visit
+from wayfold.core.habits.roles import MIN_CHECK_INS, NO_ROLE, role_of_visit
 from wayfold.core.jit.kernels import Array, Row, lean_kernel, uint64
 from wayfold.core.layout.rows import local_s
 from wayfold.core.localtime import DAY_S, HOUR_S, WORKDAY
@@ -51,7 +51,8 @@ def usage_of(visits: Array, index: int, places: Array) -> int:
             count, tallies = count + 1, tallies + (1 << (_TALLY_BITS * part_of_week(visit)))
             if count == _ENOUGH_VISITS:
                 break
-    role = role_of_visit(visits, index, places) if count or places[place]["given_role"] else NO_ROLE
+    has_evidence = count >= (1 if visits[index]["is_stay"] else MIN_CHECK_INS)
+    role = role_of_visit(visits, index, places) if has_evidence or places[place]["given_role"] else NO_ROLE
     if role != NO_ROLE:
         return role
     return _usual_part(tallies, count) if count else NEW
