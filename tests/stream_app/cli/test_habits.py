@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from click.testing import CliRunner
 from tests.core.habits.people import MONDAY_S, OFFSET_MIN, at_random, on_days
 from wayfold.schemas.times import format_time
 from wayfold.stream_app.cli import main
+from wayfold.stream_app.cli.file_places import of_files
 
 
 def write(path, header, rows):
@@ -82,3 +84,19 @@ def test_dense_gps_counts_arrivals(tmp_path):
         (21, "daily around 17:00"),
         (20, "daily around 09:00"),
     ]
+
+
+def test_places_have_their_roles_and_hours_and_habits_agree(tmp_path):
+    hours = np.arange(0, 20 * 24, 1 / 12)
+    path = write(
+        tmp_path / "fixes.csv",
+        "lat,lon",
+        [("u", at, 40.75 if 9 <= at % 24 < 17 else 40.7, -74.0) for at in hours],
+    )
+    home, work = map(json.loads, CliRunner().invoke(of_files, [path, "--json"]).stdout.splitlines())
+    assert (home["role"], home["visits"], home["usual_arrival"]) == ("home", 21, "17:00")
+    assert (work["role"], work["hours"]) == ("work", pytest.approx(160, abs=3))
+    assert [
+        (line["places"][0]["role"], line["usual_departure"]) for line in lines(path, "--by", "place")
+    ] == [(place["role"], place["usual_departure"]) for place in (home, work)]
+    assert re.search(r"work +20 +1\d\d\.\d +09:00 +1[67]:", CliRunner().invoke(of_files, [path]).stdout)
