@@ -58,9 +58,11 @@ _CLOCK = np.dtype([("now_s", "<i8"), ("is_backfill", "<i8")])
 
 # The most that one step of an event can add.
 _CHANGE_BYTES = HABIT_CHANGE.itemsize + PLACE.itemsize + 3 * MAX_TEXT_BYTES
-_STEP_NOTICES = MAX_WATCHES + 5
-_STEP_BYTES = (
-    2 * PREDICTIONS.max_bytes + PRESENCES.max_bytes + LIFESTYLE.itemsize + MAX_WATCHES * _CHANGE_BYTES
+_REMINDERS, _REMINDER_BYTES = 2 * MAX_WATCHES, 12 * MAX_TEXT_BYTES
+_STEP_NOTICES = _REMINDERS + 5
+_STEP_BYTES = max(
+    _REMINDERS * _REMINDER_BYTES,
+    2 * PREDICTIONS.max_bytes + PRESENCES.max_bytes + LIFESTYLE.itemsize + MAX_WATCHES * _CHANGE_BYTES,
 )
 
 

@@ -2,6 +2,7 @@
 
 from wayfold.core.engine import outbox as notices
 from wayfold.core.engine.context import Context, begin_record, is_live, now_of, send_record
+from wayfold.core.engine.reminders import watch_windows
 from wayfold.core.engine.trips import FRESH_S, finish_trip, is_worth_judging, tell_destinations
 from wayfold.core.jit.kernels import Row, int64, lean_kernel
 from wayfold.core.jit.keys import scramble
@@ -23,7 +24,7 @@ from wayfold.core.presence.records import (
     SILENT,
 )
 from wayfold.core.presence.silence import note_fix, patience_s
-from wayfold.core.state.timers import arm, disarm
+from wayfold.core.state.timers import NEVER, arm, disarm
 from wayfold.core.state.user import User
 
 _LEAST_CHANCE_TO_WARN = 0.5  # of leaving in between a quarter of the lead and seven quarters
@@ -37,6 +38,8 @@ def note_evidence(user: User, time_s: int, context: Context) -> None:
     phone = user.presence[0]["phone"]
     if time_s > phone["last_fix_s"]:
         note_fix(phone, time_s, now_of(context))
+        if user.header[0]["timers"][PRESENCE_TIMER] == NEVER:  # the first since a backfill or a silence
+            watch_windows(user, context)
         _set_timer(user, context)
 
 

@@ -8,6 +8,7 @@ from wayfold.core.engine.fixes import steps_of_tracker_timer
 from wayfold.core.engine.inbox import Inbox
 from wayfold.core.engine.outbox import Outbox, is_full, post
 from wayfold.core.engine.presence import review_presence
+from wayfold.core.engine.reminders import remind, watch_windows
 from wayfold.core.engine.setup import Scratch, Setup
 from wayfold.core.engine.stays import relabel_from
 from wayfold.core.engine.steps import STEP_DONE, change_visits, note_fate, steps_of
@@ -81,11 +82,14 @@ def advance(
             if timer != ABSENT or inbox.events[row]["kind"] == FLUSH:
                 extend_snapshot(snapshot, stored)
             if timer != ABSENT:
+                due_s = int64(header["timers"][timer])
                 disarm(header, timer)
                 if timer == PRESENCE_TIMER:
                     review_presence(user, context)
                 elif timer == TRACKER_TIMER:
                     cursor["step"], cursor["steps"] = 0, steps_of_tracker_timer(user, context)
+                else:
+                    remind(user, due_s, context)
                 continue
             need = _begin_event(user, cursor, inbox, context)
             if need != DONE:
@@ -108,6 +112,7 @@ def advance(
             relabel(user, model.classifier, model.generation, scratch.intents)
             cursor["text_bytes"] = need
             return REPACK
+        watch_windows(user, context)
         cursor["step"] += need == STEP_DONE
     return GROW_OUTBOX
 
