@@ -6,12 +6,13 @@ from wayfold.core.engine.reminders import watch_windows
 from wayfold.core.engine.trips import FRESH_S, finish_trip, is_worth_judging, tell_destinations
 from wayfold.core.jit.kernels import Row, int64, lean_kernel
 from wayfold.core.jit.keys import scramble
+from wayfold.core.jit.separate import separate
 from wayfold.core.layout.rows import NO_DEPARTURE
 from wayfold.core.layout.sections import PRESENCE_TIMER
 from wayfold.core.prediction.likely import fill_next
 from wayfold.core.prediction.predicting import rank
 from wayfold.core.prediction.questions import NEXT, Question
-from wayfold.core.presence.departure import Departure, chance_to_last
+from wayfold.core.presence.departure import Departure, chance_to_last, earlier_stays
 from wayfold.core.presence.outlook import departure_of, follow_trip, is_open, latest_stay, time_from_departure
 from wayfold.core.presence.records import (
     ADDED,
@@ -28,6 +29,7 @@ from wayfold.core.state.timers import NEVER, arm, disarm
 from wayfold.core.state.user import User
 
 _LEAST_CHANCE_TO_WARN = 0.5  # of leaving in between a quarter of the lead and seven quarters
+_LEAST_STAYS_TO_WARN = 2
 _LEADS_BETWEEN_WARNINGS = 3
 _CLOSE_S = 900
 
@@ -57,6 +59,7 @@ def note_position(user: User, step: Row, context: Context) -> None:
         tell_destinations(user, position, HEADING_TO, context)
 
 
+@separate
 @lean_kernel
 def announce(user: User, position: int, change: int, context: Context) -> None:
     """Tell of what has happened to the stay at `position`; of a withdrawal, before its row goes."""
@@ -103,6 +106,7 @@ def _tell_correction(user: User, position: int, change: int, context: Context) -
     send_record(made, context)
 
 
+@separate
 @lean_kernel
 def review_presence(user: User, context: Context) -> None:
     """The presence timer has come due."""
@@ -152,6 +156,9 @@ def _set_timer(user: User, context: Context) -> None:
 @lean_kernel
 def _review_departure(user: User, position: int, context: Context) -> None:
     stay, now_s, lead_s = user.presence[0]["stay"], now_of(context), context.setup.lead_s
+    if earlier_stays(user.visits[user.header[0]["first_visit"] : position + 1]) < _LEAST_STAYS_TO_WARN:
+        stay["review_s"] = 0
+        return
     departure = departure_of(user, position, now_s, context.scratch.work)
     stay["review_s"] = min(max(departure.median_s - lead_s, now_s + lead_s // 4), 2**32 - 1)
     is_another = departure.median_s >= stay["warned_for_s"] + _LEADS_BETWEEN_WARNINGS * lead_s

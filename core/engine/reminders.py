@@ -5,6 +5,7 @@ from wayfold.core.habits.due import is_firm, next_window, usual_place, was_kept,
 from wayfold.core.habits.window import habit_period
 from wayfold.core.jit.kernels import Row, int64, lean_kernel
 from wayfold.core.jit.keys import ABSENT, scramble
+from wayfold.core.jit.separate import separate
 from wayfold.core.layout.sections import HABIT_TIMER
 from wayfold.core.localtime import DAY_S, HOUR_S
 from wayfold.core.prediction.likely import fill_own_place
@@ -21,10 +22,18 @@ _NONE_DUE = 2**62
 @lean_kernel
 def watch_windows(user: User, context: Context) -> None:
     """Set the timer after the habits may have changed. One that is overdue still has its turn to come."""
-    if is_live(context) and not NEVER < user.header[0]["timers"][HABIT_TIMER] <= now_of(context):
+    has_habit = False
+    for watch in user.watches:
+        has_habit |= is_firm(watch)
+    if (
+        has_habit
+        and is_live(context)
+        and not NEVER < user.header[0]["timers"][HABIT_TIMER] <= now_of(context)
+    ):
         remind(user, now_of(context) + 1, context)
 
 
+@separate
 @lean_kernel
 def remind(user: User, since_s: int, context: Context) -> None:
     """Send what has come due from that time until now, and set the timer for the next."""

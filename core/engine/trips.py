@@ -15,7 +15,7 @@ FRESH_S = 600  # a position that comes later than this says nothing of now
 _JUDGE_EVERY_S, _JUDGE_EVERY_M = 30, 100.0
 _LEAST_APART_S, _APART_SHARE_OF_TRIP = 60, 0.1
 _CLEAR_LEAD = 1.1  # of another place's probability over that of the one last told
-_CHANCE_STEP = 0.25
+_LEAST_CHANCE, _CHANCE_STEP = 0.04, 0.25
 _TIME_STEP_S, _TIME_STEP_SHARE, _LEAST_CHANCE_FOR_TIME = 120, 0.2, 0.15
 
 
@@ -39,7 +39,10 @@ def tell_destinations(user: User, position: int, kind: int, context: Context) ->
     time_s, best = int64(phone["position_s"]), scratch.destinations.candidates[0]
     mark(trip["judged"], spot_of(phone), time_s, 0)
     if kind == HEADING_TO:
-        if count == 0 or (trip["told_s"] and not _is_news(trip, count, time_s, context)):
+        # A long shot is told of only to take back a likely place.
+        if count == 0 or (best["probability"] < _LEAST_CHANCE and trip["told_chance"] < _CHANCE_STEP):
+            return
+        if trip["told_s"] and not _is_news(trip, count, time_s, context):
             return
         trip["told_s"] = time_s
     if count:

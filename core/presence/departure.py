@@ -23,14 +23,14 @@ _SAME_WEEKDAY, _OTHER_WEEKDAY, _ELSEWHERE = range(3)
 
 _DAY_STARTS_S, _SATURDAY = 4 * HOUR_S, 5
 _LIKE_ARRIVAL_S = 2 * HOUR_S
-_HALF_WEIGHT_AGE_S = 20 * DAY_S
-_HALF_BY_CLOCK_S = 6 * HOUR_S  # a stay this long ends as much by the clock as by its duration
+_HALF_WEIGHT_AGE_S = 30 * DAY_S
+_HALF_BY_CLOCK_S = 4 * HOUR_S  # a stay this long ends as much by the clock as by its duration
 _OTHER_WEEKDAY_WEIGHT, _OTHER_KIND_OF_DAY_WEIGHT, _OTHER_ORIGIN_WEIGHT = 0.6, 0.4, 0.7
 _ELSEWHERE_WEIGHT = 0.06
 # However many they are, other weekdays weigh this much at most, so a few short Fridays speak for Friday.
-_MOST_OTHER_WEEKDAYS, _MOST_ELSEWHERE = 1.5, 0.3
-_LEAST_WIDTH, _LEAST_WIDTH_S, _WIDTH_PER_HOUR_APART = 0.0025, 90, 0.05
-_ANY_STAY_S, _ANY_STAY_WIDTH, _ANY_STAY_WEIGHT = 1500, 1.5, 0.06
+_MOST_OTHER_WEEKDAYS, _MOST_ELSEWHERE = 1.5, 0.2
+_LEAST_WIDTH, _LEAST_WIDTH_S, _WIDTH_PER_HOUR_APART = 0.0025, 90, 0.02
+_ANY_STAY_S, _ANY_STAY_WIDTH, _ANY_STAY_WEIGHT = 1500, 1.5, 0.09
 _OFF_DAY_WIDTH, _OFF_DAY_SHARE = 0.5, 0.02
 # Outside the tenths, since the next stay is less like the earlier ones than they are like each other.
 _EARLY, _LATE = 0.08, 0.92
@@ -65,6 +65,15 @@ def chance_to_last(work: Array, stayed_s: int, length_s: int) -> float:
     """After `expect_departure`: that a stay which has lasted `stayed_s` will last `length_s` in all."""
     so_far = _longer(work, log(max(stayed_s, _SHORTEST_S)))
     return min(_longer(work, log(max(length_s, _SHORTEST_S))) / so_far, 1.0)
+
+
+@vector_kernel
+def earlier_stays(visits: Array) -> int:
+    """How many at the place of the last visit its departure can rest on."""
+    last, count = len(visits) - 1, 0
+    for index in range(max(last - _RECENT_VISITS, 0), last):
+        count += visits[index]["place"] == visits[last]["place"] and visits[index]["departure_s"] > 0
+    return count
 
 
 @vector_kernel

@@ -24,7 +24,8 @@ _MOST_PLACES = 2**16
 # Rounded from a conditional logit on the first four fifths of the trips of GeoLife's even users.
 _RANKED, _AT_THIS_HOUR, _LONG_STAYS = 0.42, 0.72, 0.24
 _DETOUR, _HEADING, _DISTANCE, _PASSING, _ROUTE, _ROUTE_AT_THIS_HOUR = -2.7, 0.7, -0.9, -1.0, 0.6, 0.8
-_ELSE, _ELSE_PATH, _ELSE_UNRANKED = -0.8, -0.23, 0.35
+_ELSE, _ELSE_PATH, _ELSE_UNRANKED = -0.5, -0.23, 0.35
+_ORIGIN = -1.5  # it is the nearest place at first, but few trips turn back
 _RANKER_SURE = 1.5  # those trips are irregular; where the ranker is sure, it knows a habit
 
 _LIKE_HOUR_S, _HALF_WEIGHT_AGE_S, _USUAL_STAY_S = 2 * HOUR_S, 7 * DAY_S, 1800
@@ -60,7 +61,7 @@ def rank_destinations(
     """Put the likeliest ends of the trip that follows `visits` first in `work.candidates`, and count them."""
     candidates = work.candidates[: _gather(visits, places, trip, work)]
     _follow_routes(candidates, places, routes, progress)
-    total = _score(candidates, places, trip, progress)
+    total = _score(candidates, places, places[visits[len(visits) - 1]["place"]]["key"], trip, progress)
     count = min(top, len(candidates))
     for position in range(count):
         best = position
@@ -153,7 +154,7 @@ def _follow_routes(candidates: Array, places: Array, routes: Array, progress: Pr
 
 
 @lean_kernel
-def _score(candidates: Array, places: Array, trip: Row, progress: Progress) -> float:
+def _score(candidates: Array, places: Array, origin_key: int, trip: Row, progress: Progress) -> float:
     """Give each its odds, and return their sum with those of somewhere else.
 
     The small constants keep the logarithms and the shares tame when there is little to go on.
@@ -180,6 +181,7 @@ def _score(candidates: Array, places: Array, trip: Row, progress: Progress) -> f
             + _HEADING * (north_m * progress.north + east_m * progress.east) / (away_m + 150)
             + _DISTANCE * log(away_m / 1000 + 0.6)
             + _PASSING / (1 + (away_m / 150) ** 2)
+            + _ORIGIN * (place["key"] == origin_key)
             + _ROUTE * candidate["route"] / routes * log(1 + candidate["route"])
             + _ROUTE_AT_THIS_HOUR * candidate["route_at_this_hour"] / routes_at_this_hour
         )

@@ -34,6 +34,14 @@ def test_a_commuter_with_a_quiet_phone_is_told_of_in_time(commuting):
     assert [each.time for each in records] == sorted(each.time for each in records)
 
 
+def test_a_new_user_gets_no_warning_or_destination_that_rests_on_nothing(commuting):
+    _, records = commuting
+    first_days = [each for each in records if parse_instant(each.time) < MONDAY_S + 2 * DAY_S]
+    headings = [each for each in first_days if each.kind == "heading_to"]
+    assert headings and all(each.next[0].place_id != each.visit.place_id for each in headings)
+    assert "leaving_soon" not in [each.kind for each in first_days]
+
+
 def test_the_records_do_not_depend_on_the_batches(commuting):
     events = Commuter("u", 1, MONDAY_S).events(MONDAY_S + 16 * DAY_S)
     replay, records = Replay(Rules(), None), []
