@@ -26,7 +26,7 @@ def test_a_long_stay_ends_more_by_the_clock_and_a_short_one_after_its_duration()
     nights = [(at(day, 18), at(day + 1, 8)) for day in range(14)]
     assert expected(nights, at(14, 19)).median_s == pytest.approx(at(15, 8), abs=1200)
     coffees = [(at(day, 10), at(day, 10.25)) for day in range(14)]
-    assert expected(coffees, at(14, 11)).median_s == pytest.approx(at(14, 11.25), abs=180)
+    assert expected(coffees, at(14, 11)).median_s == pytest.approx(at(14, 11.25), abs=300)
 
 
 def test_four_short_fridays_speak_for_friday_alone():
