@@ -3,7 +3,7 @@ BIN := .venv/bin
 DATA ?= data
 
 .PHONY: install demo services servers test lint chaos chaos-replicated soak rankers
-.PHONY: $(addprefix bench-,accuracy clockwork commands files intents lifestyle many-files periods presence reads refresh stays stream timers)
+.PHONY: $(addprefix bench-,accuracy clockwork commands files intents lifestyle many-files periods places presence reads refresh stays stream timers)
 
 install: .venv/installed
 
@@ -70,6 +70,9 @@ bench-many-files: .venv/installed-bench
 
 bench-periods: install
 	$(BIN)/python -m benchmarks.periods $(wildcard $(DATA)/foursquare_nyc.csv.gz)
+
+bench-places: install
+	$(BIN)/python -m benchmarks.places $(DATA) $(ARGS)
 
 bench-presence: install
 	$(BIN)/python -m benchmarks.presence $(wildcard $(DATA)/studentlife $(DATA)/geolife)

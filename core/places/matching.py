@@ -11,11 +11,12 @@ import numpy as np
 from wayfold.core.geo import distance_m
 from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel
 from wayfold.core.jit.keys import ABSENT, NO_KEY
+from wayfold.core.jit.separate import separate
 from wayfold.core.layout.rows import GIVEN_HOME, GIVEN_WORK, degrees, local_s
 from wayfold.core.localtime import DAY_S, HOUR_S
 from wayfold.core.places.catalogue import Catalogue, Places
 from wayfold.core.places.lookup import find_near
-from wayfold.core.places.privacy import SILENCE_MARGIN_M, STAY_MARGIN_M, is_private
+from wayfold.core.places.privacy import is_private, stay_margin_m
 from wayfold.schemas.places import DEFAULT_RADIUS_M
 
 # Where a stay is. With `OWN` comes a row of the user's places, or `ABSENT` for a new one.
@@ -34,7 +35,6 @@ _OTHER_HOUR_SHARE = 0.15
 _CHECK_IN_S = 1800
 _CHECK_IN_VISITS = 400.0
 _DEAD_OF_NIGHT_S, _SLEEP_S = 4 * HOUR_S, 5 * HOUR_S
-_BARELY_OBSERVED_S = 60
 
 STAY = np.dtype(
     [
@@ -133,6 +133,7 @@ def _own_weight(
     return float(max(_OWN_WEIGHT, fit * familiarity * (_SLEPT_WEIGHT if nights else 1.0)))
 
 
+@separate
 @lean_kernel
 def place_of_stay(
     catalogue: Catalogue, visits: Array, places: Array, own: int, stay: Row, found: Array
@@ -152,7 +153,7 @@ def place_of_stay(
     key = NO_KEY if where != SHARED else catalogue.shared.places[row]["key"]
     known_key = places[own]["key"] if where == OWN and own != ABSENT else key
     is_known = where == PERSONAL or (known_key != NO_KEY and _past(visits, places, known_key, stay)[1] > 0)
-    margin_m = STAY_MARGIN_M if is_known or stay["observed_s"] >= _BARELY_OBSERVED_S else SILENCE_MARGIN_M
+    margin_m = stay_margin_m(is_known, stay["observed_s"])
     if is_private(catalogue.personal, user_key, key, lat, lon, margin_m, found):
         return HIDDEN, ABSENT
     return where, row

@@ -9,13 +9,22 @@ from wayfold.core.places.catalogue import Places
 from wayfold.core.places.editing import keys_of
 from wayfold.core.places.lookup import NEAR, find_listed, find_near
 
-# A fix may have been made inside if it is this near, or within twice its stated accuracy.
-FIX_MARGIN_M = 30.0
+# A fix may have been made inside if it is this near, or within twice its stated accuracy. Those that stray
+# further are too far apart to be averaged back into the place.
+FIX_MARGIN_M = 75.0
 _MAX_FIX_MARGIN_M = 400.0
 # Stray fixes, a car park or the last fix before the silence would make a stay within this of the edge.
 STAY_MARGIN_M = 100.0
-# With few fixes, the last one before the silence may be this far out.
-SILENCE_MARGIN_M = 500.0
+# The walk up to it, or with few fixes the last of them, looks like the start of a stay at a new place.
+_WALK_S, _WALK_MARGIN_M = 400, 250.0
+_GLIMPSE_S, _GLIMPSE_MARGIN_M = 60, 500.0
+
+
+@lean_kernel
+def stay_margin_m(is_known: bool, observed_s: int) -> float:
+    if is_known or observed_s >= _WALK_S:
+        return STAY_MARGIN_M
+    return _WALK_MARGIN_M if observed_s >= _GLIMPSE_S else _GLIMPSE_MARGIN_M
 
 
 @lean_kernel

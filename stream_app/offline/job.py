@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 import polars as pl
 
-from wayfold.core.places.catalogue import NO_EDITION
 from wayfold.schemas.habits import Habit
 from wayfold.schemas.intent_options import IntentOptions
 from wayfold.schemas.refresh_options import RefreshOptions
@@ -22,7 +21,7 @@ from wayfold.stream_app.files.table import EventTable
 from wayfold.stream_app.offline.replay import Replay, records_of
 from wayfold.stream_app.offline.summary import Summary, account
 from wayfold.stream_app.offline.thinning import thinned
-from wayfold.stream_app.offline.visits import visit_table, with_names
+from wayfold.stream_app.offline.visits import visit_table
 
 if TYPE_CHECKING:
     from wayfold.core.evaluation.trials import Trial
@@ -52,8 +51,7 @@ class Job:
     summary: Summary
 
     def visits(self) -> pl.DataFrame:
-        run, found = self._visited()
-        return found if run.model.edition is NO_EDITION else with_names(found, run.records())
+        return self._visited()[1]
 
     def outputs(self, topic: Topic, refresh_options: RefreshOptions) -> Iterator[Any]:
         """The records that a node would have published, with models refreshed from the past."""

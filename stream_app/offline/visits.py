@@ -2,12 +2,10 @@
 
 from collections.abc import Iterable
 
-import numpy as np
 import polars as pl
 
 from wayfold.core.engine.outcome import Visits
 from wayfold.core.layout.rows import GIVEN_STAY, NO_COORDINATE, NO_DEPARTURE, NOT_MEASURED, UNITS_PER_DEGREE
-from wayfold.core.state.record import read_user
 
 
 def visit_table(reports: Iterable[Visits]) -> pl.DataFrame:
@@ -32,23 +30,11 @@ def visit_table(reports: Iterable[Visits]) -> pl.DataFrame:
             observed=pl.when(~observed.is_in([NOT_MEASURED, GIVEN_STAY])).then(
                 ((observed - 1) / 100).round(2)
             ),
-            name=pl.lit(None, pl.String),
+            name=pl.col("name").replace("", None),
             category=pl.col("category").replace("", None),
         )
         .with_columns(pl.col("lat", "lon").round(7))
     )
-
-
-def with_names(visits: pl.DataFrame, records: Iterable[tuple[str, bytes]]) -> pl.DataFrame:
-    """The names that the users' records give their places."""
-    users = ((user_id, read_user(record)) for user_id, record in records)
-    rows = [
-        (user_id, user.place_id(place), user.name(place))
-        for user_id, user in users
-        for place in np.flatnonzero(user.places["name_bytes"]).tolist()
-    ]
-    names = pl.DataFrame(rows, dict.fromkeys(("user_id", "place_id", "name"), pl.String), orient="row")
-    return visits.update(names.unique(["user_id", "place_id"]), on=["user_id", "place_id"])
 
 
 def utc_times(seconds: pl.Expr) -> pl.Expr:
@@ -56,7 +42,12 @@ def utc_times(seconds: pl.Expr) -> pl.Expr:
 
 
 def _rows(report: Visits) -> pl.DataFrame:
-    texts = {"user_id": report.user_ids, "place_id": report.place_ids, "category": report.categories}
+    texts = {
+        "user_id": report.user_ids,
+        "place_id": report.place_ids,
+        "category": report.categories,
+        "name": report.names,
+    }
     return pl.DataFrame(
         {
             **{name: pl.Series(values, dtype=pl.String) for name, values in texts.items()},

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import sys
 import time
 import traceback
 from bisect import bisect_left
@@ -133,7 +134,10 @@ class Owner:
                 ingested_s = [record.timestamp // 1000 for record in batch.sources]
                 events, screened_out = to_events(batch.decoded, offsets, ingested_s, zone)
                 work = self.engine.prepare(events, is_backfill(batch.records[0]))
-            outcome = work.finish(*await turns.beside(work.run, len(offsets)))
+            # An edit may have kernels to compile, which must not hold up the loop.
+            outcome = work.finish(
+                *await turns.beside(work.run, sys.maxsize if events.edits else len(offsets))
+            )
         except MemoryError:
             raise
         except Exception as error:

@@ -96,7 +96,8 @@ def test_learned_places_join_their_entries_keep_their_history_and_outlive_them()
     server.engine.model = model_with(entry("elsewhere", (9000, 9000)))
     server.post([Control("match_places", "u")]).follow(phone.live(1).fixes[len(Phone().live(4).fixes) :])
     assert set(visited(server)) == {"cell"}
-    assert len(server.user().places) == len(user.places)
+    user = server.user()
+    assert [user.name(row) for row in user.visits["place"]].count("My desk") == 5
 
 
 def test_a_catalogue_place_is_predicted_before_anyone_has_been_there():
