@@ -84,7 +84,7 @@ bench-refresh: install servers
 	$(BIN)/python -m benchmarks.refresh_scale
 
 bench-stays: .venv/installed-bench
-	$(BIN)/python -m benchmarks.stays $(DATA)/studentlife
+	$(BIN)/python -m benchmarks.stays $(DATA)/geolife $(ARGS)
 
 bench-stream: .venv/installed-bench servers
 	$(BIN)/python -m benchmarks.stream $(addprefix --data ,$(wildcard $(DATA))) $(ARGS)
