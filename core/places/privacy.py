@@ -17,7 +17,7 @@ _MAX_FIX_MARGIN_M = 400.0
 STAY_MARGIN_M = 100.0
 # The walk up to it, or with few fixes the last of them, looks like the start of a stay at a new place.
 _WALK_S, _WALK_MARGIN_M = 400, 250.0
-_GLIMPSE_S, _GLIMPSE_MARGIN_M = 60, 500.0
+_GLIMPSE_S, _GLIMPSE_MARGIN_M = 60, 1000.0
 
 
 @lean_kernel
