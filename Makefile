@@ -45,7 +45,7 @@ soak: install servers
 	$(BIN)/python -m benchmarks.soak $(ARGS)
 
 bench-accuracy: install
-	$(BIN)/python -m benchmarks.accuracy $(DATA)
+	$(BIN)/python -m benchmarks.accuracy $(DATA) $(ARGS)
 
 rankers: install
 	$(BIN)/python -m benchmarks.shipped_rankers
@@ -69,7 +69,8 @@ bench-many-files: .venv/installed-bench
 	$(BIN)/python -m benchmarks.many_files $(DATA)/geolife $(ARGS)
 
 bench-periods: install
-	$(BIN)/python -m benchmarks.periods $(wildcard $(DATA)/foursquare_nyc.csv.gz)
+	$(BIN)/python -m benchmarks.periods $(wildcard $(DATA)/foursquare_nyc.csv.gz) \
+		$(addprefix --gps ,$(wildcard $(DATA)/geolife $(DATA)/studentlife)) $(ARGS)
 
 bench-places: install
 	$(BIN)/python -m benchmarks.places $(DATA) $(ARGS)
