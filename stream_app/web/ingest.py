@@ -18,7 +18,6 @@ from wayfold.schemas.api import OverlandPosted, Posted, Refused
 from wayfold.schemas.errors import Reason, RejectionError
 from wayfold.schemas.events import Event, Id, Text, decode_record
 from wayfold.schemas.sources import MAX_BATCH_BYTES, MAX_MESSAGE_BYTES, from_overland, from_owntracks
-from wayfold.stream_app.catalogue.broken import tells_of_private
 from wayfold.stream_app.client import Receipt
 from wayfold.stream_app.web.access import BOUND_USER, credentials
 from wayfold.stream_app.web.inputs import read_body
@@ -158,7 +157,6 @@ async def submit_events(
             _, item = part[each.index % _SLICE_EVENTS]
             decoded = msgspec.json.encode(item) if isinstance(item, Event) else None
             example = originals[each.index] if originals else decoded
-            example = None if tells_of_private(example, personal) else example
             site.count_refusal(each.reason.value, each.detail, f"POST {request.path}", example)
         accepted += len(part) - len(refused[counted:])
         receipt |= await site.client.submit(events, query.backfill)

@@ -6,6 +6,7 @@ from functools import partial
 from typing import TypeVar
 
 from wayfold.stream_app.answers import NotFoundError, Subject
+from wayfold.stream_app.catalogue.broken import tells_of_private
 from wayfold.stream_app.client import Receipt
 from wayfold.stream_app.settings import Connection
 from wayfold.stream_app.web.directory import Directory
@@ -50,6 +51,8 @@ class Site:
 
     def count_refusal(self, reason: str, detail: str, route: str, example: bytes | None) -> None:
         """Of one posted event, or of a whole post."""
+        if tells_of_private(example, self.node.model.edition.catalogue.personal):
+            example = None
         self.client.refusals.add(reason, detail, route, example)
         self.metrics.refused.labels(reason).inc()
 

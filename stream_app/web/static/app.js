@@ -1,6 +1,7 @@
 // Routing, polling, and the states that any page can be in.
 import { get, hasToken, setToken } from "./api.js";
 import { purgeCharts } from "./charts.js";
+import { crowdsPage } from "./crowds.js";
 import { el, field, fill, problem } from "./dom.js";
 import { capitalised, utc } from "./format.js";
 import { intentsPage } from "./intents.js";
@@ -10,7 +11,7 @@ import { userPage } from "./user.js";
 import { openMatch, usersPage } from "./users.js";
 
 const STATUS_MS = 1000, PAGE_MS = 1900, PATIENCE_MS = 3000;
-const PAGES = { "": overviewPage, intents: intentsPage, users: () => usersPage(search), start: startPage };
+const PAGES = { "": overviewPage, crowds: crowdsPage, intents: intentsPage, users: () => usersPage(search), start: startPage };
 const $ = (selector) => document.querySelector(selector);
 const search = $("#search input");
 let page = null; // {element, update?(overview), close?}, and the state of its polling

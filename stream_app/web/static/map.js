@@ -41,7 +41,7 @@ export function baseMap(label) {
   }
 
   const follow = (place) => map.getBounds().pad(-0.04).contains(at(place)) || frame("near");
-  return { element: el("div.chart.grow", canvas, notice, controls), clear, follow, close: () => map?.remove() };
+  return { element: el("div.chart.grow", canvas, notice, controls), clear, follow, recentre: () => frame("near"), close: () => map?.remove() };
 }
 
 export function placeMap() {

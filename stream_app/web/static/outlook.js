@@ -7,7 +7,7 @@ import { chance, placeLabel, placeName } from "./labels.js";
 
 const range = ([from, to], anchor) => `${near(from, anchor)} to ${near(to, from)}`;
 
-/** `view` is `{describe, offsetMin, nowS}`. */
+/** `view` is `{describe, offsetMin, nowS, isOver}`; `isOver` says that the prediction has expired. */
 export function presentState(prediction, { describe, offsetMin, nowS }) {
   if (!prediction) return el("p.lead", "No visit yet: fixes become one once the user stays somewhere.");
   const own = (iso) => local(iso, offsetMin), when = (iso) => `${clock(own(iso))} (${ago(iso, nowS)})`;
@@ -25,9 +25,8 @@ export function presentState(prediction, { describe, offsetMin, nowS }) {
 export function whereNext(prediction, view) {
   if (!prediction?.next.length) return empty("No prediction yet", "It takes a visit or two.");
   const own = (iso) => local(iso, view.offsetMin), anchor = own(prediction.presence?.last_fix ?? prediction.time);
-  const isOver = Date.parse(prediction.expires) < 1000 * view.nowS;
   return [
-    el("p", isOver ? "As it looked then: the next arrival was expected around " : "The next arrival is expected around ",
+    el("p", view.isOver ? "As it looked then: the next arrival was expected around " : "The next arrival is expected around ",
       el("b", near(own(prediction.expected_time), anchor)), `, and four times in five from ${range(prediction.expected_between.map(own), anchor)}.`),
     prediction.because && el("p", el("b", "Why: "), prediction.because),
     ranking(prediction.next, view, (place) => place.expected_time && near(own(place.expected_time), anchor)),

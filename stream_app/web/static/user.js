@@ -1,7 +1,7 @@
 import { get, request } from "./api.js";
 import { AMBER, BLUE, bars, chart, legend, purgeCharts } from "./charts.js";
 import { card, el, empty, fill, heading } from "./dom.js";
-import { counted, day, offsetOf } from "./format.js";
+import { counted, day } from "./format.js";
 import { habitKey, habitRow } from "./habit.js";
 import { describer } from "./labels.js";
 import { isLocated, placeMap } from "./map.js";
@@ -35,8 +35,9 @@ export function userPage(user) {
     const since = profile?.first_visit ? ` since ${day(profile.first_visit)}` : "";
     fill(summary, profile && `${counted(profile.visits, "visit")} to ${counted(profile.places.length, "place")}${since}`);
     if (!profile) return;
-    const { prediction, recent_visits: [latest] } = profile, describe = describer(profile.places);
-    const view = { describe, offsetMin: latest ? offsetOf(latest.time) : 0, nowS: overview.users_now_s };
+    const { prediction } = profile, describe = describer(profile.places);
+    const nowS = overview.users_now_s, isOver = Date.parse(prediction?.expires) < 1000 * nowS;
+    const view = { describe, offsetMin: prediction?.utc_offset_min ?? 0, nowS, isOver };
     fill(state, presentState(prediction, view), roles(profile.places));
     fill(next, whereNext(prediction, view));
     map.draw(profile.places, prediction?.presence ?? prediction?.visit, prediction?.next.map(describe) ?? [], overview);
@@ -44,7 +45,10 @@ export function userPage(user) {
     places.update(profile.places, overview.intents);
     regularity.hidden = !profile.lifestyle.length;
     drawLifestyle(lifestyle, profile.lifestyle);
-    await Promise.all([past.update(profile, overview, describe), showHabits(profile.habits.slice(0, SHOWN_HABITS), describe, overview.intents)]);
+    await Promise.all([
+      past.update(profile, overview, describe),
+      showHabits(profile.habits.slice(0, SHOWN_HABITS), describe, overview.intents),
+    ]);
   }
 
   async function showHabits(found, describe, intents) {

@@ -11,6 +11,7 @@ from playwright.async_api import expect
 from tests.live import START_S, check_ins, city_events, until
 from tests.served import served
 from wayfold.core.model import PRIOR
+from wayfold.schemas.comparison import Comparison
 from wayfold.stream_app.settings import Connection
 
 
@@ -117,6 +118,7 @@ async def test_no_page_is_wider_than_a_phone_or_a_laptop(page, server, trained_m
             ("users", ".users a"),
             ("users/sim-0005", ".habit .point"),
             ("intents", ".profiles .point"),
+            ("crowds", ".slider output"),
             ("start", "pre"),
         ]:
             await page.goto(f"{server.url}/#/{path}")
@@ -127,3 +129,16 @@ async def test_no_page_is_wider_than_a_phone_or_a_laptop(page, server, trained_m
                 ".map((each) => each.innerText.slice(0, 30))"
             )
             assert spilling == [], (width, path)
+
+
+async def test_models_are_compared_on_the_same_visits(page, server, trained_models):
+    old, new = (model.version for model in trained_models)
+    models = server.site.client.models
+    for model, scores in zip(trained_models, [{old: 0.336}, {new: 0.28, old: 0.27}], strict=True):
+        comparison = Comparison(5000, scores | {PRIOR.version: 0.2})
+        assert await models.publish(model, "", await models.catalogue(), comparison)
+    await page.goto(f"{server.url}/#/intents")
+    await expect(page.locator(".profiles .card")).to_have_count(len(trained_models[1].intents.names))
+    await expect(page.locator("tbody tr").first).to_contain_text(
+        re.compile(rf"{new}in use.*28.0% of 5,000.*level with {old} \(27.0%\).*better than the prior")
+    )

@@ -5,7 +5,9 @@ from playwright.async_api import expect
 
 from tests.live import START_S, check_ins
 from wayfold.core.localtime import DAY_S, HOUR_S
+from wayfold.core.simulation.commuter import Commuter
 from wayfold.schemas.events import Event
+from wayfold.schemas.times import parse_time
 
 
 def evenings(days=40):
@@ -47,6 +49,7 @@ async def test_a_person_is_told_in_words_and_on_their_own_clock(page, server, tr
     await expect(page.locator(".now")).to_contain_text("Last seen at Coffee Shop")
     await expect(page.locator(".now")).to_contain_text("Fri 9 Feb 2024, 18:33")
     await expect(page.locator(".next .place").first).to_have_text("Coffee Shop 4a43c0ae…")
+    await expect(page.get_by_text("Why:")).to_be_visible()
 
     await page.get_by_label("Time, on their clock").fill("2024-02-12T08:30")
     await page.get_by_role("button", name="Ask").click()
@@ -104,3 +107,16 @@ async def test_a_dropped_file_is_read_and_reported(page, server):
     await expect(page.get_by_text("Done.")).to_be_visible()
     await page.get_by_role("link", name="ann").first.click()
     await expect(page.get_by_text("4 visits to 1 place")).to_be_visible()
+
+
+async def test_a_commuter_is_shown_on_the_way_home(page, server, monkeypatch):
+    commuter = Commuter("ann", 1, START_S)
+    events = commuter.events(START_S + 31 * DAY_S)
+    left_s = next(stay.departure_s for stay in reversed(commuter.stays) if stay.place == "work")
+    monkeypatch.setattr(server.site.client, "now_s", lambda: left_s + 600)
+    await server.post([each for each in events if parse_time(each.time)[0] < left_s + 600])
+    await page.goto(f"{server.url}/#/users/ann")
+    await expect(page.locator(".now")).to_contain_text(re.compile(r"On the move since 1\d:\d\d.*Left Work"))
+    await expect(page.locator(".next .place").first).to_have_text("Home")
+    await page.get_by_role("link", name="Overview").click()
+    await expect(page.locator(".item", has_text="Departed").first).to_contain_text("Work at")
