@@ -35,7 +35,8 @@ def run_wayfold(command, folder):
 
 def run_trackintel(folder):
     output, *costs = measure(sys.executable, "-c", TRACKINTEL, folder)
-    frame = pl.read_csv(output, has_header=False, new_columns=["id", "user_id", "started_at", "finished_at"])
+    frame = pl.read_csv(output, has_header=False, infer_schema=False)[:, 1:4]
+    frame.columns = ["user_id", "started_at", "finished_at"]
     return spans_by_user(frame, "started_at", "finished_at"), costs
 
 
