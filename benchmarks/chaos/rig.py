@@ -25,7 +25,7 @@ HANG_S = 120
 PARTITIONS = 6
 
 _processes = multiprocessing.get_context("forkserver")
-_processes.set_forkserver_preload([trapped.__name__])
+_processes.set_forkserver_preload([f"{__package__}.preloaded"])
 
 
 class HangError(AssertionError):

@@ -14,9 +14,8 @@ from pathlib import Path
 import redis.exceptions
 from redis.asyncio.connection import AbstractConnection
 
-import wayfold.stream_app.web.server  # noqa: F401 - so that forked workers start at once
 from benchmarks.chaos.sabotage import sabotage
-from wayfold.core.engine.engine import Engine, warm_up
+from wayfold.core.engine.engine import Engine
 from wayfold.schemas.rules import Rules
 from wayfold.stream_app.catalogue.versions import Versions
 from wayfold.stream_app.cli import main
@@ -34,7 +33,6 @@ PROBE = "probe:"
 STEPS = ("after_load", "after_engine", "after_outputs", "after_store", "after_model_change")
 
 _is_writing = ContextVar("is_writing", default=False)
-warm_up()
 
 
 def poisoned(prepare):
