@@ -5,15 +5,17 @@ COPY src /source/src
 COPY schemas /source/schemas
 COPY core /source/core
 COPY stream_app /source/stream_app
-RUN python -m venv /opt/wayfold && /opt/wayfold/bin/pip install --no-cache-dir /source
+COPY deploy/build-kernels.sh /source/
+COPY deploy/wayfold.sh /opt/wayfold/bin/wayfold
+RUN python -m venv /opt/wayfold/venv \
+    && /opt/wayfold/venv/bin/pip install --no-cache-dir '/source[avro]' \
+    && /source/build-kernels.sh /opt/wayfold
 
 FROM python:3.13-slim
 RUN useradd --uid 10001 --no-log-init --no-create-home wayfold \
-    && install --directory --owner wayfold --mode 700 /data /cache
+    && install --directory --owner wayfold --mode 700 /data
 COPY --from=build /opt/wayfold /opt/wayfold
-# Kernels are compiled for the CPU that they run on, at the first start. A volume at /cache keeps them.
-ENV PATH=/opt/wayfold/bin:$PATH \
-    NUMBA_CACHE_DIR=/cache \
+ENV PATH=/opt/wayfold/bin:/opt/wayfold/venv/bin:$PATH \
     WAYFOLD_HOST=0.0.0.0 \
     WAYFOLD_PORT=6066
 USER 10001

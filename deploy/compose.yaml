@@ -11,7 +11,6 @@ x-wayfold: &wayfold
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
   tmpfs: [/tmp]
-  volumes: ["kernels:/cache"]
   depends_on:
     kafka: {condition: service_healthy}
     redis: {condition: service_healthy}
@@ -111,4 +110,4 @@ services:
 secrets:
   metrics_token: {environment: WAYFOLD_METRICS_TOKEN}
 
-volumes: {kafka: {}, redis: {}, kernels: {}, prometheus: {}, grafana: {}}
+volumes: {kafka: {}, redis: {}, prometheus: {}, grafana: {}}

@@ -35,7 +35,6 @@ spec:
                 readOnlyRootFilesystem: true
                 capabilities: {drop: [ALL]}
               volumeMounts:
-                - {name: scratch, mountPath: /cache, subPath: cache}
-                - {name: scratch, mountPath: /tmp, subPath: tmp}
+                - {name: scratch, mountPath: /tmp}
           volumes:
             - {name: scratch, emptyDir: {}}

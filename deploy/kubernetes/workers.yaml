@@ -48,8 +48,7 @@ spec:
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
           volumeMounts:
-            - {name: scratch, mountPath: /cache, subPath: cache}
-            - {name: scratch, mountPath: /tmp, subPath: tmp}
+            - {name: scratch, mountPath: /tmp}
       volumes:
         - {name: scratch, emptyDir: {}}
 ---
