@@ -165,6 +165,7 @@ FAULTS: dict[str, Fault] = {
     "model_damaged": damage_model,
     "user_damaged": damage_user,
     "users_erased": lambda scene: scene.traffic.erase_some(scene.random),
+    "visits_erased": lambda scene: scene.traffic.erase_some(scene.random, wholly=False),
     "catalogue_changed": change_catalogue,
     "no_key": partial(misroute, lambda _: (None, None)),
     "wrong_key": partial(misroute, lambda user_id: (user_id[::-1], None)),

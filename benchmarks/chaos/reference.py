@@ -83,7 +83,7 @@ def _erased_offsets(rows: list[tuple], erased_ms: Mapping[str, int], replayed: M
     for user, decoded, record in rows:
         if _control(decoded) in ERASURES:
             gone.add(user)
-        elif origin_ms(record) < erased_ms.get(user, 0):
+        elif origin_ms(record) < erased_ms.get(user, 0) and _control(decoded) != "erase_private":
             earlier[user].append(record.offset)
             if user in gone:
                 dropped.add(record.offset)

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from wayfold.schemas.errors import WayfoldError
+from wayfold.stream_app.cli.compile import compile_
 from wayfold.stream_app.cli.erase import erase
 from wayfold.stream_app.cli.evaluate import evaluate
 from wayfold.stream_app.cli.forecast import forecast
@@ -64,5 +65,6 @@ main.add_command(token)
 main.add_command(worker)
 main.add_command(recover)
 main.add_command(repartition)
+main.add_command(compile_)
 main.add_command(status)
 main.add_command(stored_settings)

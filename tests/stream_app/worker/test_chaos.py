@@ -38,7 +38,7 @@ def violations(rig):
 def test_workers_that_die_lose_and_repeat_nothing(rig, trained_models):
     faults = ["model_published", "garbage", "kill_after_outputs", "librdkafka_partitioner", "users_erased"]
     faults += ["kill_after_store", "engine_raises", "model_damaged", "user_damaged", "freeze", "hot_user"]
-    faults += ["catalogue_changed"]
+    faults += ["visits_erased", "catalogue_changed"]
     found = run_faults(rig, trained_models, [*faults, "sigterm"], seed=1)
     assert found.violations == {}
     assert found.figures.keys() > {"predictions", "presence", "erased", "evictions", "threaded_batches"}
@@ -46,7 +46,7 @@ def test_workers_that_die_lose_and_repeat_nothing(rig, trained_models):
 
 def test_servers_that_fail_lose_and_repeat_nothing(rig, trained_models):
     faults = ["redis_reply_cut", "redis_old_snapshot", "redis_scripts_flushed", "redis_out_of_memory"]
-    faults += ["no_key", "model_published", "users_erased", "catalogue_changed"]
+    faults += ["no_key", "model_published", "users_erased", "visits_erased", "catalogue_changed"]
     faults += ["redis_emptied", "broker_restart"]
     found = run_faults(rig, trained_models, faults, seed=2)
     assert found.violations == {} and found.figures["repeats"]
