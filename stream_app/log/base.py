@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 
 import msgspec
 
-from wayfold.schemas.topics import Topic as Topic
+from wayfold.schemas.topics import Topic
 from wayfold.stream_app.stores.layout import Layout
 
 Headers = Sequence[tuple[str, bytes]]

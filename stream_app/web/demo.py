@@ -15,8 +15,9 @@ from wayfold.schemas.habits import Habit
 from wayfold.schemas.outputs import Prediction
 from wayfold.schemas.presence import Presence
 from wayfold.schemas.times import format_time, parse_time
+from wayfold.schemas.topics import Topic
 from wayfold.stream_app.answers import NotFoundError, habits_of
-from wayfold.stream_app.log.base import Topic, decode_output
+from wayfold.stream_app.log.base import decode_output
 from wayfold.stream_app.web.replies import HttpError
 from wayfold.stream_app.web.site import Site
 

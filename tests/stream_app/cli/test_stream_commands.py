@@ -16,10 +16,10 @@ from wayfold.schemas.events import Event
 from wayfold.schemas.refresh_options import RefreshOptions
 from wayfold.schemas.rules import Rules
 from wayfold.schemas.stay_rules import StayRules
+from wayfold.schemas.topics import Topic
 from wayfold.stream_app.cli import main
 from wayfold.stream_app.files.options import FileOptions
 from wayfold.stream_app.files.reading import read_events
-from wayfold.stream_app.log.base import Topic
 from wayfold.stream_app.offline.replay import Replay
 from wayfold.stream_app.settings import Connection
 from wayfold.stream_app.worker.refresh import refresh_in_child

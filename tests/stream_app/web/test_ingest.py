@@ -9,7 +9,7 @@ import pytest
 
 from tests.live import START_S, check_ins, outputs, stored_users, total, until
 from tests.served import served
-from wayfold.stream_app.log.base import Topic
+from wayfold.schemas.topics import Topic
 from wayfold.stream_app.stores.base import UnavailableError
 from wayfold.stream_app.web import ingest
 

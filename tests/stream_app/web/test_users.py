@@ -10,7 +10,7 @@ from tests.served import served, user_path
 from wayfold.core.localtime import DAY_S
 from wayfold.schemas.events import Event
 from wayfold.schemas.refresh_options import RefreshOptions
-from wayfold.stream_app.log.base import Topic
+from wayfold.schemas.topics import Topic
 from wayfold.stream_app.settings import Connection
 from wayfold.stream_app.worker.refresh import refresh_once
 
