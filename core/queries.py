@@ -70,19 +70,24 @@ def predict(
     return prediction
 
 
+def offset_at(user: StoredUser, time_s: int, marker: int = NO_OFFSET) -> int:
+    """The user's offset from UTC at an instant or, with `WALL_CLOCK`, at a reading of their clock."""
+    latest = user.visits[-1]
+    place, latest_min = user.places[latest["place"]], int(latest["offset_min"])
+    lat, lon = (np.full(2, degrees(int(place[axis]))) for axis in ("lat_units", "lon_units"))
+    times_s, markers = np.array([int(latest["arrival_s"]), time_s]), np.array([NO_OFFSET, marker], np.int16)
+    then, asked = localise(times_s, markers, lat, lon, "UTC").offset_min.tolist()
+    # The place's zone tells of daylight saving, if it agrees with the visit's own offset.
+    return int(asked if then == latest_min else latest_min)
+
+
 def _target(user: StoredUser, at: str) -> tuple[int, int]:
     """The instant, and a time soon after the latest visit when that visit's clock shows the same hour."""
     time_s, offset_min = parse_time(at)
     if not EARLIEST_TIME_S <= time_s <= LATEST_TIME_S:
         raise WayfoldError("the time must lie between 1990 and 2100")
-    latest = user.visits[-1]
-    arrival_s, latest_min = int(latest["arrival_s"]), int(latest["offset_min"])
-    place = user.places[latest["place"]]
-    lat, lon = (np.full(2, degrees(int(place[axis]))) for axis in ("lat_units", "lon_units"))
-    markers = np.array([NO_OFFSET, WALL_CLOCK if offset_min == WALL_CLOCK else NO_OFFSET], np.int16)
-    then, asked = localise(np.array([arrival_s, time_s]), markers, lat, lon, "UTC").offset_min.tolist()
-    # The place's zone tells of daylight saving, if it agrees with the visit's own offset.
-    local_min = asked if then == latest_min else latest_min
+    arrival_s, latest_min = int(user.visits[-1]["arrival_s"]), int(user.visits[-1]["offset_min"])
+    local_min = offset_at(user, time_s, WALL_CLOCK if offset_min == WALL_CLOCK else NO_OFFSET)
     if offset_min == WALL_CLOCK:
         time_s -= 60 * local_min
     if time_s < arrival_s:

@@ -16,6 +16,7 @@ from wayfold.stream_app.cli.evaluate import print_metrics
 from wayfold.stream_app.cli.output import print_table
 from wayfold.stream_app.files.options import FileOptions
 from wayfold.stream_app.files.reading import read_events
+from wayfold.stream_app.files.table import EventTable
 from wayfold.stream_app.offline.evaluation import last_fifth_s, measure_all, run_trials
 
 DATA_SETS = {
@@ -42,6 +43,13 @@ def last_of_trajectories(path: Path, trials: list[Trial]) -> list[Trial]:
     return [trial for trial in trials if (trial.user_id, trial.time, trial.place_id) in targets]
 
 
+def to_new_places(table: EventTable, trials: list[Trial]) -> list[Trial]:
+    """Each user's first check-in at each place."""
+    firsts = table.frame.group_by("user_id", "place_id").agg(pl.col("time_s").min())
+    targets = {(user, format_time(time_s), place) for user, place, time_s in firsts.rows()}
+    return [trial for trial in trials if (trial.user_id, trial.time, trial.place_id) in targets]
+
+
 @click.command()
 @click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option(
@@ -62,6 +70,8 @@ def main(data: Path, only: tuple[str, ...], with_rivals: bool, ablation: bool) -
                 measure_all(last_of_trajectories(data / file, trials), baselines),
                 f"{name}, last of each trajectory. ",
             )
+        if name == "Gowalla":
+            print_metrics(measure_all(to_new_places(table, trials), ()), f"{name}, places new to the user. ")
         if not ablation:
             continue
         columns = ("left out", "Acc@1", "log loss", "Acc@1, time given", "log loss, time given")

@@ -9,6 +9,8 @@ from wayfold.core.prediction.candidates import World
 from wayfold.core.prediction.questions import NEXT, NEXT_AT_TIME
 from wayfold.core.prediction.ranker import WEIGHTS
 from wayfold.core.prediction.workspace import DUE_BELL
+from wayfold.core.simulation.city import City
+from wayfold.core.simulation.truth import observe
 from wayfold.core.training.census import count_population
 from wayfold.core.training.examples import Stretch, examples_of
 from wayfold.core.training.rankers import judge, train
@@ -64,3 +66,10 @@ def _without(examples: np.ndarray, features: list[int]) -> np.ndarray:
         examples["context"][:, [names.IRREGULARITY, names.NONE_DUE_FIRST]] = 0
         examples["densities"][:, DUE_BELL] = examples["densities"][:, DUE_BELL + 1]
     return examples
+
+
+if __name__ == "__main__":  # the simulated city, in its last three of fifteen weeks
+    monday_s, week_s = 1_704_092_400, 7 * 86_400
+    city = observe(City(60, 5, monday_s, gps_share=0), monday_s + 15 * week_s).sample
+    for left_out, figures in ablate_sample(city, monday_s + 12 * week_s).items():
+        print(f"{left_out:28}", *figures)

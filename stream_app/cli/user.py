@@ -11,6 +11,7 @@ from wayfold.schemas.errors import WayfoldError
 from wayfold.schemas.habits import Habit
 from wayfold.schemas.presence import PresentPrediction, PresentState
 from wayfold.schemas.rules import MAX_TOP, Rules
+from wayfold.stream_app.cli.likely import print_day, print_places
 from wayfold.stream_app.cli.options import settings
 from wayfold.stream_app.cli.output import print_json_lines, print_table, printable
 from wayfold.stream_app.settings import Connection
@@ -44,20 +45,43 @@ def read_subject(connection: Connection, user_id: str) -> "Subject":
 @click.option(
     "--at", metavar="TIME", help="Predict for this time, or 'now'; with no zone, on the user's clock."
 )
+@click.option("--within", metavar="30m", help="Give each place's chance of being reached in this time.")
+@click.option(
+    "--day",
+    is_flag=False,
+    flag_value="",
+    metavar="[DATE]",
+    help="Show only a day's visits; by default today's.",
+)
 @click.option(
     "--by", type=click.Choice(["intent", "place"]), help="By default intent, once there is a model."
 )
 @click.option("--top", type=click.IntRange(1, MAX_TOP), default=Rules().top, help="Places in the prediction.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object in place of tables.")
 @settings("connection", Connection)
-def user(user_id: str, at: str | None, by: Any, top: int, as_json: bool, connection: Connection) -> None:
+def user(
+    user_id: str,
+    at: str | None,
+    within: str | None,
+    day: str | None,
+    by: Any,
+    top: int,
+    as_json: bool,
+    connection: Connection,
+) -> None:
     """Show where a user goes next, their habits, and their recent lifestyle scores."""
     from wayfold.core.presence.whereabouts import present_state
-    from wayfold.core.queries import predict
+    from wayfold.stream_app.ahead import day_ahead_of, places_ahead_of
     from wayfold.stream_app.answers import habits_of, lifestyle_of
 
+    if day is not None and (at, within) != (None, None):
+        raise click.UsageError("--day does not go with --at or --within")
     subject = read_subject(connection, user_id)
-    prediction = predict(user_id, subject.record, subject.model, top, at, subject.now_s)
+    if day is not None:
+        visits = day_ahead_of(subject, day or None)
+        print_json_lines([visits]) if as_json else print_day(visits)
+        return
+    prediction = places_ahead_of(subject, top, at, within) if len(subject.open().visits) else None
     presence, habits = present_state(subject.open(), subject.now_s), habits_of(subject, by)
     days = lifestyle_of(subject.open())
     if as_json:
@@ -66,7 +90,7 @@ def user(user_id: str, at: str | None, by: Any, top: int, as_json: bool, connect
         return
     click.echo(f"User {printable(user_id)}, by model {habits.model}")
     _print_presence(presence)
-    _print_prediction(prediction, at)
+    _print_prediction(prediction, at, within)
     _print_habits(habits.habits, habits.by)
     if days:
         rows = ((f"{day.date:%a} {day.date}", f"{day.score:.2f}", day.hours) for day in days[-_SHOWN_DAYS:])
@@ -79,7 +103,7 @@ def _print_presence(presence: PresentState | None) -> None:
         click.echo(f"{presence.state.capitalize()} since {presence.since}{last_fix}")
 
 
-def _print_prediction(prediction: PresentPrediction | None, at: str | None) -> None:
+def _print_prediction(prediction: PresentPrediction | None, at: str | None, within: str | None) -> None:
     if prediction is None:
         click.echo("\nNo prediction yet: the user has not stayed anywhere long enough for a visit.")
         return
@@ -91,9 +115,12 @@ def _print_prediction(prediction: PresentPrediction | None, at: str | None) -> N
         click.echo(f"On the way from {place}")
     else:
         click.echo(f"Last seen at {place} on {prediction.time}")
-    rows = [(each.place_id, f"{each.probability:.1%}", each.lat, each.lon) for each in prediction.next]
     title = f"At {prediction.expected_time}" if at else f"Next, around {prediction.expected_time}"
-    print_table(["place", "probability", "lat", "lon"], rows, title)
+    print_places(prediction.next, prediction.utc_offset_min, f"Reached within {within}" if within else title)
+    if prediction.because:
+        click.echo(f"Why the first: {prediction.because}")
+    if within:
+        return
     if not at:
         click.echo("Most likely between {} and {}".format(*prediction.expected_between))
     if intent := prediction.expected_intent:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, get_type_hints
 from wayfold.schemas.api import Erased, Export, Health, KnownUser, Posted
 from wayfold.schemas.events import Event
 from wayfold.schemas.places import Forecast, PlaceChange, PlacesChanged, Revised
-from wayfold.stream_app.web import cluster, forecast, health, ingest, places, upload, users
+from wayfold.stream_app.web import cluster, day, forecast, health, ingest, places, upload, users
 from wayfold.stream_app.web.access import Scope
 
 
@@ -42,6 +42,7 @@ ROUTES = (
     Route("GET", "/v1/users/{id}", Scope.FULL, users.get_profile),
     Route("DELETE", "/v1/users/{id}", Scope.FULL, users.delete_user, reply=Erased, also=(202,)),
     Route("GET", "/v1/users/{id}/prediction", Scope.FULL, users.get_prediction),
+    Route("GET", "/v1/users/{id}/day", Scope.FULL, day.get_day),
     Route("GET", "/v1/users/{id}/habits", Scope.FULL, users.get_habits),
     Route("GET", "/v1/users/{id}/fold", Scope.FULL, users.get_fold),
     Route("GET", "/v1/users/{id}/export", Scope.FULL, users.get_export, reply=Export),

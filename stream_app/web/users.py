@@ -12,7 +12,8 @@ from wayfold.schemas.events import Text
 from wayfold.schemas.habits import FoldDetail
 from wayfold.schemas.presence import PresentPrediction
 from wayfold.schemas.rules import MAX_TOP, PeriodHours
-from wayfold.stream_app.answers import Profile, Subject, fold_of, habits_of, prediction_of, profile_of
+from wayfold.stream_app.ahead import places_ahead_of
+from wayfold.stream_app.answers import Profile, Subject, fold_of, habits_of, profile_of
 from wayfold.stream_app.export import export_of, visits_csv
 from wayfold.stream_app.web.inputs import UserQuery, time_text, user_id_of
 from wayfold.stream_app.web.replies import json_reply
@@ -31,6 +32,10 @@ class PredictionQuery(UserQuery):
     at: Annotated[
         Text | None,
         Meta(description="Predict for this time: ISO 8601, local if it has no zone, an epoch, or `now`."),
+    ] = None
+    within: Annotated[
+        Text | None,
+        Meta(description="Give each place's chance of being reached in this time, such as `30m`."),
     ] = None
     top: Annotated[Annotated[int, Meta(ge=1, le=MAX_TOP)] | None, Meta(description="How many places.")] = None
 
@@ -55,7 +60,8 @@ async def get_prediction(site: Site, request: web.Request, query: PredictionQuer
     """The user's present state, and where they go next or are at a given time, by the current model."""
     at = time_text(query.at)
     top = query.top or site.node.rules.top
-    return await site.compute(prediction_of, user_id_of(request, query), top, at, is_quick=True)
+    user_id, is_quick = user_id_of(request, query), query.within is None
+    return await site.compute(places_ahead_of, user_id, top, at, query.within, is_quick=is_quick)
 
 
 async def get_habits(site: Site, request: web.Request, query: HabitsQuery) -> Habits:

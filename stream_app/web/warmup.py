@@ -7,7 +7,15 @@ from wayfold.core.localtime import DAY_S
 from wayfold.core.model import Model
 from wayfold.core.simulation.city import City
 from wayfold.schemas.rules import Rules
-from wayfold.stream_app.answers import NotFoundError, Subject, fold_of, habits_of, prediction_of, profile_of
+from wayfold.stream_app.ahead import day_ahead_of
+from wayfold.stream_app.answers import (
+    NotFoundError,
+    Subject,
+    fold_of,
+    habits_of,
+    prediction_of,
+    profile_of,
+)
 
 _START_S = 1_704_092_400
 _END_S = _START_S + 30 * DAY_S
@@ -26,6 +34,7 @@ def warm_up_predictions(model: Model) -> None:
 
 def warm_up_habits(model: Model) -> None:
     for subject in _subjects(model):
+        day_ahead_of(subject)
         habits_of(subject, "place")
         for habit in profile_of(subject, 1).habits:
             with suppress(NotFoundError):

@@ -97,7 +97,10 @@ def test_a_prediction_has_the_contracts_fields():
         "prior",
         False,
     )
-    assert made["visit"] == {"place_id": "49bbd6", "lat": 40.71981, "lon": -74.002581, "intent": None}
+    described = {"intent": None, "name": None, "category": "Coffee Shop", "role": None}
+    assert made["visit"] == {"place_id": "49bbd6", "lat": 40.71981, "lon": -74.002581, **described}
+    assert made["next"][0].items() >= described.items()
+    assert (made["utc_offset_min"], made["expected_departure"]) == (-240, None)
     assert [place["place_id"] for place in made["next"]] == ["49bbd6"]
     early, late = made["expected_between"]
     assert made["time"] < early < made["expected_time"] < late < made["expires"]
