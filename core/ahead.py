@@ -73,7 +73,10 @@ def _outset(user_id: str, stored: bytes, model: Model, prediction: PresentPredic
     user = current_user(stored, model)
     heard_s = max(int(user.visits[-1]["arrival_s"]), known_until_s(user, 0))
     now_s = now_s if 0 <= now_s - heard_s < _LIVE_S else heard_s
-    # A silent phone may have missed visits, but a check-in that was not sent did not happen.
-    as_of_s = max(known_until_s(user, now_s), heard_s) if user.visits[-1]["is_stay"] else now_s
+    # Visits may have gone unreported once a phone is silent, or a check-in's prediction has expired.
+    if user.visits[-1]["is_stay"]:
+        as_of_s = max(known_until_s(user, now_s), heard_s)
+    else:
+        as_of_s = now_s if now_s <= parse_instant(prediction.expires) else heard_s
     is_moving = prediction.presence is not None and prediction.presence.state == "moving"
     return Outset(user_id, user, model, as_of_s, now_s, prediction.next if is_moving else ())
