@@ -1,7 +1,7 @@
 """Presence in time to act on: python -m benchmarks.presence [FOLDER_OF_TRACKS ...]
 
 Simulated commuters are judged against their true stays. Real tracks are judged against the stays that wayfold
-finds in them, on the last fifth of each user's.
+finds in them. The weights were chosen on the first four fifths of each user's, so the last is the test.
 """
 
 import sys
@@ -79,11 +79,15 @@ def commuters():
     print_table(["", "share of stays"], rows, f"{COMMUTERS} simulated commuters, {len(verdicts):,} stays")
 
 
-def last_fifth(trials):
-    by_user = defaultdict(list)
+def split(trials):
+    """Each user's first four fifths, and their last."""
+    by_user, earlier, later = defaultdict(list), [], []
     for trial in trials:
         by_user[trial.user_id].append(trial)
-    return [trial for own in by_user.values() for trial in own[4 * len(own) // 5 :]]
+    for own in by_user.values():
+        earlier += own[: 4 * len(own) // 5]
+        later += own[4 * len(own) // 5 :]
+    return earlier, later
 
 
 def figures(stays, trips):
@@ -114,7 +118,9 @@ def figures(stays, trips):
 def tracks(folder):
     trials = PresenceTrials(Rules().lead_minutes)
     trials.take(Job([folder], FileOptions(), Rules(), Summary()).outputs(Topic.PRESENCE, RefreshOptions()))
-    print_table(["", ""], figures(last_fifth(trials.stays), last_fifth(trials.trips)).items(), folder.name)
+    columns = list(map(figures, split(trials.stays), split(trials.trips)))
+    rows = [[name, *(column.get(name) for column in columns)] for name in columns[0]]
+    print_table(["", "first four fifths", "last fifth"], rows, folder.name)
 
 
 if __name__ == "__main__":

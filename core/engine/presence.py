@@ -75,8 +75,9 @@ def announce(user: User, position: int, change: int, context: Context) -> None:
     if not is_live(context):
         pass
     elif change == ARRIVED:
-        is_fresh = now_of(context) - int64(presence["phone"]["last_fix_s"]) <= 3 * FRESH_S
-        as_of_s = now_of(context) if is_fresh else int64(presence["phone"]["last_fix_s"])
+        last_fix_s = int64(presence["phone"]["last_fix_s"])
+        is_upload = int64(presence["phone"]["heard_s"]) - last_fix_s > FRESH_S
+        as_of_s = last_fix_s if is_upload else now_of(context)
         departure = departure_of(user, position, as_of_s, context.scratch.work)
         stay["early_s"], stay["median_s"], stay["late_s"] = departure
         _tell_stay(user, position, ARRIVED, int64(visit["arrival_s"]), as_of_s, departure, context)

@@ -38,7 +38,7 @@ def run_trials(
     test_from_s = last_fifth_s(table) if test_from_s is None else test_from_s
     replay = Replay(rules._replace(top=RANKS), refresh_options, report, hindsight=True)
     replay.use_catalogue(table.edition)
-    trials = Trials(test_from_s, baselines, rules.timezone)
+    trials = Trials(test_from_s, baselines, rules.timezone, rules.lead_minutes)
     week = -1
     for batch in table.batches(BATCH_EVENTS):
         weeks = np.maximum.accumulate(np.maximum((batch.time_s - test_from_s) // _REFIT_S, week))

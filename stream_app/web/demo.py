@@ -130,7 +130,7 @@ def _describe_presence(presence: Presence) -> str:
         if presence.expected_departure:
             words.append(f"until about {clock(presence.expected_departure)}")
         for best in presence.next[:1]:
-            words.append(f"then {getattr(best, 'role', None) or best.place_id} ({best.probability:.0%})")
+            words.append(f"then {best.role or best.place_id} ({best.probability:.0%})")
             words.append(f"at {clock(best.expected_time)}" if best.expected_time else "")
     return " ".join(words)
 
