@@ -24,7 +24,7 @@ export function catalogue(onChange) {
 
   const row = (place) => [
     [placeLabel(place), place.private && el("span.badge", "private")],
-    el("span.muted", `${place.is_area ? "an area within " : ""}${Math.round(place.radius_m)} m of ${place.lat.toFixed(4)}, ${place.lon.toFixed(4)}`),
+    el("span.muted", `${place.is_area ? "an area within" : "within"} ${Math.round(place.radius_m)} m of ${place.lat.toFixed(4)}, ${place.lon.toFixed(4)}`),
     place.user_id ? userLink(place.user_id) : "everyone",
     button("Remove", () => remove(place)),
   ];
@@ -46,5 +46,5 @@ export function catalogue(onChange) {
   }
 
   const element = card(12, "Catalogue", pager, el("div.prose", list, field("Add places from a CSV or GeoJSON file", input), outcome));
-  return { element, update: load, shown: () => shown };
+  return { element, update: load, shown: () => shown.filter((place) => !place.private) };
 }
