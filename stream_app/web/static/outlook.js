@@ -2,7 +2,7 @@
 import { get, latestOnly } from "./api.js";
 import { AMBER } from "./charts.js";
 import { card, el, empty, field, fill, problem } from "./dom.js";
-import { ago, capitalised, clock, local, near, percent, sum } from "./format.js";
+import { ago, capitalised, clock, local, near, percent, sum, utc } from "./format.js";
 import { chance, placeLabel, placeName } from "./labels.js";
 
 const range = ([from, to], anchor) => `${near(from, anchor)} to ${near(to, from)}`;
@@ -13,18 +13,18 @@ export function presentState(prediction, { describe, offsetMin, nowS }) {
   const own = (iso) => local(iso, offsetMin), when = (iso) => `${clock(own(iso))} (${ago(iso, nowS)})`;
   const { presence, expected_departure: leaves, departure_between: leavesBetween } = prediction, place = placeName(describe(prediction.visit));
   if (!presence) return [el("p.lead", `Last seen at ${place}`), el("p", when(prediction.time))];
-  const since = own(presence.since), lastFix = `last fix ${when(presence.last_fix)}`;
+  const now = local(`${utc(nowS)}Z`, offsetMin), since = own(presence.since), lastFix = `last fix ${when(presence.last_fix)}`;
   return {
-    staying: () => [el("p.lead", `At ${place} since ${near(since, own(presence.last_fix))}`),
-      leaves && el("p.strong", `Likely to leave around ${near(own(leaves), own(presence.last_fix))} (${range(leavesBetween.map(own), own(leaves))})`), el("p", capitalised(lastFix))],
-    moving: () => [el("p.lead", `On the move since ${near(since, own(presence.last_fix))}`), el("p", `Left ${place} · ${lastFix}`)],
+    staying: () => [el("p.lead", `At ${place} since ${near(since, now)}`),
+      leaves && el("p.strong", `Likely to leave around ${near(own(leaves), now)} (${range(leavesBetween.map(own), own(leaves))})`), el("p", capitalised(lastFix))],
+    moving: () => [el("p.lead", `On the move since ${near(since, now)}`), el("p", `Left ${place} · ${lastFix}`)],
     silent: () => [el("p.lead", "The phone is silent"), el("p", `Last visit: ${place} · ${lastFix}`)],
   }[presence.state]();
 }
 
 export function whereNext(prediction, view) {
   if (!prediction?.next.length) return empty("No prediction yet", "It takes a visit or two.");
-  const own = (iso) => local(iso, view.offsetMin), anchor = own(prediction.presence?.last_fix ?? prediction.time);
+  const own = (iso) => local(iso, view.offsetMin), anchor = own(view.isOver ? prediction.presence?.last_fix ?? prediction.time : `${utc(view.nowS)}Z`);
   return [
     el("p", view.isOver ? "As it looked then: the next arrival was expected around " : "The next arrival is expected around ",
       el("b", near(own(prediction.expected_time), anchor)), `, and four times in five from ${range(prediction.expected_between.map(own), anchor)}.`),
