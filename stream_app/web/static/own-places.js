@@ -25,7 +25,7 @@ export function ownPlaces(user) {
     [places, intents] = all;
     draw();
   }
-  return { element: card(6, "Places", pager, dialog, list), update };
+  return { element: card(12, "Places", pager, dialog, list), update };
 }
 
 function edit(dialog, user, place) {

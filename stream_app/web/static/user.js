@@ -1,5 +1,6 @@
 import { get, request } from "./api.js";
 import { AMBER, BLUE, bars, chart, legend, purgeCharts } from "./charts.js";
+import { dayAhead } from "./day.js";
 import { card, el, empty, fill, heading } from "./dom.js";
 import { counted, day } from "./format.js";
 import { habitKey, habitRow } from "./habit.js";
@@ -14,7 +15,7 @@ const SHOWN_HABITS = 15;
 export function userPage(user) {
   const summary = el("p"), state = el("div.words"), next = el("div.prose");
   const habits = el("div.contents"), noHabits = el("div.contents"), missing = el("div.contents"), key = habitKey();
-  const map = placeMap(), past = timeline(user), asking = anyTime(user), places = ownPlaces(user), rows = new Map();
+  const map = placeMap(), past = timeline(user), ahead = dayAhead(user), asking = anyTime(user), places = ownPlaces(user), rows = new Map();
   const lifestyle = chart(150, "Daily lifestyle score");
   const regularity = card(12, "Lifestyle regularity", "1 is a day spent where this user usually is at each hour", lifestyle);
   const action = (selector, label, act) =>
@@ -26,7 +27,7 @@ export function userPage(user) {
   const body = el("div.contents", { hidden: true },
     el("div.stack.span-6", el("section.card.now", state), card(12, "Where next", "times are on the user's clock", next)),
     card(6, "Map", legend({ "last seen": "#fff", "predicted next": AMBER }), map.element),
-    asking.element, places.element, past.element, key, habits, noHabits, regularity);
+    ahead.element, asking.element, past.element, places.element, key, habits, noHabits, regularity);
 
   async function update(overview) {
     const profile = await get("v1/users/-", { user }).catch((error) => (error.status === 404 ? null : Promise.reject(error)));
@@ -46,6 +47,7 @@ export function userPage(user) {
     regularity.hidden = !profile.lifestyle.length;
     drawLifestyle(lifestyle, profile.lifestyle);
     await Promise.all([
+      ahead.update(prediction, view),
       past.update(profile, overview, describe),
       showHabits(profile.habits.slice(0, SHOWN_HABITS), describe, overview.intents),
     ]);

@@ -109,7 +109,7 @@ async def test_a_dropped_file_is_read_and_reported(page, server):
     await expect(page.get_by_text("4 visits to 1 place")).to_be_visible()
 
 
-async def test_a_commuter_is_shown_on_the_way_home(page, server, monkeypatch):
+async def test_a_commuter_is_shown_on_the_way_with_a_reason_and_a_day_ahead(page, server, monkeypatch):
     commuter = Commuter("ann", 1, START_S)
     events = commuter.events(START_S + 31 * DAY_S)
     left_s = next(stay.departure_s for stay in reversed(commuter.stays) if stay.place == "work")
@@ -118,5 +118,8 @@ async def test_a_commuter_is_shown_on_the_way_home(page, server, monkeypatch):
     await page.goto(f"{server.url}/#/users/ann")
     await expect(page.locator(".now")).to_contain_text(re.compile(r"On the move since 1\d:\d\d.*Left Work"))
     await expect(page.locator(".next .place").first).to_have_text("Home")
+    await page.get_by_role("button", name="Day after").press("Enter")
+    ahead = page.locator(".card", has_text="The day ahead")
+    await expect(ahead).to_contain_text(re.compile(r"Thu 1 Feb 2024.*\d–\d\d:\d\dWork.*%.*Home"))
     await page.get_by_role("link", name="Overview").click()
     await expect(page.locator(".item", has_text="Departed").first).to_contain_text("Work at")
