@@ -44,7 +44,8 @@ async def test_users_are_paged_searched_and_kept_current(page, server):
 
 async def test_a_person_is_told_in_words_and_on_their_own_clock(page, server, trained_models):
     await server.use(trained_models[0])
-    await server.post(evenings())
+    await server.post(visits := evenings())
+    await server.call("PUT", f"/v1/users/ann/places/{visits[0].place_id}", json={"role": "none"})
     await page.goto(f"{server.url}/#/users/ann")
     await expect(page.locator(".now")).to_contain_text("Last seen at Coffee Shop")
     await expect(page.locator(".now")).to_contain_text("Fri 9 Feb 2024, 18:33")
