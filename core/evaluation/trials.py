@@ -45,6 +45,17 @@ class Trial(NamedTuple):
     trip: TripTrial | None = None  # that ended here
 
 
+def _take_hindsight(waiting: list[Prediction], made: Prediction) -> Prediction | None:
+    """From the same event. A first visit has none, even if others were withdrawn before it."""
+    if (
+        waiting
+        and waiting[0].time <= made.time
+        and (waiting[0].time, waiting[0].visit) != (made.time, made.visit)
+    ):
+        return waiting.pop(0)
+    return None
+
+
 class Trials:
     """Collects `trials` from the outcomes of an engine that has `hindsight`."""
 
@@ -81,7 +92,9 @@ class Trials:
             events.time_s, events.offset_min, events.lat, events.lon, self._default_zone
         ).offset_min
         rows = np.searchsorted(events.position, outcome.predictions.positions).tolist()
-        hindsight = iter(outcome.hindsight.values)
+        hindsights: dict[tuple[str, int], list[Prediction]] = defaultdict(list)
+        for user_id, value, position in zip(*outcome.hindsight, strict=True):
+            hindsights[user_id, position].append(self._decode(value))
         for row, made in zip(rows, map(self._decode, outcome.predictions.values), strict=True):
             if made.late:
                 continue
@@ -89,7 +102,7 @@ class Trials:
                 self._offsets_s[made.user_id] = 60 * int(offsets[row])
             past, visit, time_s = self.pasts[made.user_id], made.visit, parse_time(made.time)[0]
             local_s = time_s + self._offsets_s[made.user_id]
-            at_time = next(hindsight) if past.place_ids else None
+            at_time = _take_hindsight(hindsights[made.user_id, events.position[row]], made)
             if time_s >= self._test_from_s:
                 self._trials.append(self._trial(made, at_time, past, time_s, local_s))
             past.place_ids.append(visit.place_id)
@@ -99,10 +112,10 @@ class Trials:
             self._latest[made.user_id] = made
 
     def _trial(
-        self, actual: Prediction, at_time: bytes | None, past: Past, time_s: int, local_s: int
+        self, actual: Prediction, at_time: Prediction | None, past: Past, time_s: int, local_s: int
     ) -> Trial:
         trial = Trial(actual.user_id, actual.time, actual.visit.place_id, {})
-        if at_time is None:
+        if at_time is None or not past.place_ids:
             return trial
 
         def error_km(lat: float | None, lon: float | None) -> float:
@@ -111,7 +124,7 @@ class Trials:
             return distance_m(lat, lon, actual.visit.lat, actual.visit.lon) / 1000
 
         latest = self._latest[actual.user_id]
-        for name, prediction in ((NEXT, latest), (AT_TIME, self._decode(at_time))):
+        for name, prediction in ((NEXT, latest), (AT_TIME, at_time)):
             best, place_ids = prediction.next[0], [place.place_id for place in prediction.next]
             trial.guesses[name] = Guess(place_ids, error_km(best.lat, best.lon), best.probability)
         for baseline in self._baselines:
