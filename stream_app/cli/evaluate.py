@@ -67,14 +67,24 @@ def print_metrics(results: list["Metrics"], subject: str = "") -> None:
         if name not in result.intervals:
             return None
         low, high = (figure(bound, digits) for bound in result.intervals[name])
-        return f"{figure(getattr(result, name), digits)} ({low}–{high})"
+        return f"{figure(getattr(result, name), digits)} ({low} to {high})"
 
-    columns = ("method", "Acc@1 (95%)", "Acc@5", "Acc@10", "MRR", "median km (95%)", "calibration")
+    columns = (
+        "method",
+        "Acc@1 (95%)",
+        "wayfold's lead (95%)",
+        "Acc@5",
+        "Acc@10",
+        "MRR",
+        "median km (95%)",
+        "calibration",
+    )
     for time_given, title in ((False, "Where next?"), (True, "Where, given the time?")):
         rows = (
             (
                 result.method,
                 ranged(result, "acc_at_1"),
+                ranged(result, "wayfold_lead"),
                 *map(figure, (result.acc_at_5, result.acc_at_10, result.mrr)),
                 ranged(result, "median_error_km", 2),
                 figure(result.calibration_error),
