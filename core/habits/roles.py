@@ -71,7 +71,8 @@ def role_of_visit(visits: Array, index: int, places: Array) -> int:
     if given != NO_ROLE:
         return given if given <= WORK else NO_ROLE
     count, among, sleeps, shifts, days_off, has_role = _evidence(visits, index)
-    if sleeps + shifts == 0:
+    # With no visit elsewhere, the time between check-ins says nothing of how long they lasted.
+    if sleeps + shifts == 0 or (among == count and not has_role and not visits[index]["is_stay"]):
         return NO_ROLE
     if visits[index]["is_stay"]:
         like_home, like_work = sleeps >= min(count, 2), shifts >= 2 and 3 * shifts >= count

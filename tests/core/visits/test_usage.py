@@ -86,6 +86,12 @@ def test_a_night_shifts_workplace_is_never_home(is_stay):
     assert set(visits["place"][visits["usage"] == HOME]) == {FLAT}
 
 
+@pytest.mark.parametrize("hour", [8.5, 18.5])
+def test_check_ins_at_one_place_alone_give_it_no_role(hour):
+    visits = history(30, False, plan=lambda day: [(CAFE, hour, hour + 0.2)] * (day % 7 < 5 or day == 12))
+    assert not np.isin(visits["usage"], (HOME, WORK)).any()
+
+
 def test_a_given_role_overrules():
     visits, places = history(21, True), PLACES.copy()
     places["given_role"][[GYM, OFFICE]] = HOME, 3
