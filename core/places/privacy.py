@@ -34,7 +34,7 @@ def is_private(
     """For this user, by the place's id or by position. Either may be missing: `NO_KEY`, or NaN."""
     if len(personal.places) == 0:
         return False
-    for turn in range(2):
+    for turn in range(1 if user_key == NO_KEY else 2):
         owner_key = user_key if turn else NO_KEY
         row = ABSENT if place_key == NO_KEY else find_listed(personal, owner_key, place_key)
         if row != ABSENT and personal.shapes[row]["is_private"]:
