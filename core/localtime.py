@@ -1,8 +1,8 @@
 """Local time and the kind of day, from an event's own offset, else its coordinates, else a default zone."""
 
+from collections.abc import Callable
 from datetime import UTC, date, datetime, timedelta
-from functools import lru_cache
-from itertools import repeat
+from functools import lru_cache, partial
 from typing import NamedTuple
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -27,6 +27,7 @@ _CELLS_PER_ROW = 360 * _CELLS_PER_DEGREE + 1
 _NO_CELL = -1
 _OFFSET_STEP_S = 900  # zones change their offset on a quarter of an hour
 _EPOCH_DATE = date(1970, 1, 1)
+_Integers = NDArray[np.int64]
 
 
 class LocalTimes(NamedTuple):
@@ -49,17 +50,25 @@ def localise(
         (lon + 180) * _CELLS_PER_DEGREE
     )
     cells[np.isnan(cells)] = _NO_CELL
-    zones = [zone or default_zone for zone in map(_zone_of_cell, cells.astype(np.int64).tolist())]
+    distinct, cell_of_row = np.unique(cells.astype(np.int64), return_inverse=True)
+    zone_of_cell = [zone or default_zone for zone in map(_zone_of_cell, distinct.tolist())]
+    names = list(dict.fromkeys(zone_of_cell))
+    zones = np.fromiter(map(names.index, zone_of_cell), np.int64, len(distinct))[cell_of_row]
+
+    def looked_up(function: Callable[[str, int], int], zones: _Integers, values: _Integers) -> _Integers:
+        """A batch has few distinct zones and times, so each pair is looked up once."""
+        pairs, pair_of_row = np.unique(values * len(names) + zones, return_inverse=True)
+        found = [function(names[pair % len(names)], pair // len(names)) for pair in pairs.tolist()]
+        return np.array(found, np.int64)[pair_of_row]
+
     resolved = offset_min.copy()
     for marker, offset_of in ((NO_OFFSET, _offset_at_instant), (WALL_CLOCK, _offset_at_reading)):
-        rows = np.flatnonzero(offset_min == marker)
-        steps = (time_s[rows] // _OFFSET_STEP_S).tolist()
-        resolved[rows] = list(map(offset_of, map(zones.__getitem__, rows.tolist()), steps))
+        if len(rows := np.flatnonzero(offset_min == marker)):
+            resolved[rows] = looked_up(offset_of, zones[rows], time_s[rows] // _OFFSET_STEP_S)
     offset_s = resolved.astype(np.int64) * 60
     instants = np.where(offset_min == WALL_CLOCK, time_s - offset_s, time_s)
-    days = ((instants + offset_s) // DAY_S).tolist()
-    day_types = np.fromiter(map(day_type, zones, days, repeat(regions)), np.uint8, len(days))
-    return LocalTimes(instants, resolved, day_types, zones)
+    day_types = looked_up(partial(day_type, regions=regions), zones, (instants + offset_s) // DAY_S)
+    return LocalTimes(instants, resolved, day_types.astype(np.uint8), np.array(names, object)[zones].tolist())
 
 
 def check_zone(zone: str) -> None:

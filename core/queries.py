@@ -5,6 +5,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from wayfold.core.intents.classifier import SCRATCH_SIZE
+from wayfold.core.intents.relabelling import relabel
 from wayfold.core.jit.kernels import Array, kernel
 from wayfold.core.layout.rows import degrees
 from wayfold.core.localtime import HOUR_S, WEEK_HOURS, localise
@@ -18,7 +19,7 @@ from wayfold.core.presence.records import HEADING_TO, PRESENCES, draft_presence,
 from wayfold.core.presence.whereabouts import at_time, known_until_s, present_state, under_way
 from wayfold.core.screening import EARLIEST_TIME_S, LATEST_TIME_S
 from wayfold.core.state.record import StoredUser, checked_record, view_user
-from wayfold.core.state.repacking import compacted, relabel
+from wayfold.core.state.repacking import compacted
 from wayfold.core.state.user import open_user
 from wayfold.schemas.errors import WayfoldError
 from wayfold.schemas.presence import Presence, PresentPrediction

@@ -1,6 +1,7 @@
 """One real Kafka and one real Redis for the whole session. Each test works under its own prefix."""
 
 import os
+from pathlib import Path
 from uuid import uuid4
 
 import pytest
@@ -8,6 +9,10 @@ import pytest
 from deploy.replicated import redis_cluster
 from deploy.services import Kafka, Redis, free_port
 from wayfold.stream_app.settings import Connection, KafkaSettings, RedisSettings, Servers
+
+# Before numba is imported: a kernel that indexes past an array raises. Such builds have a cache of their own.
+os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
+os.environ.setdefault("NUMBA_CACHE_DIR", str(Path(__file__).parents[1] / ".cache" / "kernels"))
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -1,13 +1,12 @@
 """A batch as kernels take it: one row for each event, and all its text in one array."""
 
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from wayfold.core.events import Events
 from wayfold.core.jit.kernels import Array, lean_kernel
-from wayfold.core.jit.packing import joined
+from wayfold.core.jit.packing import joined_texts
 from wayfold.core.localtime import localise
 
 USER_ID, PLACE_ID, CATEGORY, DEVICE_ID = range(4)
@@ -51,8 +50,8 @@ def to_inbox(events: Events, slots: Array, default_zone: str, regions: tuple[str
             events.end_s[stays], events.offset_min[stays], events.lat[stays], events.lon[stays], default_zone
         )
         rows["end_s"][stays] = np.maximum(ends.time_s, local.time_s[stays])
-    texts = list(map(str.encode, chain(events.user_id, events.place_id, events.category, events.device_id)))
-    return Inbox(rows, np.argsort(slots, kind="stable"), *joined(texts))
+    texts = [*events.user_id, *events.place_id, *events.category, *events.device_id]
+    return Inbox(rows, np.argsort(slots, kind="stable"), *joined_texts(texts))
 
 
 @lean_kernel

@@ -13,6 +13,7 @@ from wayfold.core.engine.setup import Scratch, Setup
 from wayfold.core.engine.stays import relabel_from
 from wayfold.core.engine.steps import STEP_DONE, change_visits, note_fate, steps_of
 from wayfold.core.events import CHECK_IN, EDIT, ERASE, EXPIRE, FIX, FLUSH, TICK
+from wayfold.core.intents.relabelling import relabel
 from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel
 from wayfold.core.jit.keys import ABSENT
 from wayfold.core.layout.presence import WAYPOINTS
@@ -20,7 +21,7 @@ from wayfold.core.layout.sections import PRESENCE_TIMER, SECTION, SECTIONS, TRAC
 from wayfold.core.layout.tracker import FIRST_TRAIL
 from wayfold.core.model import Served
 from wayfold.core.state.changes import Snapshot, extend_snapshot
-from wayfold.core.state.repacking import is_blank, relabel
+from wayfold.core.state.repacking import is_blank
 from wayfold.core.state.timers import NEVER, disarm, first_due, index_time
 from wayfold.core.state.user import User
 from wayfold.core.visits.steps import PASSED, RESIZED, SETTLED
@@ -74,9 +75,8 @@ def advance(
             row = cursor["row"] = order[cursor["next"]]
             timer = _set_clock(header, inbox.events[row], setup, outbox.clock[0])
             if (timer != ABSENT or len(user.presence)) and header["generation"] != model.generation:
-                relabel(
-                    user, model.classifier, model.generation, scratch.intents
-                )  # presence ranks between visits
+                # Presence ranks places between visits too.
+                relabel(user, model.classifier, model.generation, scratch.intents)
                 return REPACK
             context = Context(user_id, row, model, setup, scratch, outbox)
             if timer != ABSENT or inbox.events[row]["kind"] == FLUSH:

@@ -1,5 +1,6 @@
 """msgpack written from kernels. Each `put_` writes at a position and returns the next; callers leave room."""
 
+from collections.abc import Sequence, Sized
 from itertools import chain
 
 import numpy as np
@@ -18,8 +19,19 @@ _HEX_DIGITS = np.frombuffer(b"0123456789abcdef", np.uint8)
 
 def joined(parts: list[bytes]) -> tuple[Array, Array]:
     """The parts end to end, and where each starts; the last start is the end."""
-    starts = np.fromiter(chain([0], map(len, parts)), np.int64, len(parts) + 1).cumsum()
-    return np.frombuffer(bytearray().join(parts), np.uint8), starts
+    return np.frombuffer(bytearray().join(parts), np.uint8), _starts(parts)
+
+
+def joined_texts(texts: list[str]) -> tuple[Array, Array]:
+    """`joined`, for text as UTF-8. In ASCII a character is a byte, so one call can encode it all."""
+    whole = "".join(texts)
+    if not whole.isascii():
+        return joined(list(map(str.encode, texts)))
+    return np.frombuffer(bytearray(whole, "ascii"), np.uint8), _starts(texts)
+
+
+def _starts(parts: Sequence[Sized]) -> Array:
+    return np.fromiter(chain([0], map(len, parts)), np.int64, len(parts) + 1).cumsum()
 
 
 @lean_kernel

@@ -10,6 +10,7 @@ import numpy as np
 
 from wayfold.core.habits.watch import revise_habits
 from wayfold.core.intents.classifier import SCRATCH_SIZE, Classifier
+from wayfold.core.intents.relabelling import relabel
 from wayfold.core.jit.kernels import Array, kernel
 from wayfold.core.jit.keys import ABSENT
 from wayfold.core.jit.packing import joined
@@ -21,7 +22,7 @@ from wayfold.core.places.forgetting import END_S, forget_period, forget_places, 
 from wayfold.core.places.joining import Identity, identity_of, new_identities
 from wayfold.core.places.own import has_visits, private_places, row_of
 from wayfold.core.state.record import StoredUser, view_user
-from wayfold.core.state.repacking import compacted, relabel
+from wayfold.core.state.repacking import compacted
 from wayfold.core.state.user import assemble, open_user
 from wayfold.core.visits.usage import mark_usages
 from wayfold.schemas.events import Control

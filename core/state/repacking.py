@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from wayfold.core.intents.classifier import Classifier, label_visit
 from wayfold.core.jit.kernels import Array, int64, kernel, lean_kernel
 from wayfold.core.jit.keys import NO_KEY
 from wayfold.core.jit.packing import put_bytes
@@ -80,17 +79,6 @@ def recount(folds: Folds, visits: Array) -> int:
 @kernel
 def empty_folds(base_periods: Array, visit_count: int) -> Folds:
     return Folds(base_periods, np.zeros(2 * visit_count * fold_count(base_periods) + 1, FOLD_BIN))
-
-
-@lean_kernel
-def relabel(user: User, classifier: Classifier, generation: int, scratch: Array) -> None:
-    """Label every visit anew if the intents have changed their meaning. The user must then be `repacked`."""
-    if user.header[0]["generation"] == generation:
-        return
-    user.header[0]["generation"] = generation
-    visits = user.visits[user.header[0]["first_visit"] : user.header[0]["end_visit"]]
-    for index in range(len(visits)):
-        visits[index]["intent"] = label_visit(classifier, visits, index, user.places, scratch)
 
 
 @kernel

@@ -60,6 +60,11 @@ def _escaping(values):
     return _inner_of(Outer(Inner(values, values, values, 1.0), values))
 
 
+def test_the_suite_checks_indexes():
+    with pytest.raises(IndexError):
+        kernel(lambda values: values[3])(np.ones(3))
+
+
 def test_a_reference_cannot_outlive_its_frame():
     with pytest.raises(TypingError, match="its own frame"):
         kernel(lambda values: _escaping(values).weight)(np.ones(1))
