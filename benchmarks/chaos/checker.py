@@ -115,7 +115,9 @@ def _compare_users(stored: dict, expected: dict, erased: dict, found: Findings) 
 
 def _timers_not_indexed(rig: Rig, partition: int, stored: dict) -> int:
     headers = {
-        user: read_user(record).sections["header"] for user, record in stored.items() if record != DAMAGE
+        user: read_user(record).sections["header"]
+        for user, record in stored.items()
+        if "header" in contents(record)
     }
     firsts_s = {
         user: min(filter(None, each["timers"][0].tolist()), default=0) for user, each in headers.items()
