@@ -1,6 +1,6 @@
 """Each test visit beside what was predicted for it, before it was learned."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
 from math import nan
 from typing import NamedTuple
@@ -22,6 +22,8 @@ from wayfold.schemas.times import parse_time
 RANKS = 10
 NEXT, AT_TIME = "wayfold", "wayfold_at_time"
 _DENSITY_VISITS = 32
+_WITHDRAWABLE = 4
+_Key = tuple[str, str, str]  # of a visit: its user, arrival and place
 _PRESENCE = msgspec.msgpack.Decoder(Presence)
 
 
@@ -45,6 +47,10 @@ class Trial(NamedTuple):
     trip: TripTrial | None = None  # that ended here
 
 
+def _key_of(made: Prediction) -> _Key:
+    return made.user_id, made.time, made.visit.place_id
+
+
 def _take_hindsight(waiting: list[Prediction], made: Prediction) -> Prediction | None:
     """From the same event. A first visit has none, even if others were withdrawn before it."""
     if (
@@ -66,13 +72,13 @@ class Trials:
         default_zone: str,
         lead_minutes: int = Rules().lead_minutes,
     ) -> None:
-        self._trials: list[Trial] = []
+        self._trials: dict[_Key, Trial] = {}
         self._presence = PresenceTrials(lead_minutes)
         self.pasts: dict[str, Past] = defaultdict(Past)
         self._test_from_s = test_from_s
         self._baselines = baselines
         self._default_zone = default_zone
-        self._latest: dict[str, Prediction] = {}
+        self._latest: dict[str, deque[Prediction]] = defaultdict(lambda: deque(maxlen=_WITHDRAWABLE))
         self._offsets_s: dict[str, int] = {}
         self._decode = msgspec.msgpack.Decoder(Prediction).decode
 
@@ -80,14 +86,21 @@ class Trials:
     def trials(self) -> list[Trial]:
         stays = {(each.user_id, each.arrival_s): each for each in self._presence.stays}
         trips = {(each.user_id, each.arrival_s): each for each in self._presence.trips}
-        keys = ((trial.user_id, parse_time(trial.time)[0]) for trial in self._trials)
+        keys = ((trial.user_id, parse_time(trial.time)[0]) for trial in self._trials.values())
         return [
             trial._replace(stay=stays.get(key), trip=trips.get(key))
-            for trial, key in zip(self._trials, keys, strict=True)
+            for trial, key in zip(self._trials.values(), keys, strict=True)
         ]
 
     def take(self, events: Events, outcome: Outcome) -> None:
-        self._presence.take(map(_PRESENCE.decode, outcome.presence.values))
+        presence = list(map(_PRESENCE.decode, outcome.presence.values))
+        self._presence.take(presence)
+        withdrawn = Counter(
+            (each.user_id, each.visit.arrival, each.visit.place_id)
+            for each in presence
+            if each.visit and each.correction == "withdrawn"
+        )
+        withdrawn.subtract([key for key in withdrawn if self._withdraw(key)])
         offsets = localise(
             events.time_s, events.offset_min, events.lat, events.lon, self._default_zone
         ).offset_min
@@ -103,19 +116,32 @@ class Trials:
             past, visit, time_s = self.pasts[made.user_id], made.visit, parse_time(made.time)[0]
             local_s = time_s + self._offsets_s[made.user_id]
             at_time = _take_hindsight(hindsights[made.user_id, events.position[row]], made)
+            if withdrawn[_key_of(made)] > 0:
+                withdrawn[_key_of(made)] -= 1
+                continue
             if time_s >= self._test_from_s:
-                self._trials.append(self._trial(made, at_time, past, time_s, local_s))
+                self._trials[_key_of(made)] = self._trial(made, at_time, past, time_s, local_s)
             past.place_ids.append(visit.place_id)
             past.local_s.append(local_s)
             if visit.lat is not None and visit.lon is not None:
                 past.coordinates[visit.place_id] = visit.lat, visit.lon
-            self._latest[made.user_id] = made
+            self._latest[made.user_id].append(made)
+
+    def _withdraw(self, key: _Key) -> bool:
+        """A visit of an earlier batch that never was is no target, and no part of the baselines' past."""
+        latest, past = self._latest[key[0]], self.pasts[key[0]]
+        keys = list(map(_key_of, latest))
+        if key in keys:
+            index = keys.index(key) - len(keys)
+            del latest[index], past.place_ids[index], past.local_s[index]
+            self._trials.pop(key, None)
+        return key in keys
 
     def _trial(
         self, actual: Prediction, at_time: Prediction | None, past: Past, time_s: int, local_s: int
     ) -> Trial:
         trial = Trial(actual.user_id, actual.time, actual.visit.place_id, {})
-        if at_time is None or not past.place_ids:
+        if at_time is None or not self._latest[actual.user_id]:
             return trial
 
         def error_km(lat: float | None, lon: float | None) -> float:
@@ -123,7 +149,7 @@ class Trials:
                 return nan
             return distance_m(lat, lon, actual.visit.lat, actual.visit.lon) / 1000
 
-        latest = self._latest[actual.user_id]
+        latest = self._latest[actual.user_id][-1]
         for name, prediction in ((NEXT, latest), (AT_TIME, at_time)):
             best, place_ids = prediction.next[0], [place.place_id for place in prediction.next]
             trial.guesses[name] = Guess(place_ids, error_km(best.lat, best.lon), best.probability)

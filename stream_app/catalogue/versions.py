@@ -58,6 +58,7 @@ class Versions:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._held = NO_EDITION
+        self._held_ms = 0
         self._loading = asyncio.Lock()
 
     async def index(self) -> Index:
@@ -66,12 +67,28 @@ class Versions:
     async def current(self) -> Edition:
         """A damaged one raises, since to go on without it would store what is private."""
         async with self._loading:
-            while (version := (await self.index()).version) != self._held.version:
-                if edition := await self.usable(version):
-                    self._held = edition
-                elif (await self.index()).version == version:
+            while True:
+                index = await self.index()
+                if index.version == self._held.version:
+                    self._held_ms = max(self._held_ms, index.changed_ms)
+                    return self._held
+                if index.changed_ms < self._held_ms:
+                    await self._put_back(index)
+                elif edition := await self.usable(index.version):
+                    self._held, self._held_ms = edition, index.changed_ms
+                elif (await self.index()).version == index.version:
                     raise WayfoldError("the store's catalogue of places is damaged: restore a backup")
-            return self._held
+
+    async def _put_back(self, older: Index) -> None:
+        """The store has lost writes, and with them perhaps private places, which its replay would store."""
+        for part in self._held.catalogue:
+            await self._write(part)
+
+        def restored(index: Index) -> Index:
+            moved = _moved_on(index, Edition(older.version), self._held, None)
+            return replace(moved, changed_ms=self._held_ms) if moved.changes > index.changes else moved
+
+        await self._update(restored)
 
     async def usable(self, version: str) -> Edition | None:
         index = await self.index()
@@ -95,7 +112,7 @@ class Versions:
             edition = Edition.of(digests, catalogue)
             index = await self._update(partial(_moved_on, before=before, after=edition, user_ids=user_ids))
             if index.version == edition.version:
-                self._held = edition
+                self._held, self._held_ms = edition, index.changed_ms
                 return edition, index.changes
 
     async def applied(self, number: int, timeout_s: float) -> bool:
@@ -174,5 +191,8 @@ def _moved_on(index: Index, before: Edition, after: Edition, user_ids: tuple[str
     parts = {d: replace(part, begun_s=0) if d in after.digests else part for d, part in index.parts.items()}
     if index.version != before.version or after.version == before.version or {*after.digests} - {"", *parts}:
         return replace(index, parts=parts)
-    change, now_ms = Change(index.changes + 1, user_ids), time.time_ns() // 1_000_000
+    change, now_ms = (
+        Change(index.changes + 1, user_ids),
+        max(time.time_ns() // 1_000_000, index.changed_ms + 1),
+    )
     return Index(after.version, change.number, now_ms, (*index.pending, change), parts)

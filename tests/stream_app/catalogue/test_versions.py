@@ -83,3 +83,15 @@ async def test_a_damaged_catalogue_is_never_taken_for_none(store):
     await store.swap(name, value, value[::-1])
     with pytest.raises(WayfoldError, match="catalogue of places is damaged"):
         await Versions(store).current()
+
+
+async def test_a_node_puts_back_a_catalogue_that_the_store_has_lost(store):
+    await load(store, place("clinic", 0))
+    node = Versions(store)
+    held = await node.current()
+    await store.database.write(lambda connection: connection.execute("DELETE FROM shared"))
+    assert await ids_in(store) == []
+    assert await node.current() is held
+    assert await ids_in(store) == ["clinic"] and (await node.index()).pending
+    await remove_places(Versions(store), None, None, 0)
+    assert (await node.current()).version != held.version
