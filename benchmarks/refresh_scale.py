@@ -50,7 +50,7 @@ async def fill(url, visits):
 
     city, engine = City(visits // VISITS_PER_USER, 0, START_S, gps_share=0), Engine(Rules())
     store = await RedisStore.connect(RedisSettings(url), "wayfold")
-    await write_layout(store, Layout("benchmark", 1))
+    await write_layout(store, Layout(log_id="benchmark", partitions=1))
     lease = await Lease.claim(store, 0, "benchmark")
     random, places, count, from_s = np.random.default_rng(0), set(), 0, START_S
     while count < visits:

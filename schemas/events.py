@@ -23,6 +23,7 @@ Time = Annotated[
         extra_json_schema={"type": ["string", "number"]},
     ),
 ]
+OptionalTime = Annotated[Any, Meta(extra_json_schema={"type": ["string", "number", "null"]})]
 
 
 class Event(Struct, omit_defaults=True, gc=False):
@@ -41,8 +42,8 @@ class Event(Struct, omit_defaults=True, gc=False):
     category: Text | None = None
     accuracy_m: float | None = None
     device_id: Text | int | None = None
-    end_time: Time = None
-    reported_time: Time = None
+    end_time: OptionalTime = None
+    reported_time: OptionalTime = None
     stale: bool = False
 
 

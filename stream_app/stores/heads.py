@@ -1,5 +1,6 @@
 """A partition's head: how far its state has got, and who may take it further."""
 
+import time
 from secrets import token_hex
 from typing import Any, Self
 
@@ -51,7 +52,7 @@ class Lease:
     async def claim(cls, store: Store, partition: int, owner: str) -> Self:
         stored, _ = await store.load(partition, [])
         lease = cls(store, partition, stored)
-        await lease.commit(token=token_hex(12), owner=owner)
+        await lease.commit(token=token_hex(12), owner=owner, seen_s=time.time())
         return lease
 
     async def load(self, user_ids: list[str]) -> list[bytes | None]:

@@ -39,7 +39,7 @@ def written(path, events):
 def store_flags(tmp_path):
     async def fill():
         async with open_store(Connection(data_dir=str(tmp_path)), create=True) as store:
-            await write_layout(store, Layout("test", 1))
+            await write_layout(store, Layout(log_id="test", partitions=1))
             lease = await Lease.claim(store, 0, "test")
             await lease.commit(Engine(Rules()).process_in_memory(CITY.columns(*SPAN)).changes)
 

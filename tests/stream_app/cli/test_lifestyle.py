@@ -45,7 +45,7 @@ def as_store(folder, events):
 
     async def fill():
         async with open_store(Connection(str(folder)), create=True) as store:
-            await write_layout(store, Layout("log", 1))
+            await write_layout(store, Layout(log_id="log", partitions=1))
             assert await store.commit(0, b"", b"head", Engine(Rules()).process_in_memory(batch).changes)
 
     asyncio.run(fill())

@@ -69,7 +69,7 @@ def test_serve_keeps_what_it_acknowledged_and_trains_its_own_model(tmp_path):
     assert json.loads(run("export", "sim-0001").stdout) == export
     assert len(run("export", "sim-0001", "--format", "csv").stdout.splitlines()) == 1 + len(export["visits"])
     shown = json.loads(run("user", "sim-0001", "--json").stdout)
-    assert shown == habits | {"prediction": prediction, "lifestyle": []}
+    assert shown == habits | {"prediction": prediction, "lifestyle": [], "presence": None}
     assert f"Expected intent: {prediction['expected_intent']}" in run("user", "sim-0001").stdout
     table = run("user", "sim-0001", "--at", "2024-02-05T08:00").stdout
     assert "At 2024-02-05T15:00:00Z" in table and habits["habits"][0]["description"] in table

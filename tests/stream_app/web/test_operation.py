@@ -107,7 +107,7 @@ async def test_metrics_count_and_neither_they_nor_logs_hold_users_data(folder, m
 
     caplog.set_level(logging.INFO, "wayfold")
     caplog.handler.setFormatter(logger._Formatter(as_json=True))
-    monkeypatch.setattr(users, "prediction_of", fail)
+    monkeypatch.setattr(users, "places_ahead_of", fail)
     events = [Event("secret-user", START_S + n, 33.98765, -112.0, "secret-place") for n in range(3)]
     async with served(folder, **TOKENS) as server:
         full = bearer("token")

@@ -36,7 +36,14 @@ async def test_a_prediction_on_demand_is_the_one_that_was_published(server, trai
     latest = {each["user_id"]: each for each in await outputs(server.site.client, Topic.PREDICTIONS)}
     assert len(latest) >= 15
     for user_id, published in latest.items():
-        assert await server.read(user_path(user_id, "/prediction")) == published
+        asked = await server.read(user_path(user_id, "/prediction"))
+        if asked.get("presence"):  # a read also knows how the stay has gone on since
+            assert (asked["id"], asked["visit"]["place_id"]) == (
+                published["id"],
+                published["visit"]["place_id"],
+            )
+        else:
+            assert asked == published
 
 
 async def test_any_worker_answers_for_any_user(servers):
