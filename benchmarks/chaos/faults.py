@@ -19,6 +19,7 @@ from benchmarks.chaos.scene import Scene
 from benchmarks.chaos.server_faults import FAILOVERS, ONE_BROKER_FAULTS, SENTINEL_FAULTS, SERVER_FAULTS
 from benchmarks.chaos.servers import Servers
 from benchmarks.chaos.worker import POISON, STEPS
+from wayfold.core.model import PRIOR
 from wayfold.schemas.events import Event
 from wayfold.stream_app.stores.layout import partition_of
 
@@ -115,8 +116,8 @@ def change_catalogue(scene: Scene) -> None:
 
 
 def damage_model(scene: Scene) -> None:
-    data = scene.models[0].to_bytes()
-    publish(scene.rig, SimpleNamespace(version="damaged", to_bytes=lambda: data[: len(data) // 2]))
+    half = (data := scene.models[0].to_bytes())[: len(data) // 2]
+    publish(scene.rig, SimpleNamespace(version="damaged", population=PRIOR.population, to_bytes=lambda: half))
 
 
 def damage_user(scene: Scene) -> None:
