@@ -25,9 +25,14 @@ demo: install
 services: install servers
 	$(BIN)/python -m deploy.services
 
+# As tests/conftest.py sets them. Compiling first spares both test processes from doing it.
+test: export NUMBA_BOUNDSCHECK = 1
+test: export NUMBA_CACHE_DIR = $(CURDIR)/.cache/kernels
 test: .venv/installed-test
 	deploy/install-packages.sh
-	$(BIN)/python -m pytest tests --doctest-modules src
+	$(BIN)/python -c 'from deploy.services import kafka_classpath; kafka_classpath()'
+	$(BIN)/wayfold compile
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile tests --doctest-modules src
 
 lint: .venv/installed-test
 	$(BIN)/ruff check .

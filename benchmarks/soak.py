@@ -40,8 +40,8 @@ def main(minutes: float, users: int, cache_mb: int) -> None:
         started_s = time.monotonic()
         for second in range(seconds):
             if second % 60 == 0:
-                catalogue = rig.run(rig.client.models.catalogue())
-                rig.run(rig.client.models.publish(models[second // 60 % 2], "", catalogue))
+                listing = rig.run(rig.client.models.listing())
+                rig.run(rig.client.models.publish(models[second // 60 % 2], "", listing))
             new = range(users * second // seconds, users * (second + 1) // seconds)
             returning = [random.randrange(new.stop) for _ in range(int(_RETURNING_SHARE * len(new)))]
             time_s = START_S + 600 * second

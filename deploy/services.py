@@ -1,5 +1,6 @@
 """Real Kafka and Redis on free loopback ports, for `make services`, the tests and the benchmarks."""
 
+import secrets
 import shutil
 import signal
 import socket
@@ -7,7 +8,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self
@@ -18,15 +19,19 @@ HOST = "127.0.0.1"
 START_TIMEOUT_S = 120
 _POM = Path(__file__).with_name("pom.xml")
 _JARS = _POM.with_name("target") / "dependency"
-_ports_given: set[int] = set()
+_PORTS = range(10_000, 32_000)  # below those that the system gives to outgoing connections
+_claims: list[socket.socket] = []
 
 
 def free_port() -> int:
+    """Holding the same number in UDP keeps this and other such processes from choosing it again."""
     while True:
-        with socket.create_server((HOST, 0)) as listener:
-            port: int = listener.getsockname()[1]
-        if port not in _ports_given:
-            _ports_given.add(port)
+        port = secrets.choice(_PORTS)
+        with suppress(OSError), socket.create_server((HOST, port)), ExitStack() as on_failure:
+            claim = on_failure.enter_context(socket.socket(type=socket.SOCK_DGRAM))
+            claim.bind((HOST, port))
+            on_failure.pop_all()
+            _claims.append(claim)
             return port
 
 

@@ -56,7 +56,7 @@ class Served(NamedTuple):
 
     async def use(self, model):
         models = self.site.client.models
-        assert await models.publish(model, "for a test", await models.catalogue())
+        assert await models.publish(model, "for a test", await models.listing())
         await self.site.node.check_model()
 
 

@@ -82,7 +82,7 @@ def cut_reply(scene: Scene) -> None:
 
 def publish(rig: Rig, model: object) -> None:
     models = rig.client.models
-    wait_for(lambda: rig.run(models.publish(model, "", rig.run(models.catalogue()))), "model")
+    wait_for(lambda: rig.run(models.publish(model, "", rig.run(models.listing()))), "model")
 
 
 def _switch_model(scene: Scene) -> None:

@@ -87,7 +87,7 @@ class Bench:
                 self._run(
                     lease.commit(msgpack.packb(users[start : start + _USERS_PER_WRITE], use_bin_type=False))
                 )
-        self._run(self._client.models.publish(workload.model, "", self._run(self._client.models.catalogue())))
+        self._run(self._client.models.publish(workload.model, "", self._run(self._client.models.listing())))
 
     def send(self, messages: list[Message]) -> None:
         producer = producer_for(self.broker.address, linger_ms=50)

@@ -79,7 +79,7 @@ def _of_store(connection: Connection, rename: tuple[str, str] | None) -> "Intent
 async def _publish_renamed(models: "Models", old: str, new: str) -> None:
     from dataclasses import replace
 
-    seen, model = await models.catalogue(), await models.current()
+    seen, model = await models.listing(), await models.current()
     names = model.intents.names
     if old not in names:
         old = {str(intent): name for intent, name in enumerate(names)}.get(old, old)

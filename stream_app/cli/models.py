@@ -24,24 +24,24 @@ def models(version: str | None, as_json: bool, connection: Connection) -> None:
     import asyncio
 
     from wayfold.stream_app.stores import open_store
-    from wayfold.stream_app.stores.models import Catalogue, Models
+    from wayfold.stream_app.stores.models import Listing, Models
 
-    async def run() -> Catalogue:
+    async def run() -> Listing:
         async with open_store(connection) as store:
             if version is not None:
                 note(f"Model {await Models(store).roll_back(version or None)} is now current.")
-            return await Models(store).catalogue()
+            return await Models(store).listing()
 
-    catalogue = asyncio.run(run())
+    listing = asyncio.run(run())
     rows = [
         {
             "version": entry.version,
-            "current": entry.version == catalogue.current,
+            "current": entry.version == listing.current,
             "published": format_time(int(entry.published_s)),
             "size_bytes": entry.size_bytes,
             "summary": entry.summary,
         }
-        for entry in catalogue.versions
+        for entry in listing.versions
     ]
     if as_json:
         print_json_lines(rows)

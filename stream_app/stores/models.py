@@ -1,4 +1,4 @@
-"""The published models. Every change is one compare-and-swap of their catalogue, so no lock is needed."""
+"""The published models. Every change is one compare-and-swap of their listing, so no lock is needed."""
 
 import asyncio
 import logging
@@ -40,7 +40,7 @@ class Published(Struct, frozen=True):
     comparison: Comparison | None = None
 
 
-class Catalogue(Versioned, frozen=True):
+class Listing(Versioned, frozen=True):
     current: str = PRIOR.version
     versions: tuple[Published, ...] = ()  # newest first
 
@@ -98,17 +98,17 @@ class Models:
         self._unusable_until_s: dict[str, float] = {}
         self._migrating, self._serving = asyncio.Lock(), asyncio.Lock()
 
-    async def catalogue(self) -> Catalogue:
+    async def listing(self) -> Listing:
         """The first reader of an older release's models migrates them."""
         async with self._migrating:
             while True:
                 stored = await self._store.get(_NAME)
-                seen = decode_stored(stored, Catalogue) if stored else Catalogue()
+                seen = decode_stored(stored, Listing) if stored else Listing()
                 if all(entry.format >= MODEL_FORMAT for entry in seen.versions):
                     return seen
                 await self._migrate(seen)
 
-    async def _migrate(self, seen: Catalogue) -> None:
+    async def _migrate(self, seen: Listing) -> None:
         """Format 1 could share a home, so every kept model gets its places counted again from the users."""
         records: dict[str, bytes] = {}
         size = 0
@@ -129,8 +129,8 @@ class Models:
     async def current(self) -> Model:
         """The current model or, if it is damaged or too new, the newest usable one before it."""
         async with self._serving:  # or a slow call could hand back an older catalogue than a later one
-            catalogue, model = await self.catalogue(), PRIOR
-            for version in [catalogue.current, *catalogue.before(catalogue.current)]:
+            listing, model = await self.listing(), PRIOR
+            for version in [listing.current, *listing.before(listing.current)]:
                 if found := await self._stored(version):
                     model = found
                     break
@@ -149,7 +149,7 @@ class Models:
         """Rewrite each kept model that has a private place. It keeps its version."""
         personal = (await self.places.current()).catalogue.personal
         while NO_KEY in personal.shapes["owner_key"]:
-            seen, values = await self.catalogue(), {}
+            seen, values = await self.listing(), {}
             for entry in seen.versions:
                 name = f"model:{entry.version}"
                 if data := await asyncio.to_thread(_withheld, await self._store.get(name), personal):
@@ -172,9 +172,9 @@ class Models:
         return self._loaded.get(version)
 
     async def publish(
-        self, model: Model, summary: str, seen: Catalogue, comparison: Comparison | None = None
+        self, model: Model, summary: str, seen: Listing, comparison: Comparison | None = None
     ) -> bool:
-        """Make `model` current, unless another job or a rollback has changed the catalogue since `seen`."""
+        """Make `model` current, unless another job or a rollback has changed the listing since `seen`."""
         data = without_private(model, (await self.places.current()).catalogue.personal).to_bytes()
         others = [entry for entry in seen.versions if entry.version != model.version]
         versions = (
@@ -183,13 +183,11 @@ class Models:
         )
         values = {f"model:{entry.version}": b"" for entry in versions[KEPT_MODELS:]}
         values[f"model:{model.version}"] = data
-        return await self._swap(
-            seen, Catalogue(current=model.version, versions=versions[:KEPT_MODELS]), values
-        )
+        return await self._swap(seen, Listing(current=model.version, versions=versions[:KEPT_MODELS]), values)
 
     async def roll_back(self, version: str | None = None) -> str:
         """Make a kept version current: by default, the one before the current one."""
-        seen = await self.catalogue()
+        seen = await self.listing()
         if version is None:
             if seen.current == PRIOR.version:
                 raise WayfoldError("there is no earlier model")
@@ -198,12 +196,12 @@ class Models:
             if all(entry.version != version for entry in seen.versions):
                 raise WayfoldError(f"there is no model {version!r}: `wayfold models` lists them")
             Model.from_bytes(await self._store.get(f"model:{version}"))
-        if not await self._swap(seen, Catalogue(current=version, versions=seen.versions), {}):
+        if not await self._swap(seen, Listing(current=version, versions=seen.versions), {}):
             raise WayfoldError("the models changed meanwhile: look at `wayfold models` and try again")
         return version
 
-    async def _swap(self, seen: Catalogue, catalogue: Catalogue, values: dict[str, bytes]) -> bool:
+    async def _swap(self, seen: Listing, listing: Listing, values: dict[str, bytes]) -> bool:
         stored = await self._store.get(_NAME)
-        if (decode_stored(stored, Catalogue) if stored else Catalogue()) != seen:
+        if (decode_stored(stored, Listing) if stored else Listing()) != seen:
             return False
-        return await self._store.swap(_NAME, stored, catalogue.to_bytes(), values)
+        return await self._store.swap(_NAME, stored, listing.to_bytes(), values)

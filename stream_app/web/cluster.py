@@ -111,7 +111,7 @@ async def get_overview(site: Site, request: web.Request) -> Overview:
         trouble=site.node.unready() or monitor.trouble() or site.node.unhealthy() or site.unready(),
         model=site.node.model.version,
         model_age_s=monitor.model_age_s(),
-        kept_models=len(monitor.catalogue.versions),
+        kept_models=len(monitor.listing.versions),
         intents=[IntentShare(each.name, each.share) for each in site.node.model.intents.profiles()],
         records=counters["records"],
         visits=counters["visits"],
@@ -150,14 +150,14 @@ async def get_rejections(site: Site, request: web.Request) -> list[RejectionCaus
 
 async def get_intents(site: Site, request: web.Request) -> Intents:
     """Each intent's hours, weekdays and kinds of place, and the models that are kept."""
-    model, catalogue = site.node.model, await site.client.models.catalogue()
+    model, listing = site.node.model, await site.client.models.listing()
     return Intents(
         model.version,
         PRIOR.version,
         model.users,
         model.visits,
         model.intents.profiles(),
-        [*catalogue.versions],
+        [*listing.versions],
     )
 
 

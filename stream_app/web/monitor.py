@@ -11,7 +11,7 @@ from msgspec import Struct, field
 
 from wayfold.stream_app.client import PartitionStatus
 from wayfold.stream_app.stores.base import UnavailableError, Versioned, decode_stored
-from wayfold.stream_app.stores.models import Catalogue
+from wayfold.stream_app.stores.models import Listing
 from wayfold.stream_app.stores.sqlite import SqliteStore
 from wayfold.stream_app.worker.node import BatchReport, Node
 
@@ -86,7 +86,7 @@ class Monitor:
     def __init__(self, node: Node) -> None:
         self.history: deque[Reading] = deque(maxlen=HISTORY_S // _WATCHED_EVERY_S)
         self.partitions: list[PartitionStatus] = []
-        self.catalogue = Catalogue()
+        self.listing = Listing()
         self.refused: dict[str, int] = {}
         self.taken_s = 0.0
         self._node = node
@@ -100,7 +100,7 @@ class Monitor:
         node.on_batch.append(self._batches.append)
 
     def model_age_s(self) -> float | None:
-        ages_s = {each.version: time.time() - each.published_s for each in self.catalogue.versions}
+        ages_s = {each.version: time.time() - each.published_s for each in self.listing.versions}
         return ages_s.get(self._node.model.version)
 
     def rolling_accuracy(self) -> Accuracy:
@@ -161,7 +161,7 @@ class Monitor:
             await asyncio.sleep(_WATCHED_EVERY_S)
 
     async def _take(self) -> None:
-        self.catalogue = await self._node.client.models.catalogue()
+        self.listing = await self._node.client.models.listing()
         self.refused = (await self._node.client.refusals.read()).totals
         partitions, now_s = await self._node.client.status(), time.time()
         seen_s = {each.partition: each.seen_s for each in self.partitions}

@@ -24,7 +24,7 @@ async def keep_model_fresh(
     client = site.client
     await site.node.warmed.wait()
     seen_visits, seen_records = site.node.model.visits, None
-    published = (await client.models.catalogue()).versions
+    published = (await client.models.listing()).versions
     tried_s = published[0].published_s if published else time.time()
     settled_s = time.monotonic()
     while True:

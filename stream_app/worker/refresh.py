@@ -28,7 +28,7 @@ def refresh_once(connection: Connection, options: RefreshOptions) -> RefreshResu
         try:
             store = runner.run(stack.enter_async_context(open_store(connection)))
             models = Models(store)
-            seen = runner.run(models.catalogue())
+            seen = runner.run(models.listing())
             refreshed = refresh(sampled_records(runner, store), runner.run(models.current()), options)
             if refreshed.model is None:
                 return RefreshResult(None, refreshed.summary)

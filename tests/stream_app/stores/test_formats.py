@@ -28,7 +28,7 @@ from wayfold.stream_app.stores.base import decode_stored
 from wayfold.stream_app.stores.database import FILE_NAME
 from wayfold.stream_app.stores.heads import Head, read_head
 from wayfold.stream_app.stores.layout import Layout
-from wayfold.stream_app.stores.models import Catalogue, Models, Published
+from wayfold.stream_app.stores.models import Listing, Models, Published
 from wayfold.stream_app.stores.users import all_records
 
 FOLDER = Path(__file__).with_name("fixtures")
@@ -94,7 +94,7 @@ async def test_the_same_values_open_under_their_redis_keys(expected, tmp_path, r
         [
             Head(token="t", models=((3, "m"),), counters={"records": 1}),
             Layout(log_id="id", partitions=8),
-            Catalogue(current="m", versions=(Published("m", 1.5, 10, "summary"),)),
+            Listing(current="m", versions=(Published("m", 1.5, 10, "summary"),)),
         ]
     ),
     st.integers(0, 120),
@@ -113,7 +113,7 @@ async def write_fixture(name):
     events, [model] = city_events(users=8, days=10), train_models(1)
     with TemporaryDirectory() as folder:
         async with connect(connection := Connection(folder), create=True) as client:
-            await client.models.publish(model, "simulated", await client.models.catalogue())
+            await client.models.publish(model, "simulated", await client.models.listing())
         async with running(connection) as node:
             await feed(node.client, events[:-_WAITING_EVENTS])
         async with connect(connection) as client:

@@ -19,7 +19,7 @@ async def store(connection):
 
 async def publish(store, *models):
     for model in models:
-        assert await Models(store).publish(model, "summary", await Models(store).catalogue())
+        assert await Models(store).publish(model, "summary", await Models(store).listing())
 
 
 async def current(store):
@@ -27,7 +27,7 @@ async def current(store):
 
 
 async def test_of_two_jobs_at_once_one_wins(store):
-    seen = await Models(store).catalogue()
+    seen = await Models(store).listing()
     won = await asyncio.gather(*(Models(store).publish(model, "", seen) for model in MODELS[:2]))
     assert sorted(won) == [False, True]
     assert await current(store) == MODELS[won.index(True)].version
@@ -36,7 +36,7 @@ async def test_of_two_jobs_at_once_one_wins(store):
 
 async def test_a_job_does_not_undo_a_rollback_made_while_it_trained(store):
     await publish(store, *MODELS[:2])
-    seen = await Models(store).catalogue()
+    seen = await Models(store).listing()
     await Models(store).roll_back()
     assert not await Models(store).publish(MODELS[2], "", seen)
     assert await current(store) == MODELS[0].version

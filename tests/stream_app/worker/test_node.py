@@ -38,7 +38,7 @@ def by_user(predictions):
 
 
 async def publish(client, model):
-    assert await client.models.publish(model, "", await client.models.catalogue())
+    assert await client.models.publish(model, "", await client.models.listing())
 
 
 @pytest.mark.parametrize(("batch_records", "cache_mb"), [(1000, 64), (17, 0)])

@@ -32,7 +32,7 @@ async def test_a_repeat_is_identical_while_its_model_exists_and_else_marked_newe
 ):
     async with connect(restorable) as client:
         for model in trained_models:
-            await client.models.publish(model, "", await client.models.catalogue())
+            await client.models.publish(model, "", await client.models.listing())
     async with running(restorable) as node:
         with own_redis.client() as redis:
             redis.save()

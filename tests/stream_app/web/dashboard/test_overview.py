@@ -136,7 +136,7 @@ async def test_models_are_compared_on_the_same_visits(page, server, trained_mode
     models = server.site.client.models
     for model, scores in zip(trained_models, [{old: 0.336}, {new: 0.28, old: 0.27}], strict=True):
         comparison = Comparison(5000, scores | {PRIOR.version: 0.2})
-        assert await models.publish(model, "", await models.catalogue(), comparison)
+        assert await models.publish(model, "", await models.listing(), comparison)
     await page.goto(f"{server.url}/#/intents")
     await expect(page.locator(".profiles .card")).to_have_count(len(trained_models[1].intents.names))
     await expect(page.locator("tbody tr").first).to_contain_text(
