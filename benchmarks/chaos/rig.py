@@ -80,7 +80,8 @@ class Worker:
         return owner.endswith(f":{self.process.pid}")
 
     def output(self) -> str:
-        return (self.folder / "output.log").read_text()
+        path = self.folder / "output.log"
+        return path.read_text() if path.exists() else ""
 
     def kill(self) -> None:
         self.process.kill()
