@@ -102,10 +102,10 @@ def roll_model_back(scene: Scene) -> None:
     publish_model(scene)
     scene.pause()
     rig = scene.rig
-    catalogue = rig.persist(rig.client.models.catalogue)
+    listing = rig.persist(rig.client.models.listing)
     rig.persist(
         rig.client.models.roll_back,
-        next(each for each in catalogue.before(catalogue.current) if each != "damaged"),
+        next(each for each in listing.before(listing.current) if each != "damaged"),
     )
 
 
