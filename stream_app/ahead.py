@@ -6,12 +6,12 @@ from wayfold.core.ahead import predict_day, predict_within
 from wayfold.schemas.day import Day
 from wayfold.schemas.errors import WayfoldError
 from wayfold.schemas.presence import PresentPrediction
-from wayfold.stream_app.answers import NotFoundError, Subject, prediction_of
+from wayfold.stream_app.answers import AskedUser, NotFoundError, prediction_of
 
 Answer = TypeVar("Answer")
 
 
-def places_ahead_of(subject: Subject, top: int, at: str | None, within: str | None) -> PresentPrediction:
+def places_ahead_of(subject: AskedUser, top: int, at: str | None, within: str | None) -> PresentPrediction:
     """Where the user goes next, is `at` a time, or gets `within` one."""
     if within is None:
         return prediction_of(subject, top, at)
@@ -20,7 +20,7 @@ def places_ahead_of(subject: Subject, top: int, at: str | None, within: str | No
     return _found(predict_within(subject.user_id, subject.record, subject.model, top, within, subject.now_s))
 
 
-def day_ahead_of(subject: Subject, date: str | None = None) -> Day:
+def day_ahead_of(subject: AskedUser, date: str | None = None) -> Day:
     return _found(predict_day(subject.user_id, subject.record, subject.model, date, subject.now_s))
 
 

@@ -28,7 +28,7 @@ class NotFoundError(WayfoldError):
     pass
 
 
-class Subject(NamedTuple):
+class AskedUser(NamedTuple):
     """A user as the store had them at `now_s`, and the model that was current."""
 
     user_id: str
@@ -53,14 +53,14 @@ class Profile(Struct):
     lifestyle: list[DailyScore]
 
 
-def prediction_of(subject: Subject, top: int, at: str | None = None) -> PresentPrediction:
+def prediction_of(subject: AskedUser, top: int, at: str | None = None) -> PresentPrediction:
     prediction = predict(subject.user_id, subject.record, subject.model, top, at, subject.now_s)
     if prediction is None:
         raise NotFoundError("this user has sent fixes, but has not stayed anywhere long enough for a visit")
     return prediction
 
 
-def habits_of(subject: Subject, by: Literal["intent", "place"] | None = None) -> Habits:
+def habits_of(subject: AskedUser, by: Literal["intent", "place"] | None = None) -> Habits:
     """By intent or, until a model gives intents, by place."""
     user, intents = subject.open(), subject.model.intents
     by = by or ("intent" if intents.names else "place")
@@ -74,7 +74,7 @@ def habits_of(subject: Subject, by: Literal["intent", "place"] | None = None) ->
     return Habits(subject.user_id, subject.model.version, by, habits)
 
 
-def fold_of(subject: Subject, intent: str, period_hours: int | None = None) -> FoldDetail:
+def fold_of(subject: AskedUser, intent: str, period_hours: int | None = None) -> FoldDetail:
     user, intents = subject.open(), subject.model.intents
     if intent not in intents.names:
         raise NotFoundError("the current model has no such intent")
@@ -85,7 +85,7 @@ def fold_of(subject: Subject, intent: str, period_hours: int | None = None) -> F
     return fold
 
 
-def profile_of(subject: Subject, top: int) -> Profile:
+def profile_of(subject: AskedUser, top: int) -> Profile:
     user = subject.open()
     return Profile(
         user_id=subject.user_id,

@@ -9,12 +9,12 @@ from msgspec.structs import astuple
 
 from wayfold.schemas.api import Export, RetainedVisit
 from wayfold.schemas.times import format_time
-from wayfold.stream_app.answers import Subject, places_of, visits_of
+from wayfold.stream_app.answers import AskedUser, places_of, visits_of
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
-def export_of(subject: Subject) -> Export:
+def export_of(subject: AskedUser) -> Export:
     user, gps_state = subject.open(), None
     if user.tracker is not None:
         gps_state = {"tracker": _plain(user.tracker), "lifestyle": _plain(user.lifestyle)}
@@ -31,7 +31,7 @@ def export_of(subject: Subject) -> Export:
     )
 
 
-def visits_csv(subject: Subject) -> bytes:
+def visits_csv(subject: AskedUser) -> bytes:
     """For spreadsheets, which need the byte order mark to read UTF-8."""
     text = StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)

@@ -17,25 +17,25 @@ from wayfold.stream_app.cli.output import print_json_lines, print_table, printab
 from wayfold.stream_app.settings import Connection
 
 if TYPE_CHECKING:
-    from wayfold.stream_app.answers import Subject
+    from wayfold.stream_app.answers import AskedUser
 
 _SHOWN_DAYS = 14
 
 
-def read_subject(connection: Connection, user_id: str) -> "Subject":
+def read_subject(connection: Connection, user_id: str) -> "AskedUser":
     import asyncio
 
-    from wayfold.stream_app.answers import Subject
+    from wayfold.stream_app.answers import AskedUser
     from wayfold.stream_app.stores import open_store
     from wayfold.stream_app.stores.models import Models
     from wayfold.stream_app.stores.users import read_user
 
-    async def read() -> Subject:
+    async def read() -> AskedUser:
         async with open_store(connection) as store:
             is_text = user_id.encode(errors="replace").decode() == user_id
             if not is_text or (record := await read_user(store, user_id)) is None:
                 raise WayfoldError(f"nothing is stored for the user {user_id!r}")
-            return Subject(user_id, record, await Models(store).current(), int(time.time()))
+            return AskedUser(user_id, record, await Models(store).current(), int(time.time()))
 
     return asyncio.run(read())
 

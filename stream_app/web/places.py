@@ -12,7 +12,7 @@ from wayfold.schemas.api import Place
 from wayfold.schemas.events import MAX_RECORD_BYTES, Id, Text
 from wayfold.schemas.places import PlaceChange, PlacesChanged, PlacesPage, Revised
 from wayfold.stream_app import revisions
-from wayfold.stream_app.answers import NotFoundError, Subject, places_of
+from wayfold.stream_app.answers import AskedUser, NotFoundError, places_of
 from wayfold.stream_app.catalogue.changes import load_places, page_of, remove_places
 from wayfold.stream_app.catalogue.posted import read_posted
 from wayfold.stream_app.children import run_in_child
@@ -105,7 +105,7 @@ async def delete_visits(site: Site, request: web.Request, query: PeriodQuery) ->
     return await _revised(site, user_id, await revisions.erase_period(site.client, user_id, *period, _WAIT_S))
 
 
-def _places_of(subject: Subject) -> list[Place]:
+def _places_of(subject: AskedUser) -> list[Place]:
     return places_of(subject.open(), subject.model)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
-from wayfold.stream_app.answers import NotFoundError, Subject
+from wayfold.stream_app.answers import AskedUser, NotFoundError
 from wayfold.stream_app.catalogue.broken import tells_of_private
 from wayfold.stream_app.client import Receipt
 from wayfold.stream_app.settings import Connection
@@ -84,7 +84,7 @@ class Site:
         except TimeoutError:
             raise HttpError(503, COMPILING) from None
 
-    async def _subject(self, user_id: str) -> Subject:
+    async def _subject(self, user_id: str) -> AskedUser:
         record = await self.client.read_user(user_id)
         if record is None and self.unapplied:
             awaited = dict(self.unapplied)
@@ -93,7 +93,7 @@ class Site:
             record = await self.client.read_user(user_id)
         if record is None:
             raise NotFoundError("nothing is stored for this user")
-        return Subject(user_id, record, self.node.model, self.client.now_s())
+        return AskedUser(user_id, record, self.node.model, self.client.now_s())
 
     def close(self) -> None:
         self.subscriptions.close()

@@ -13,7 +13,7 @@ from wayfold.schemas.habits import FoldDetail
 from wayfold.schemas.presence import PresentPrediction
 from wayfold.schemas.rules import MAX_TOP, PeriodHours
 from wayfold.stream_app.ahead import places_ahead_of
-from wayfold.stream_app.answers import Profile, Subject, fold_of, habits_of, profile_of
+from wayfold.stream_app.answers import AskedUser, Profile, fold_of, habits_of, profile_of
 from wayfold.stream_app.export import export_of, visits_csv
 from wayfold.stream_app.web.inputs import UserQuery, time_text, user_id_of
 from wayfold.stream_app.web.replies import json_reply
@@ -90,7 +90,7 @@ async def get_export(site: Site, request: web.Request, query: ExportQuery) -> we
     )
 
 
-def _export_json(subject: Subject) -> bytes:
+def _export_json(subject: AskedUser) -> bytes:
     return msgspec.json.encode(export_of(subject))
 
 

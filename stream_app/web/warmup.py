@@ -9,8 +9,8 @@ from wayfold.core.simulation.city import City
 from wayfold.schemas.rules import Rules
 from wayfold.stream_app.ahead import day_ahead_of
 from wayfold.stream_app.answers import (
+    AskedUser,
     NotFoundError,
-    Subject,
     fold_of,
     habits_of,
     prediction_of,
@@ -21,10 +21,12 @@ _START_S = 1_704_092_400
 _END_S = _START_S + 30 * DAY_S
 
 
-def _subjects(model: Model) -> list[Subject]:
+def _subjects(model: Model) -> list[AskedUser]:
     city, engine = City(2, 0, _START_S, gps_share=0.5), Engine(Rules())
     engine.process_in_memory(city.columns(_START_S, _END_S))
-    return [Subject(user_id, engine.users.record(user_id) or b"", model, _END_S) for user_id in city.user_ids]
+    return [
+        AskedUser(user_id, engine.users.record(user_id) or b"", model, _END_S) for user_id in city.user_ids
+    ]
 
 
 def warm_up_predictions(model: Model) -> None:

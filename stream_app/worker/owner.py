@@ -27,7 +27,7 @@ from wayfold.stream_app.stores.models import model_in, served_name
 from wayfold.stream_app.worker.batch import Batch
 from wayfold.stream_app.worker.health import Troubles
 from wayfold.stream_app.worker.repeats import KEPT_MODEL_CHANGES, NO_REPEATS, Repeats
-from wayfold.stream_app.worker.scheduler import Turns
+from wayfold.stream_app.worker.scheduler import Scheduler
 
 logger = logging.getLogger(__name__)
 
@@ -47,7 +47,7 @@ class Shared:
     registry: Registry | None = None
     event_clock: bool = False  # for a simulation, whose events carry the present time
     troubles: Troubles = field(default_factory=Troubles)
-    turns: Turns = field(default_factory=Turns)
+    scheduler: Scheduler = field(default_factory=Scheduler)
 
 
 class Owner:
@@ -101,7 +101,7 @@ class Owner:
         shared = self._shared
         if shared.registry:
             await shared.registry.fetch(record.value for record in records)
-        async with shared.turns:
+        async with shared.scheduler:
             batch = Batch(records, self.lease.partition, shared.layout.log_id, shared.registry)
             batch.drop_repeated_copies(self.lease.head.forwarded)
             missing = self.engine.missing(batch.user_ids)
@@ -127,16 +127,16 @@ class Owner:
 
     async def _run_engine(self, batch: Batch) -> Outcome | None:
         """None if the engine raised, which also empties the cache."""
-        turns, zone = self._shared.turns, self.rules.timezone
+        scheduler, zone = self._shared.scheduler, self.rules.timezone
         try:
-            async with turns:
+            async with scheduler:
                 offsets = [record.offset for record in batch.sources]
                 ingested_s = [record.timestamp // 1000 for record in batch.sources]
                 events, screened_out = to_events(batch.decoded, offsets, ingested_s, zone)
                 work = self.engine.prepare(events, is_backfill(batch.records[0]))
             # An edit may have kernels to compile, which must not hold up the loop.
             outcome = work.finish(
-                *await turns.beside(work.run, sys.maxsize if events.edits else len(offsets))
+                *await scheduler.beside(work.run, sys.maxsize if events.edits else len(offsets))
             )
         except MemoryError:
             raise

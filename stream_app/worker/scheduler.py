@@ -13,7 +13,7 @@ _INLINE_EVENTS = 150  # for fewer, handing over to a thread costs more than it f
 _BREATHS = 10  # a request or an acknowledgement needs several rounds of the loop to get through
 
 
-class Turns:
+class Scheduler:
     """Lets one batch compute at a time, and the loop's I/O catch up after each long stretch."""
 
     def __init__(self) -> None:

@@ -105,10 +105,10 @@ class Engine:
         subject = self._subject(user_id)
         return _as_json(answers.habits_of(subject, by).habits) if subject else []
 
-    def _subject(self, user_id: str) -> answers.Subject | None:
+    def _subject(self, user_id: str) -> answers.AskedUser | None:
         engine, user_id = self._run.engine, str(user_id)
         record = None if engine.missing([user_id]) else engine.users.record(user_id)
-        return answers.Subject(user_id, record, engine.model, self._run.now_s) if record else None
+        return answers.AskedUser(user_id, record, engine.model, self._run.now_s) if record else None
 
 
 def _plain(value: Any) -> Any:
