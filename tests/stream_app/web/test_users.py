@@ -37,7 +37,7 @@ async def test_a_prediction_on_demand_is_the_one_that_was_published(server, trai
     assert len(latest) >= 15
     for user_id, published in latest.items():
         asked = await server.read(user_path(user_id, "/prediction"))
-        if asked.get("presence"):  # a read also knows how the stay has gone on since
+        if asked.pop("presence"):  # a read also knows how the stay has gone on since
             assert (asked["id"], asked["visit"]["place_id"]) == (
                 published["id"],
                 published["visit"]["place_id"],
