@@ -29,6 +29,8 @@ def stage_times_us(workload: Workload, messages: list[Message]) -> dict[str, flo
         records = timed("decode", list, map(decode_record, values))
         ingested_s = [int(time.time())] * len(records)
         events, _ = timed("validate", to_events, records, range(len(records)), ingested_s)
+        new = engine.missing(events.user_id)
+        engine.load(new, [None] * len(new))
         work = timed("columns", engine.prepare, events)
         timed("outputs", work.finish, *timed("kernel", work.run))
     return {stage: round(total / 1000 / len(messages), 2) for stage, total in spent.items()}
