@@ -20,6 +20,7 @@ from wayfold.stream_app.web.warmup import warm_up_habits, warm_up_predictions
 _LATENCY_S = 8
 _PEER_EVENTS = {"faust_forward": (5_000, 50_000), "quix_counter": (50_000, 550_000)}
 _ID_SETS = 16
+_KEEP_IDLE = "--expire-idle-days", "0"  # the simulated histories ended years ago
 _STAGE_EVENTS = 150_000
 
 
@@ -81,7 +82,7 @@ def on_check_ins(bench: Bench, workload: Workload, users: int, events: int, repo
     bench.send(backlog)
     rates |= {name: time_peer(bench, name, events) for name in _PEER_EVENTS}
     note("Running wayfold")
-    with bench.worker() as process:
+    with bench.worker(*_KEEP_IDLE) as process:
         rates["wayfold_cold"], rates["wayfold"] = drain(bench, process, users, events)
         assert bench.counter("visits") == events
         figures["redis_bytes_per_user"] = bench.redis.info("memory")["used_memory"] // users
@@ -100,7 +101,7 @@ def on_fixes(bench: Bench, workload: Workload, users: int, events: int, report: 
     report.stages["fix"] = stage_times_us(workload, backlog[:_STAGE_EVENTS])
     bench.load(workload)
     bench.send(backlog)
-    with bench.worker() as process:
+    with bench.worker(*_KEEP_IDLE) as process:
         _, report.rates["wayfold_gps"] = drain(bench, process, users, len(backlog))
         report.figures["visits_per_fix"] = round(bench.counter("visits") / len(backlog), 3)
 

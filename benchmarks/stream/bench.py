@@ -96,7 +96,9 @@ class Bench:
         assert producer.flush() == 0
 
     def committed(self) -> int:
-        return sum(self._run(read_head(self._client.store, number)).offset for number in self.partitions)
+        """Events, not offsets, which count ticks too."""
+        heads = [self._run(read_head(self._client.store, number)) for number in self.partitions]
+        return sum(head.counters.get(name, 0) for head in heads for name in ("check_ins", "fixes"))
 
     def counter(self, name: str) -> int:
         return sum(each.counters.get(name, 0) for each in self._run(self._client.status()))
