@@ -78,7 +78,7 @@ class Outbox(NamedTuple):
 def new_outbox(events: int) -> Outbox:
     return Outbox(
         np.empty(2 * events + _STEP_NOTICES, NOTICE),
-        np.empty(1000 * events + _STEP_BYTES, np.uint8),
+        np.empty(1400 * events + _STEP_BYTES, np.uint8),
         np.zeros(1, _FILL),
         np.zeros(_COUNTS, np.int64),
         np.zeros(1, _CLOCK),

@@ -18,27 +18,26 @@ import msgspec
 import numpy as np
 from msgspec import inspect
 
-from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel
+from wayfold.core.jit.intrinsics import BLOCK_BYTES
+from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel, uint64
 from wayfold.core.jit.packing import (
     FALSE,
     NIL,
     TRUE,
     put_array_head,
+    put_blocks,
     put_byte,
     put_bytes,
     put_float,
     put_hex_digits,
     put_integer,
-    put_text,
     put_text_head,
     put_time,
 )
 from wayfold.schemas.events import MAX_TEXT_BYTES
 
 UNSET = int(np.float64(np.nan).view(np.int64))
-_TEXT, _TIME, _FLOAT, _INTEGER, _BOOLEAN, _DIGEST, _LIST, _CHOICES, _LITERAL, _OPTIONAL, _ITEM, _CHOICE = (
-    range(12)
-)
+_TEXT, _TIME, _FLOAT, _INTEGER, _BOOLEAN, _DIGEST, _LIST, _CHOICE, _LITERAL, _OPTIONAL, _ITEM = range(11)
 _SCALARS = {
     inspect.StrType: _TEXT,
     inspect.FloatType: _FLOAT,
@@ -49,7 +48,10 @@ _MAX_VALUE_BYTES = 34  # of any value but text
 _TEXT_END = 0  # the word of a draft that counts its bytes in use; the row follows, then the text
 
 # Each step copies its literal bytes, then writes a word or decides whether to jump.
-_STEP = np.dtype([(name, "<i4") for name in ("kind", "word", "number", "jump", "literal", "literal_end")])
+_STEP = np.dtype(
+    [(name, "<u4") for name in ("kind", "word", "number", "jump", "may_be_null", "literal", "literal_end")]
+)
+_NUMBER, _JUMP, _MAY_BE_NULL = 2, 3, 4
 
 
 class Encoder:
@@ -63,7 +65,8 @@ class Encoder:
         self.row = self._add(inspect.type_info(struct))
         self._step(_LITERAL)
         self._blank[_TEXT_END] = 8 * len(self._blank)
-        self.draft_words = len(self._blank) + self._text_bytes // 8 + 1
+        self.draft_words = len(self._blank) + (self._text_bytes + BLOCK_BYTES) // 8 + 1
+        self._literals += bytes(BLOCK_BYTES)
         self.max_bytes = len(self._literals) + _MAX_VALUE_BYTES * len(self._steps) + self._text_bytes
         self.begin, self.put = self._kernels()
 
@@ -71,7 +74,7 @@ class Encoder:
         """Add a step, whose literal is what has been added to them since the last."""
         literal = self._steps[-1][-1] if self._steps else 0
         word = len(self._blank) if word is None else word
-        self._steps.append([kind, word, number, 0, literal, len(self._literals)])
+        self._steps.append([kind, word, number, 0, False, literal, len(self._literals)])
         return self._steps[-1]
 
     def _value(self, kind: int, words: int = 1, number: int = 0) -> None:
@@ -81,7 +84,7 @@ class Encoder:
     def _land(self, *jumps: list[int]) -> None:
         self._step(_LITERAL)
         for jump in jumps:
-            jump[3] = len(self._steps)
+            jump[_JUMP] = len(self._steps)
 
     def _add(self, kind: inspect.Type) -> np.dtype[Any]:
         """Add the steps that write a value, and return its dtype in the row."""
@@ -93,11 +96,17 @@ class Encoder:
                 return np.dtype(("<i8", 2))
             case inspect.Metadata():
                 return self._add(kind.type)
-            case inspect.UnionType(types=(inner, inspect.NoneType())):
+            case inspect.UnionType(
+                types=(inspect.StructType() | inspect.TupleType() as inner, inspect.NoneType())
+            ):
                 optional = self._step(_OPTIONAL)
                 dtype = self._add(inner)
-                optional[2] = dtype.itemsize // 8
+                optional[_NUMBER] = dtype.itemsize // 8
                 self._land(optional)
+                return dtype
+            case inspect.UnionType(types=(inner, inspect.NoneType())):
+                first, dtype = len(self._steps), self._add(inner)
+                self._steps[first][_MAY_BE_NULL] = True
                 return dtype
             case inspect.StructType():
                 return self._add_struct(kind)
@@ -113,12 +122,11 @@ class Encoder:
         return np.dtype("<f8" if isinstance(kind, inspect.FloatType) else "<i8")
 
     def _add_choices(self, choices: list[Any]) -> None:
-        word = len(self._blank)
-        self._value(_CHOICES, number=len(choices) - 1)
-        for index, choice in enumerate(choices):
-            jump = self._step(_CHOICE, index, word)
+        """Each choice is the literal of one of the steps that follow, which are otherwise skipped."""
+        self._value(_CHOICE, number=len(choices) - 1)
+        for choice in choices:
             self._literals += msgspec.msgpack.encode(choice)
-            self._land(jump)
+            self._step(_LITERAL)
 
     def _add_struct(self, struct: inspect.StructType) -> np.dtype[Any]:
         self._literals += msgspec.msgpack.encode(dict.fromkeys(range(len(struct.fields))))[
@@ -173,7 +181,7 @@ def text(draft: Array, value: Array) -> int:
     if len(value) == 0:
         return UNSET
     start = draft[_TEXT_END]
-    if len(value) > MAX_TEXT_BYTES or start + len(value) > 8 * len(draft):
+    if len(value) > MAX_TEXT_BYTES or start + len(value) + BLOCK_BYTES > 8 * len(draft):
         raise ValueError("a text is too long for its record")
     draft[_TEXT_END] = put_bytes(draft.view(np.uint8), start, value)
     return int(start << 32 | draft[_TEXT_END])
@@ -183,32 +191,39 @@ def text(draft: Array, value: Array) -> int:
 def _put_row(out: Array, at: int, draft: Array, steps: Array, literals: Array) -> int:
     index = 0
     while index < len(steps):
-        step = steps[index]
-        index += 1
-        at = put_bytes(out, at, literals[step["literal"] : step["literal_end"]])
+        step = steps[uint64(index)]
         kind, number = step["kind"], int64(step["number"])
+        index += 1
+        at = put_blocks(out, at, literals, step["literal"], step["literal_end"])
         if kind < _LITERAL:
-            at = _put_value(out, at, kind, draft, step["word"], number)
+            value = draft[step["word"]]
+            if value == UNSET and step["may_be_null"]:
+                at = put_byte(out, at, NIL)
+            else:
+                at = _put_value(out, at, kind, draft, step["word"], number)
+                if kind == _CHOICE:
+                    chosen = steps[index + value]
+                    at = put_blocks(out, at, literals, chosen["literal"], chosen["literal_end"])
+            index += number + 1 if kind == _CHOICE else 0
         elif kind == _OPTIONAL:
             is_set = False
             for word in draft[step["word"] : step["word"] + number]:
                 is_set |= word != UNSET
             if not is_set:
                 at, index = put_byte(out, at, NIL), int64(step["jump"])
-        elif (kind == _ITEM and draft[step["word"]] <= number) or (
-            kind == _CHOICE and draft[step["word"]] != number
-        ):
+        elif kind == _ITEM and draft[step["word"]] <= number:
             index = int64(step["jump"])
     return at
 
 
 @lean_kernel
 def _put_value(out: Array, at: int, kind: int, draft: Array, word: int, most: int) -> int:
-    value = draft[word]
+    value = draft[uint64(word)]
     if value == UNSET:
         raise ValueError("a required field of an output was not set")
     if kind == _TEXT:
-        return put_text(out, at, draft.view(np.uint8)[value >> 32 : value & 0xFFFF_FFFF])
+        start, end = value >> 32, value & 0xFFFF_FFFF
+        return put_blocks(out, put_text_head(out, at, end - start), draft.view(np.uint8), start, end)
     if kind == _TIME:
         return put_time(out, at, value)
     if kind == _FLOAT:

@@ -6,6 +6,7 @@ from wayfold.core.jit.kernels import Array, kernel, lean_kernel
 
 NO_KEY = 0
 ABSENT = -1
+_SPARSE_SLOTS = 2048  # a small table is kept nearly empty, so that a search ends at its first slot
 
 
 @lean_kernel
@@ -35,7 +36,7 @@ KEY_SLOT = np.dtype([("key", "<i8"), ("position", "<i8")])
 def index_keys(keys: Array) -> Array:
     """A hash table in which `find_key` finds the position of each of these distinct keys."""
     size = 2
-    while size < 2 * len(keys):
+    while size < max(2 * len(keys), min(16 * len(keys), _SPARSE_SLOTS)):
         size *= 2
     table = np.zeros(size, KEY_SLOT)
     for position, key in enumerate(keys):

@@ -1,136 +1,175 @@
-"""Three operations on flat float32 arrays, spelled out in vectors, for use inside kernels.
+"""Vectors of float32 as values inside kernels. LLVM fits them to whichever processor it runs on.
 
-Written as loops they run up to ten times slower, as the compiler cannot tell that the arrays are apart.
-LLVM fits the vectors to whichever processor it runs on.
+They take arithmetic and comparisons as numpy's arrays do, and uncompiled that is what they are. Plain loops
+run up to ten times slower, as the compiler cannot tell that the arrays are apart. Every function that works
+lane by lane also takes plain numbers. None may see NaN.
 """
 
+import operator
 from collections.abc import Callable
-from math import gcd
-from typing import Any, cast
+from typing import Any, TypeAlias
 
 import numpy as np
 from llvmlite import ir
-from numba import config, types
+from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import lower_builtin, models, register_model
 
-WIDTH = 16
-_VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
-_INDEXES = ir.VectorType(ir.IntType(32), WIDTH)
-_ROWS_AT_ONCE = 4
+from wayfold.core.jit.intrinsics import address_of, intrinsic
+from wayfold.core.jit.kernels import Array, kernel
 
+Lanes: TypeAlias = Any
 
-class _Floats:
-    """Emits the loads and stores of an array, from some offset on."""
-
-    def __init__(self, builder: Any, start: Any) -> None:
-        self._builder, self._start = builder, start
-
-    def after(self, offset: Any, times: int = 1) -> "_Floats":
-        return _Floats(
-            self._builder, self._builder.gep(self._start, [self._builder.mul(offset, offset.type(times))])
-        )
-
-    def _vector_at(self, offset: int) -> Any:
-        return self._builder.bitcast(cgutils.gep(self._builder, self._start, offset), _VECTOR.as_pointer())
-
-    def load(self, offset: int) -> Any:
-        return self._builder.load(self._vector_at(offset), align=4)
-
-    def store(self, offset: int, vector: Any) -> None:
-        self._builder.store(vector, self._vector_at(offset), align=4)
-
-    def spread(self, offset: int) -> Any:
-        value = self._builder.load(cgutils.gep(self._builder, self._start, offset))
-        first = self._builder.insert_element(_VECTOR(ir.Undefined), value, ir.IntType(32)(0))
-        return self._builder.shuffle_vector(first, first, _INDEXES([0] * WIDTH))
+WIDTH = 16  # floats in a cache line, and in the widest registers
+_FLOAT, _INDEX = ir.FloatType(), ir.IntType(32)
+_FAST = ["fast"]
 
 
-def _operation(emit: Callable[..., None], plain: Callable[..., None]) -> Callable[..., None]:
-    """`emit` takes a builder and a `_Floats` for each array passed. An integer after an array offsets it.
-
-    `plain` does the same in numpy, for when nothing is compiled.
-    """
-
-    def uncompiled(*arguments: Any) -> None:
-        arrays: list[Any] = []
-        for argument in arguments:
-            arrays.append(argument if np.ndim(argument) else arrays.pop()[argument:])
-        plain(*arrays)
-
-    def typed(_: Any, *kinds: Any) -> Any:
-        def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
-            arrays: list[_Floats] = []
-            for kind, value in zip(kinds, cgutils.unpack_tuple(builder, arguments[0]), strict=True):
-                if isinstance(kind, types.Integer):
-                    arrays[-1] = arrays[-1].after(context.cast(builder, value, kind, types.intp))
-                else:
-                    assert kind.dtype == types.float32 and kind.layout == "C"
-                    arrays.append(_Floats(builder, context.make_array(kind)(context, builder, value).data))
-            emit(builder, *arrays)
-
-        return types.void(types.StarArgTuple.from_types(kinds)), generate
-
-    return uncompiled if config.DISABLE_JIT else cast(Callable[..., None], intrinsic(typed))
+class _Vector(types.Type):  # type: ignore[misc]
+    def __init__(self, width: int, is_mask: bool = False) -> None:
+        self.width, self.is_mask = width, is_mask
+        super().__init__(f"{'Mask' if is_mask else 'Vector'}{width}")
 
 
-def product(rows: int, depth: int, columns: int) -> Callable[..., None]:
-    """The operation `(left, right, out)`: `out += left @ right`. `columns` is a multiple of `WIDTH`."""
-    block, starts = gcd(rows, _ROWS_AT_ONCE), range(0, columns, WIDTH)
-
-    def emit(builder: Any, left: _Floats, right: _Floats, out: _Floats) -> None:
-        with cgutils.for_range(builder, cgutils.intp_t(rows // block)) as blocks:
-            left, out = left.after(blocks.index, block * depth), out.after(blocks.index, block * columns)
-            cells = [(row, start) for row in range(block) for start in starts]
-            totals = [
-                cgutils.alloca_once_value(builder, out.load(row * columns + start)) for row, start in cells
-            ]
-            with cgutils.for_range(builder, cgutils.intp_t(depth)) as terms:
-                factors, vectors = left.after(terms.index), right.after(terms.index, columns)
-                for (row, start), total in zip(cells, totals, strict=True):
-                    term = builder.fmul(factors.spread(row * depth), vectors.load(start), flags=["contract"])
-                    builder.store(builder.fadd(builder.load(total), term, flags=["contract"]), total)
-            for (row, start), total in zip(cells, totals, strict=True):
-                out.store(row * columns + start, builder.load(total))
-
-    def plain(left: Any, right: Any, out: Any) -> None:
-        factors = left[: rows * depth].reshape(rows, depth), right[: depth * columns].reshape(depth, columns)
-        out[: rows * columns] += np.matmul(*factors).ravel()
-
-    return _operation(emit, plain)
+@register_model(_Vector)
+class _Model(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: _Vector) -> None:
+        super().__init__(manager, kind, ir.VectorType(ir.IntType(1) if kind.is_mask else _FLOAT, kind.width))
 
 
-def transposition(source_columns: int, target_columns: int) -> Callable[..., None]:
-    """The operation `(source, target)`: the `WIDTH` × `WIDTH` corner of one matrix, turned, into another."""
-    half = WIDTH // 2
-    zips = [
-        _INDEXES([first + lane // 2 + WIDTH * (lane % 2) for lane in range(WIDTH)]) for first in (0, half)
-    ]
-
-    def emit(builder: Any, source: _Floats, target: _Floats) -> None:
-        rows = [source.load(row * source_columns) for row in range(WIDTH)]
-        for _ in range(half.bit_length()):  # each round of zipping rotates a cell's address by one bit
-            rows = [
-                builder.shuffle_vector(rows[row], rows[row + half], mask)
-                for row in range(half)
-                for mask in zips
-            ]
-        for row, vector in enumerate(rows):
-            target.store(row * target_columns, vector)
-
-    def plain(source: Any, target: Any) -> None:
-        row, column = np.indices((WIDTH, WIDTH))
-        target[column * target_columns + row] = source[row * source_columns + column]
-
-    return _operation(emit, plain)
+def spread(builder: Any, value: Any, width: int) -> Any:
+    first = builder.insert_element(ir.VectorType(value.type, width)(ir.Undefined), value, _INDEX(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, width)(None))
 
 
-def _emit_sum(builder: Any, source: _Floats, target: _Floats) -> None:
-    target.store(0, builder.fadd(target.load(0), source.load(0)))
+def _like(value: Any, element: Any) -> Any:
+    return ir.VectorType(element, value.type.count) if isinstance(value.type, ir.VectorType) else element
 
 
-def _plain_sum(source: Any, target: Any) -> None:
-    target[:WIDTH] += source[:WIDTH]
+def _call(builder: Any, name: str, returns: Any, *values: Any) -> Any:
+    suffix = f"v{values[-1].type.count}f32" if isinstance(values[-1].type, ir.VectorType) else "f32"
+    kind = ir.FunctionType(returns, [value.type for value in values])
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.{suffix}")
+    return builder.call(function, values, fastmath=_FAST)
 
 
-add_vector = _operation(_emit_sum, _plain_sum)
+def _lane_by_lane(emit: Callable[..., Any], masks: int = 0, gives_mask: bool = False) -> tuple[Any, Any]:
+    """Typing and code for an operation whose first arguments stay masks. The others become floats."""
+
+    def typed(*kinds: Any) -> Any:
+        widths = {kind.width for kind in kinds if isinstance(kind, _Vector)}
+        return _Vector(*widths, is_mask=gives_mask) if widths else types.float32
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        values = []
+        for index, (kind, value) in enumerate(zip(signature.args, arguments, strict=True)):
+            if not isinstance(kind, _Vector):
+                value = context.cast(builder, value, kind, types.boolean if index < masks else types.float32)
+                if isinstance(signature.return_type, _Vector):
+                    value = spread(builder, value, signature.return_type.width)
+            elif kind.is_mask and index >= masks:
+                value = builder.uitofp(value, _like(value, _FLOAT))
+            values.append(value)
+        return emit(builder, *values)
+
+    return typed, generate
+
+
+def _add_operator(function: Any, count: int, typed: Any, generate: Any) -> None:
+    @infer_global(function)
+    class Template(AbstractTemplate):  # type: ignore[misc]
+        def generic(self, kinds: Any, _: Any) -> Any:
+            return typed(*kinds)(*kinds) if any(isinstance(kind, _Vector) for kind in kinds) else None
+
+    for others in [()] if count == 1 else [(_Vector,), (types.Number,), (types.Boolean,)]:
+        for kinds in {(_Vector, *others), (*others, _Vector)}:
+            lower_builtin(function, *kinds)(generate)
+
+
+def _binary(name: str) -> Callable[..., Any]:
+    return lambda builder, left, right: getattr(builder, name)(left, right, flags=_FAST)
+
+
+def _comparison(sign: str) -> Callable[..., Any]:
+    return lambda builder, left, right: builder.fcmp_ordered(sign, left, right, flags=_FAST)
+
+
+def _builtin(name: str) -> Callable[..., Any]:
+    return lambda builder, *values: _call(builder, name, values[0].type, *values)
+
+
+for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
+    _add_operator(getattr(operator, _name), 2, *_lane_by_lane(_binary(_instruction)))
+for _name, _sign in {"lt": "<", "le": "<=", "eq": "==", "ge": ">=", "gt": ">"}.items():
+    _add_operator(getattr(operator, _name), 2, *_lane_by_lane(_comparison(_sign), gives_mask=True))
+_add_operator(operator.and_, 2, *_lane_by_lane(ir.IRBuilder.and_, masks=2, gives_mask=True))
+_add_operator(abs, 1, *_lane_by_lane(_builtin("fabs")))
+
+where = intrinsic(lambda *args: np.where(*args)[()], *_lane_by_lane(ir.IRBuilder.select, masks=1))
+minimum = intrinsic(np.minimum, *_lane_by_lane(_builtin("minnum")))
+maximum = intrinsic(np.maximum, *_lane_by_lane(_builtin("maxnum")))
+sqrt = intrinsic(np.sqrt, *_lane_by_lane(_builtin("sqrt")))
+rint = intrinsic(np.rint, *_lane_by_lane(_builtin("rint")))
+floor = intrinsic(np.floor, *_lane_by_lane(_builtin("floor")))
+# A float's own bits, read as a number, and the reverse.
+bits_of = intrinsic(
+    lambda value: np.float32(np.float32(value).view(np.int32)),
+    *_lane_by_lane(lambda build, value: build.sitofp(build.bitcast(value, _like(value, _INDEX)), value.type)),
+)
+with_bits = intrinsic(
+    lambda value: np.int32(value).view(np.float32),
+    *_lane_by_lane(lambda build, value: build.bitcast(build.fptosi(value, _like(value, _INDEX)), value.type)),
+)
+
+
+def _across(plain: Callable[..., Any], name: str, *start: Any) -> Callable[..., Any]:
+    _, generate = _lane_by_lane(
+        lambda build, value: _call(build, f"vector.reduce.{name}", _FLOAT, *start, value)
+    )
+    return intrinsic(plain, lambda _: types.float32, generate)
+
+
+sum_of, largest = _across(np.sum, "fadd", _FLOAT(0)), _across(np.max, "fmax")
+
+
+def _vector_at(context: Any, builder: Any, signature: Any, arguments: Any, vector: _Vector) -> Any:
+    assert signature.args[0].dtype == types.float32
+    address = address_of(context, builder, signature.args[:2], arguments[:2], cgutils.intp_t(vector.width))
+    return builder.bitcast(address, context.get_value_type(vector).as_pointer())
+
+
+def _load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return builder.load(_vector_at(context, builder, signature, arguments, signature.return_type), align=4)
+
+
+def _store(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    builder.store(
+        arguments[2], _vector_at(context, builder, signature, arguments, signature.args[2]), align=4
+    )
+
+
+def _store_plain(array: Array, start: int, vector: Lanes) -> None:
+    array[start : start + len(vector)] = vector
+
+
+# A width is a constant: `load(array, start, WIDTH)`, `filled(value, WIDTH)`, `store(array, start, vector)`.
+load = intrinsic(
+    lambda array, start, width: np.array(array[start : start + width]),
+    lambda _array, _start, width: _Vector(width.literal_value),
+    _load,
+)
+filled = intrinsic(
+    lambda value, width: np.full(width, value, np.float32),
+    lambda _, width: _Vector(width.literal_value),
+    _lane_by_lane(lambda _builder, value, _width: value)[1],
+)
+store = intrinsic(_store_plain, lambda *_: types.none, _store)
+
+
+@kernel
+def aligned_zeros(count: int) -> Array:
+    """A vector that straddles two cache lines takes twice as long to read."""
+    floats = np.zeros(count + WIDTH, np.float32)
+    start = WIDTH - np.int64(floats.ctypes.data) // 4 % WIDTH
+    return floats[start : start + count]

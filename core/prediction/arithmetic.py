@@ -6,6 +6,7 @@ import numpy as np
 
 from wayfold.core.geo import EARTH_RADIUS_M
 from wayfold.core.jit.kernels import Row, int64, vector_kernel
+from wayfold.core.jit.simd import Lanes, bits_of, maximum, minimum, with_bits
 from wayfold.core.layout.rows import NO_COORDINATE, UNITS_PER_DEGREE
 from wayfold.core.localtime import DAY_S
 
@@ -18,36 +19,36 @@ _UNKNOWN_KM = 2.0
 
 
 @vector_kernel
-def rough_log2(value: np.float32) -> np.float32:
+def rough_log2(value: Lanes) -> Lanes:
     """Exact at powers of two and linear between them: a float's own bits, read as a number."""
-    return F32(F32(value).view(np.int32)) * F32(1 / _MANTISSA) - F32(_EXPONENT_BIAS)
+    return bits_of(value) * F32(1 / _MANTISSA) - F32(_EXPONENT_BIAS)
 
 
 @vector_kernel
-def rough_exp2(power: np.float32) -> np.float32:
+def rough_exp2(power: Lanes) -> Lanes:
     """The inverse of `rough_log2`."""
-    return np.int32((power + F32(_EXPONENT_BIAS)) * F32(_MANTISSA)).view(np.float32)
+    return with_bits((power + F32(_EXPONENT_BIAS)) * F32(_MANTISSA))
 
 
 @vector_kernel
-def bump(distance: np.float32, width: float) -> np.float32:
+def bump(distance: Lanes, width: float) -> Lanes:
     """1 at no distance, a half at `width`, and never quite 0."""
     scaled = distance * F32(1 / width)
     return F32(1) / (F32(1) + scaled * scaled)
 
 
 @vector_kernel
-def clock_distance_s(second_of_day: np.float32, other: np.float32) -> np.float32:
+def clock_distance_s(second_of_day: Lanes, other: Lanes) -> Lanes:
     apart = abs(second_of_day - other)
-    return min(apart, F32(DAY_S) - apart)
+    return minimum(apart, F32(DAY_S) - apart)
 
 
 @vector_kernel
-def rough_exp(power: np.float32) -> np.float32:
+def rough_exp(power: Lanes) -> Lanes:
     """`(1 + x / n) ** n`, for powers up to 0. Unlike `exp`, it runs in SIMD lanes."""
-    value = F32(1) + max(power, F32(-30)) * F32(1 / 2**10)
+    value = F32(1) + maximum(power, -30) * F32(1 / 2**10)
     for _ in range(10):
-        value *= value
+        value = value * value
     return value
 
 

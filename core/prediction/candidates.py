@@ -7,13 +7,14 @@ import numpy as np
 from wayfold.core.intents.classifier import NO_CLASSIFIER, Classifier, kind_of
 from wayfold.core.jit.kernels import Array, Row, lean_kernel, uint64, vector_kernel
 from wayfold.core.jit.keys import ABSENT, NO_KEY
+from wayfold.core.jit.simd import WIDTH, filled, load, store, sum_of, where
 from wayfold.core.layout.rows import NO_COORDINATE, UNITS_PER_DEGREE, VISIT, hour_of_week
 from wayfold.core.places.catalogue import NO_PLACES, Places
 from wayfold.core.places.lookup import find_near
 from wayfold.core.prediction import features as names
 from wayfold.core.prediction.arithmetic import F32
 from wayfold.core.prediction.population import NO_POPULATION, Population, list_range, nearby_range
-from wayfold.core.prediction.workspace import ELSEWHERE, INTENT, LANES, OWN_LANES, SUM_ROOM, Workspace
+from wayfold.core.prediction.workspace import ELSEWHERE, LANES, OWN_LANES, SUM_ROOM, Workspace
 
 _OWN = OWN_LANES - 1
 _MERITS = (
@@ -23,6 +24,7 @@ _MERITS = (
     names.AT_TARGET_HOUR_OF_SUCH_DAYS,
     names.AFTER_THIS_HOUR,
 )
+_IS_MERIT = np.isin(np.arange(SUM_ROOM), _MERITS).astype(np.float32)
 _FIRST_VISIT = np.zeros(1, VISIT)
 _LISTED_REACH_M = 400.0
 
@@ -48,37 +50,36 @@ def place_of(candidate: Row, places: Array, world: World) -> Row:
 
 
 @vector_kernel
-def choose_own(places: Array, seen: int, work: Workspace) -> int:
+def choose_own(visits: Array, places: Array, seen: int, work: Workspace) -> int:
     """Give the best of the seen places a lane each, with the intent of its last visit. Returns the lanes."""
     bar, lanes = _merit_bar(seen, work), ELSEWHERE + 1
     for row in range(seen):
-        if work.merits[row] > bar:
-            place, candidate = work.seen[row], work.candidates[lanes]
-            place["lane"], work.keys[lanes] = lanes, places[place["place"]]["key"]
-            candidate["own"], candidate["public"], candidate["listed"] = place["place"], ABSENT, ABSENT
-            candidate["intent"] = int(work.recent[uint64(INTENT + place["last_age"])])
-            lanes += 1
+        work.own_rows[uint64(lanes)] = row
+        lanes += work.merits[row] > bar
+    for lane in range(ELSEWHERE + 1, lanes):
+        place, candidate = work.seen[work.own_rows[lane]], work.candidates[lane]
+        place["lane"], work.keys[lane] = lane, places[uint64(place["place"])]["key"]
+        candidate["own"], candidate["public"], candidate["listed"] = place["place"], ABSENT, ABSENT
+        candidate["intent"] = visits[uint64(len(visits) - 1 - place["last_age"])]["intent"]
     return lanes
 
 
 @vector_kernel
 def _merit_bar(seen: int, work: Workspace) -> np.float32:
     """Rate the user's places roughly, and find a bar that no more of them clear than there are lanes."""
-    merits = work.merits
-    merits[:seen] = 0
-    for name in _MERITS:
-        scale = F32(1) / (work.totals[name] + F32(1))
-        for row in range(seen):
-            merits[row] += work.sums[row * SUM_ROOM + name] * scale
+    scales = load(_IS_MERIT, 0, SUM_ROOM) / (load(work.totals, 0, SUM_ROOM) + 1)
+    store(work.merits, seen, filled(0, WIDTH))
+    for row in range(seen):
+        work.merits[row] = sum_of(load(work.sums, row * SUM_ROOM, SUM_ROOM) * scales)
     low, high = F32(0), F32(len(_MERITS) / _OWN)
     if seen <= _OWN:
         return low
     for _ in range(12):
-        middle = (low + high) / F32(2)
-        above = np.int32(0)
-        for row in range(seen):
-            above += np.int32(merits[row] > middle)
-        low, high = (middle, high) if above > _OWN else (low, middle)
+        middle, above = (low + high) / F32(2), filled(0, WIDTH)
+        for row in range(0, seen, WIDTH):
+            above = above + (load(work.merits, row, WIDTH) > middle)
+        is_low = sum_of(above) > _OWN
+        low, high = where(is_low, middle, low), where(is_low, high, middle)
     return high
 
 

@@ -6,6 +6,8 @@ import numpy as np
 
 from wayfold.core.jit.kernels import Array, int64, uint64, vector_kernel
 from wayfold.core.jit.keys import NO_KEY
+from wayfold.core.jit.matrices import transposition
+from wayfold.core.jit.simd import WIDTH, filled, largest, load, maximum, store, sum_of, where
 from wayfold.core.layout.rows import NO_INTENT, UNITS_PER_DEGREE, local_s
 from wayfold.core.localtime import DAY_S, HOUR_S, WORKDAY
 from wayfold.core.prediction import features as names
@@ -25,13 +27,14 @@ from wayfold.core.prediction.workspace import (
     LANES,
     OWN_LANES,
     PLACE,
+    SPAN,
     STAY_S,
     SUM_ROOM,
-    WINDOW,
     Workspace,
 )
 from wayfold.core.state.folds import Folds, weekly_count
 
+_turn = transposition(SUM_ROOM, LANES)
 _RECENT_VISITS = 24
 _VAGUE_WIDTH = 2
 _FLOORS = np.array([feature.floor for feature in FEATURE_TABLE], np.float32)
@@ -60,11 +63,11 @@ def describe(
     squeeze = F32(cos(here["lat_units"] * (np.pi / 180 / UNITS_PER_DEGREE)))
     features[:] = 0
     work.keys[:] = NO_KEY
-    features[names.IS_ELSEWHERE * LANES + ELSEWHERE] = 1
-    own = choose_own(places, seen, work)
+    own = choose_own(visits, places, seen, work)
     rhythms.find_rhythms(count, now_s + asked_s, asked_s, work)
-    _describe_own(seen, ahead_s, work)
-    _describe_rhythms(own, asked_s, ahead_s, work)
+    _describe_own(own, ahead_s, work)
+    features[names.IS_ELSEWHERE * LANES + ELSEWHERE] = 1
+    _describe_rhythms(asked_s, ahead_s, work)
     weigh_followers(count, usual_s, work)
     lanes = suggest_others(world, places, here, now_s + ahead_s, own, work)
     work.intent_folds[:], hour = -1, category_hour(now_s + ahead_s)
@@ -83,72 +86,68 @@ def describe(
     work.context[names.LAST_STEP_KM] = nearby_km(here, before, squeeze)
 
     for feature in range(FEATURES):
-        floor = _FLOORS[feature]
         scale = F32(1) / (work.totals[feature] + F32(0.1)) if feature < SUMS else F32(1)
-        for lane in range(LANES):
-            features[feature * LANES + lane] = rough_log2(features[feature * LANES + lane] * scale + floor)
+        store(
+            features,
+            feature * LANES,
+            rough_log2(load(features, feature * LANES, LANES) * scale + _FLOORS[feature]),
+        )
     for name in range(CONTEXTS):
         work.context[name] = rough_log2(work.context[name] + _CONTEXT_FLOORS[name])
     return lanes
 
 
 @vector_kernel
-def _describe_own(seen: int, ahead_s: int, work: Workspace) -> None:
-    for row in range(seen):
-        place = work.seen[row]
-        if place["lane"] == ELSEWHERE:
-            continue
-        values = work.features[place["lane"] :]
-        for name in range(SUMS):
-            values[name * LANES] = work.sums[uint64(row * SUM_ROOM + name)]
-        first_s, last_s = work.recent[AGE_S + place["first_age"]], work.recent[AGE_S + place["last_age"]]
-        count = values[names.COUNT * LANES] = values[names.VISITS * LANES]
-        values[names.TIMES_TODAY * LANES] = place["today"]
-        # Ages are by the clock, which a traveller may have set back.
-        values[names.HOURS_SINCE * LANES] = max(F32(ahead_s) + last_s, F32(0)) * F32(1 / HOUR_S)
-        values[names.DAYS_KNOWN * LANES] = max(F32(ahead_s) + first_s, F32(0)) * F32(1 / DAY_S)
-        values[names.DAYS_BETWEEN * LANES] = abs(first_s - last_s) / (
-            F32(DAY_S) * max(count - F32(1), F32(1))
-        )
-        values[names.VISITS_SINCE * LANES] = place["last_age"]
-        stay_s = work.recent[STAY_S + place["last_age"]]
-        values[names.LAST_STAY_HOURS * LANES] = max(stay_s, F32(0)) * F32(1 / HOUR_S)
-        values[names.IS_HERE * LANES] = row == 0
-
-
-@vector_kernel
-def _due_at(table: Array, lane: int, ahead_s: int) -> np.float32:
-    apart = (table[rhythms.DUE + lane] - F32(ahead_s) * F32(1 / HOUR_S)) / (
-        table[rhythms.JITTER + lane] + F32(0.1)
-    )
-    return F32(table[rhythms.CHANCE + lane] * bump(apart, 2))
-
-
-@vector_kernel
-def _describe_rhythms(own: int, asked_s: int, ahead_s: int, work: Workspace) -> None:
-    table, features = work.rhythms, work.features
-    regular = first = F32(0)
+def _describe_own(own: int, ahead_s: int, work: Workspace) -> None:
+    features, recent = work.features, work.recent
+    for first in range(0, own, WIDTH):
+        for lane in range(first, first + WIDTH):
+            sums = load(work.sums, work.own_rows[lane] * SUM_ROOM, SUM_ROOM)
+            store(work.turned, (lane - first) * SUM_ROOM, where((lane > ELSEWHERE) & (lane < own), sums, 0))
+        for block in range(0, SUM_ROOM, WIDTH):
+            _turn(work.turned, block, features, block * LANES + first)
     for lane in range(ELSEWHERE + 1, own):
-        features[names.DUE_FIRST * LANES + lane] = table[rhythms.FIRST + lane]
-        features[names.DUE_AT_TARGET * LANES + lane] = _due_at(table, lane, ahead_s - asked_s)
-        features[names.DUE_CHANCE * LANES + lane] = table[rhythms.CHANCE + lane]
-        features[names.DUE_IN_HOURS * LANES + lane] = max(table[rhythms.DUE + lane], F32(0))
-        features[names.DUE_JITTER_HOURS * LANES + lane] = table[rhythms.JITTER + lane]
-        features[names.OVERDUE * LANES + lane] = table[rhythms.LATENESS + lane]
-        regular += table[rhythms.CHANCE + lane] * features[names.VISITS * LANES + lane]
-        first = max(first, table[rhythms.FIRST + lane])
-    work.context[names.IRREGULARITY] = F32(1) - regular / work.totals[names.VISITS]
-    work.context[names.NONE_DUE_FIRST] = F32(1) - first
-    centres, widths = work.centres, work.widths
-    centres[DUE_BELL * LANES : (DUE_BELL + 1) * LANES] = vague = log_gap(F32(ahead_s))
-    widths[DUE_BELL * LANES : (DUE_BELL + 1) * LANES] = _VAGUE_WIDTH
-    for lane in range(OWN_LANES):
-        jitter_s = table[rhythms.JITTER + lane] * F32(HOUR_S)
-        due_s = F32(asked_s) + max(table[rhythms.DUE + lane] * F32(HOUR_S), jitter_s)
-        width = F32(WIDTH_PER_DEVIATION) * (log_gap(due_s + jitter_s) - log_gap(due_s))
-        has_rhythm = table[rhythms.CHANCE + lane] > 0
-        centres[DUE_BELL * LANES + lane] = log_gap(due_s) if has_rhythm else vague
-        widths[DUE_BELL * LANES + lane] = max(width, F32(1e-4)) if has_rhythm else F32(_VAGUE_WIDTH)
+        place = work.seen[work.own_rows[lane]]
+        last_age = uint64(place["last_age"])
+        first_s, last_s = recent[uint64(AGE_S + place["first_age"])], recent[uint64(AGE_S) + last_age]
+        count = features[names.COUNT * LANES + lane] = features[names.VISITS * LANES + lane]
+        features[names.TIMES_TODAY * LANES + lane] = place["today"]
+        # Ages are by the clock, which a traveller may have set back.
+        features[names.HOURS_SINCE * LANES + lane] = maximum(F32(ahead_s) + last_s, 0) * F32(1 / HOUR_S)
+        features[names.DAYS_KNOWN * LANES + lane] = maximum(F32(ahead_s) + first_s, 0) * F32(1 / DAY_S)
+        features[names.DAYS_BETWEEN * LANES + lane] = abs(first_s - last_s) / (
+            F32(DAY_S) * maximum(count - F32(1), 1)
+        )
+        features[names.VISITS_SINCE * LANES + lane] = place["last_age"]
+        features[names.LAST_STAY_HOURS * LANES + lane] = maximum(recent[uint64(STAY_S) + last_age], 0) * F32(
+            1 / HOUR_S
+        )
+        features[names.IS_HERE * LANES + lane] = last_age == 0
+
+
+@vector_kernel
+def _describe_rhythms(asked_s: int, ahead_s: int, work: Workspace) -> None:
+    table, features = work.rhythms, work.features
+    chance, due = load(table, rhythms.CHANCE, OWN_LANES), load(table, rhythms.DUE, OWN_LANES)
+    jitter, first = load(table, rhythms.JITTER, OWN_LANES), load(table, rhythms.FIRST, OWN_LANES)
+    visits = load(features, names.VISITS * LANES, OWN_LANES)
+    off_target = (due - (ahead_s - asked_s) / HOUR_S) / (jitter + 0.1)
+    store(features, names.DUE_FIRST * LANES, first)
+    store(features, names.DUE_AT_TARGET * LANES, chance * bump(off_target, 2))
+    store(features, names.DUE_CHANCE * LANES, chance)
+    store(features, names.DUE_IN_HOURS * LANES, where(visits > 0, maximum(due, 0), 0))
+    store(features, names.DUE_JITTER_HOURS * LANES, where(visits > 0, jitter, 0))
+    store(features, names.OVERDUE * LANES, load(table, rhythms.LATENESS, OWN_LANES))
+    work.context[names.IRREGULARITY] = 1 - sum_of(chance * visits) / work.totals[names.VISITS]
+    work.context[names.NONE_DUE_FIRST] = 1 - largest(first)
+
+    vague, jitter_s = log_gap(F32(ahead_s)), jitter * HOUR_S
+    due_s = asked_s + maximum(due * HOUR_S, jitter_s)
+    width = maximum(WIDTH_PER_DEVIATION * (log_gap(due_s + jitter_s) - log_gap(due_s)), 1e-4)
+    store(work.centres, DUE_BELL * LANES, filled(vague, LANES))
+    store(work.widths, DUE_BELL * LANES, filled(_VAGUE_WIDTH, LANES))
+    store(work.centres, DUE_BELL * LANES, where(chance > 0, log_gap(due_s), vague))
+    store(work.widths, DUE_BELL * LANES, where(chance > 0, width, _VAGUE_WIDTH))
 
 
 @vector_kernel
@@ -170,7 +169,7 @@ def _describe_context(visits: Array, seen: int, asked_s: int, ahead_s: int, work
         first_age = uint64(place["first_age"])
         recently_new += place["first_age"] < _RECENT_VISITS
         new_after_here += recent[first_age + uint64(PLACE + 1)] == recent[PLACE]
-        new_at_hour += work.weights[first_age + uint64(names.AT_TARGET_HOUR_OF_SUCH_DAYS * WINDOW)]
+        new_at_hour += work.weights[first_age + uint64(names.AT_TARGET_HOUR_OF_SUCH_DAYS * SPAN)]
         single += place["first_age"] == place["last_age"]
         today += place["today"]
     for name in range(SUMS):

@@ -3,6 +3,7 @@
 import numpy as np
 
 from wayfold.core.jit.kernels import Array, uint64, vector_kernel
+from wayfold.core.jit.simd import WIDTH, filled, load, maximum, minimum, rint, sqrt, store, sum_of, where
 from wayfold.core.localtime import DAY_S, HOUR_S
 from wayfold.core.prediction import features as names
 from wayfold.core.prediction.arithmetic import F32, rough_exp2
@@ -15,6 +16,7 @@ from wayfold.core.prediction.workspace import (
     LANES,
     LIKENESS,
     LOG_WAIT,
+    ORDINALS,
     PLACE,
     WAIT_WEIGHT,
     Workspace,
@@ -39,19 +41,18 @@ def weigh_gaps(count: int, waited_s: int, work: Workspace) -> int:
     total, log_waited = F32(0), log_gap(F32(waited_s))
     for bell in range(CLASSES):
         low, high, middle = _BOUNDS[bell], _BOUNDS[bell + 1], _MIDDLES[bell]
-        weight, mean, square = F32(0), F32(0), F32(0)
-        for age in range(count - 1):
-            wait, share = recent[LOG_WAIT + age], recent[WAIT_WEIGHT + age]
-            share = share if (low <= wait) & (wait < high) else F32(0)
-            weight += share
-            mean += share * (wait - middle)
-            square += share * (wait - middle) * (wait - middle)
-        weight += F32(_PRIOR_WEIGHT)
+        weights = offsets = squares = filled(0, WIDTH)
+        for age in range(0, count, WIDTH):
+            wait = load(recent, LOG_WAIT + age, WIDTH)
+            shares = where((wait >= low) & (wait < high), load(recent, WAIT_WEIGHT + age, WIDTH), 0)
+            weights, offsets = weights + shares, offsets + shares * (wait - middle)
+            squares = squares + shares * (wait - middle) * (wait - middle)
+        weight, mean, square = sum_of(weights) + F32(_PRIOR_WEIGHT), sum_of(offsets), sum_of(squares)
         mean /= weight
         variance = (square + F32(_PRIOR_WEIGHT) * _VARIANCES[bell]) / weight - mean * mean
         width = F32(WIDTH_PER_DEVIATION) * np.sqrt(max(variance, F32(1e-3)))
-        work.centres[bell * LANES : (bell + 1) * LANES] = middle + mean
-        work.widths[bell * LANES : (bell + 1) * LANES] = width
+        store(work.centres, bell * LANES, filled(middle + mean, LANES))
+        store(work.widths, bell * LANES, filled(width, LANES))
         context[names.FIRST_GAP_SHARE + bell] = weight = weight if log_waited < high else F32(0)
         total += weight
 
@@ -69,39 +70,44 @@ def weigh_gaps(count: int, waited_s: int, work: Workspace) -> int:
 def _propose_waits(recent: Array, count: int, waited_s: np.float32) -> None:
     """A short gap will be as long again, and a long one will end at the same time of day."""
     here, now = recent[PLACE], recent[CLOCK_S]
-    for age in range(count - 1):
-        gap_s = max(recent[AGE_S + age + 1] - recent[AGE_S + age], F32(0))
-        later_s = recent[CLOCK_S + age + 1] - now
-        later_s -= F32(DAY_S) * np.rint(later_s * F32(1 / DAY_S))
-        by_clock = min(max((gap_s - F32(HOUR_S)) * F32(1 / (7 * HOUR_S)), F32(0)), F32(1))
-        wait_s = max(gap_s + by_clock * later_s, gap_s * F32(0.25))
-        weight = recent[LIKENESS + age + 1]
-        weight *= F32(1) if recent[PLACE + age + 1] == here else F32(_ELSEWHERE_WEIGHT)
-        recent[LOG_WAIT + age] = log_gap(wait_s)
-        recent[WAIT_WEIGHT + age] = weight if wait_s >= waited_s else F32(0)
+    for age in range(0, count, WIDTH):
+        gap_s = maximum(load(recent, AGE_S + age + 1, WIDTH) - load(recent, AGE_S + age, WIDTH), 0)
+        later_s = load(recent, CLOCK_S + age + 1, WIDTH) - now
+        later_s = later_s - DAY_S * rint(later_s * (1 / DAY_S))
+        by_clock = minimum(maximum((gap_s - HOUR_S) * (1 / (7 * HOUR_S)), 0), 1)
+        wait_s = maximum(gap_s + by_clock * later_s, gap_s * 0.25)
+        is_here = load(recent, PLACE + age + 1, WIDTH) == here
+        weight = load(recent, LIKENESS + age + 1, WIDTH) * where(is_here, 1, _ELSEWHERE_WEIGHT)
+        is_possible = (wait_s >= waited_s) & (load(ORDINALS, age, WIDTH) < count - 1)
+        store(recent, LOG_WAIT + age, log_gap(wait_s))
+        store(recent, WAIT_WEIGHT + age, where(is_possible, weight, 0))
 
 
 @vector_kernel
 def weigh_followers(count: int, ahead_s: int, work: Workspace) -> None:
     """Each candidate's bell of the waits after which it has followed this place. With none, it is wide."""
-    recent, tallies, seen, rows, features = work.recent, work.spare, work.seen, work.rows, work.features
-    tallies[:] = 0
-    for age in range(count - 1):
-        if recent[PLACE + age + 1] == recent[PLACE]:
-            lane, weight = seen[uint64(rows[age])]["lane"], recent[WAIT_WEIGHT + age]
-            wait = recent[LOG_WAIT + age] - F32(_TYPICAL)
-            tallies[uint64(_WEIGHTS + lane)] += weight
-            tallies[uint64(_MEANS + lane)] += weight * wait
-            tallies[uint64(_SQUARES + lane)] += weight * wait * wait
+    recent, tallies, by_age, features = work.recent, work.spare, work.by_age, work.features
+    for start in (_WEIGHTS, _MEANS, _SQUARES):
+        store(tallies, start, filled(0, LANES))
+    followers = 0
+    for age in range(count - 1):  # listed first, since a branch on it could not be guessed
+        work.ages[uint64(followers)] = age
+        followers += by_age[age + 1]["row"] == 0
+    for age in work.ages[:followers]:
+        lane, weight = work.seen[by_age[age]["row"]]["lane"], recent[uint64(WAIT_WEIGHT + age)]
+        wait = recent[uint64(LOG_WAIT + age)] - F32(_TYPICAL)
+        tallies[uint64(_WEIGHTS + lane)] += weight
+        tallies[uint64(_MEANS + lane)] += weight * wait
+        tallies[uint64(_SQUARES + lane)] += weight * wait * wait
     tallies[_WEIGHTS] = tallies[_MEANS] = tallies[_SQUARES] = 0
-    usual, centres, widths = log_gap(F32(ahead_s)) - F32(_TYPICAL), work.centres, work.widths
-    for lane in range(LANES):
-        weight = tallies[_WEIGHTS + lane] + F32(1e-4)
-        mean = (tallies[_MEANS + lane] + F32(1e-4) * usual) / weight
-        variance = max(tallies[_SQUARES + lane] / weight - mean * mean, F32(1e-4))
-        doubt = F32(1) / (weight + F32(0.55))
-        deviation = np.sqrt(variance * (F32(1) + doubt) + F32(0.5) * doubt * doubt * doubt * doubt)
-        centres[FOLLOWING_BELL * LANES + lane] = mean + F32(_TYPICAL)
-        widths[FOLLOWING_BELL * LANES + lane] = F32(WIDTH_PER_DEVIATION) * deviation
-        features[names.FOLLOWING_HOURS * LANES + lane] = rough_exp2(mean + F32(_TYPICAL)) * F32(1 / HOUR_S)
-        features[names.FOLLOWING_SPREAD * LANES + lane] = deviation
+    weights = load(tallies, _WEIGHTS, LANES) + 1e-4
+    mean = (load(tallies, _MEANS, LANES) + 1e-4 * (log_gap(F32(ahead_s)) - _TYPICAL)) / weights
+    variance, doubt = (
+        maximum(load(tallies, _SQUARES, LANES) / weights - mean * mean, 1e-4),
+        1 / (weights + 0.55),
+    )
+    deviation = sqrt(variance * (1 + doubt) + 0.5 * doubt * doubt * doubt * doubt)
+    store(work.centres, FOLLOWING_BELL * LANES, mean + _TYPICAL)
+    store(work.widths, FOLLOWING_BELL * LANES, WIDTH_PER_DEVIATION * deviation)
+    store(features, names.FOLLOWING_HOURS * LANES, rough_exp2(mean + _TYPICAL) * (1 / HOUR_S))
+    store(features, names.FOLLOWING_SPREAD * LANES, deviation)

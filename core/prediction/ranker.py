@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from wayfold.core.jit.kernels import Array, vector_kernel
-from wayfold.core.jit.simd import product
-from wayfold.core.prediction.arithmetic import F32, rough_exp
+from wayfold.core.jit.matrices import product
+from wayfold.core.jit.simd import WIDTH, filled, largest, load, maximum, store, sum_of, where
+from wayfold.core.prediction.arithmetic import rough_exp
 from wayfold.core.prediction.features import CONTEXT_TABLE, CONTEXTS, FEATURE_TABLE, FEATURES
-from wayfold.core.prediction.workspace import HEADS, HIDDEN_UNITS, LANES
+from wayfold.core.prediction.workspace import HEADS, HIDDEN_UNITS, LANES, ORDINALS
 
 SHIPPED_FILE = files("wayfold.core.prediction") / "shipped.npz"
 _NAMES = {
@@ -80,7 +81,6 @@ def rankers_of(arrays: Mapping[str, Array]) -> Rankers:
 with SHIPPED_FILE.open("rb") as _file:
     SHIPPED_RANKERS = rankers_of(np.load(_file))
 
-_add_context = product(1, CONTEXTS, HIDDEN_UNITS)
 _add_units = product(HIDDEN_UNITS, FEATURES, LANES)
 _add_heads = product(HEADS, HIDDEN_UNITS, LANES)
 _add_direct = product(1, FEATURES, LANES)
@@ -91,43 +91,30 @@ def score(
     ranker: Array, features: Array, context: Array, lanes: int, hidden: Array, probabilities: Array
 ) -> None:
     """Fill `probabilities`, with zeros for the candidates past `lanes`. `hidden` keeps the units' outputs."""
+    biases = load(ranker, BIASES, HIDDEN_UNITS)
+    for name in range(CONTEXTS):
+        biases = biases + context[name] * load(ranker, CONTEXT_WEIGHTS + name * HIDDEN_UNITS, HIDDEN_UNITS)
+    store(probabilities, 0, biases)
     for unit in range(HIDDEN_UNITS):
-        probabilities[unit] = ranker[BIASES + unit]
-    _add_context(context, ranker[CONTEXT_WEIGHTS:], probabilities)
-    for unit in range(HIDDEN_UNITS):
-        bias = probabilities[unit]
-        for lane in range(LANES):
-            hidden[unit * LANES + lane] = bias
-    _add_units(ranker, features, hidden)
-    for index in range(HIDDEN_UNITS * LANES):
-        hidden[index] = max(hidden[index], F32(0))
+        store(hidden, unit * LANES, filled(probabilities[unit], LANES))
     for head in range(HEADS):
-        bias = ranker[HEAD_BIASES + head]
-        for lane in range(LANES):
-            probabilities[head * LANES + lane] = bias
-    _add_heads(ranker[HEAD_WEIGHTS:], hidden, probabilities)
-    _add_direct(ranker[DIRECT_WEIGHTS:], features, probabilities)
+        store(probabilities, head * LANES, filled(ranker[HEAD_BIASES + head], LANES))
+    for first in range(0, lanes, WIDTH):
+        _add_units(ranker, features, first, hidden, first)
+        for at in range(first, HIDDEN_UNITS * LANES, LANES):
+            store(hidden, at, maximum(load(hidden, at, WIDTH), 0))
+        _add_heads(ranker, HEAD_WEIGHTS, hidden, first, probabilities, first)
+        _add_direct(ranker, DIRECT_WEIGHTS, features, first, probabilities, first)
 
-    best = probabilities[0]
-    for lane in range(lanes):
-        best = max(best, probabilities[lane])
-    total = F32(0)
-    for lane in range(LANES):
-        probabilities[lane] = rough_exp(probabilities[lane] - best) if lane < lanes else F32(0)
-        total += probabilities[lane]
-    for lane in range(LANES):
-        probabilities[lane] /= total
-    for lane in range(LANES):
-        best = probabilities[LANES + lane]
-        for head in range(2, HEADS):
-            best = max(best, probabilities[head * LANES + lane])
-        for head in range(1, HEADS):
-            probabilities[head * LANES + lane] -= best
-    for index in range(LANES, HEADS * LANES):
-        probabilities[index] = rough_exp(probabilities[index])
-    for lane in range(LANES):
-        bells = F32(0)
-        for head in range(1, HEADS):
-            bells += probabilities[head * LANES + lane]
-        for head in range(1, HEADS):
-            probabilities[head * LANES + lane] /= bells
+    is_used, scores = load(ORDINALS, 0, LANES) < lanes, load(probabilities, 0, LANES)
+    odds = where(is_used, rough_exp(scores - largest(where(is_used, scores, probabilities[0]))), 0)
+    store(probabilities, 0, odds / sum_of(odds))
+    best, total = load(probabilities, LANES, LANES), filled(0, LANES)
+    for at in range(2 * LANES, HEADS * LANES, LANES):
+        best = maximum(best, load(probabilities, at, LANES))
+    for at in range(LANES, HEADS * LANES, LANES):
+        odds = rough_exp(load(probabilities, at, LANES) - best)
+        store(probabilities, at, odds)
+        total = total + odds
+    for at in range(LANES, HEADS * LANES, LANES):
+        store(probabilities, at, load(probabilities, at, LANES) / total)

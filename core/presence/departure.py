@@ -8,9 +8,8 @@ up to one distribution, which is cut off at what the stay has already lasted.
 from math import exp, log
 from typing import NamedTuple
 
-import numpy as np
-
 from wayfold.core.jit.kernels import Array, int64, vector_kernel
+from wayfold.core.jit.simd import load, sqrt, sum_of
 from wayfold.core.layout.rows import local_s
 from wayfold.core.localtime import DAY_S, EPOCH_WEEKDAY, HOUR_S
 
@@ -36,7 +35,6 @@ _OFF_DAY_WIDTH, _OFF_DAY_SHARE = 0.5, 0.02
 _EARLY, _LATE = 0.08, 0.92
 _SHORTEST_S, _LOG_LONGEST_S = 60, log(14 * DAY_S)
 _HALVINGS = 15
-_ONE = np.float32(1)
 
 
 class Departure(NamedTuple):
@@ -151,11 +149,8 @@ def _propose(visits: Array, work: Array) -> None:
 @vector_kernel
 def _longer(work: Array, log_length_s: float) -> float:
     """Twice the weight of the stays that are longer. Each bell is Student's, with two degrees of freedom."""
-    at, total = np.float32(log_length_s), np.float32(0)
-    for lane in range(_LANES):
-        widths = (at - work[_CENTRE + lane]) * work[_SHARPNESS + lane]
-        total += work[_WEIGHT + lane] * (_ONE - widths / np.sqrt(_ONE + widths * widths))
-    return float(total)
+    widths = (log_length_s - load(work, _CENTRE, _LANES)) * load(work, _SHARPNESS, _LANES)
+    return float(sum_of(load(work, _WEIGHT, _LANES) * (1 - widths / sqrt(1 + widths * widths))))
 
 
 @vector_kernel
