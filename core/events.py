@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from wayfold.core.screening import FAULTS, UNREADABLE, screen, with_reports
 from wayfold.schemas.errors import Reason, RejectionError
 from wayfold.schemas.events import Control, Event
-from wayfold.schemas.times import NO_OFFSET, WALL_CLOCK, parse_time
+from wayfold.schemas.times import NO_OFFSET, WALL_CLOCK, parse_time, parse_zoned
 
 FIX, CHECK_IN, ERASE, EXPIRE, FLUSH, TICK, EDIT = range(7)
 _CONTROL_KINDS = {"erase": ERASE, "expire": EXPIRE, "flush": FLUSH, "tick": TICK}  # any other is an edit
@@ -59,39 +59,33 @@ def to_events(
 
     `zone` is that of events with neither an offset nor coordinates.
     """
-    rejections = []
-    kinds, times, events, edits = [], [], [], {}
-    for position, record in zip(positions, records, strict=True):
-        if isinstance(record, Control):
-            kinds.append(_CONTROL_KINDS.get(record.control, EDIT))
-            if kinds[-1] == EDIT:
-                edits[position] = record
-            times.append((record.idle_since_s or record.time_s, NO_OFFSET))
-            events.append(Event(record.user_id, None))
-            continue
-        kinds.append(FIX if record.place_id in (None, "") else CHECK_IN)
-        events.append(record)
-        try:
-            times.append(parse_time(record.time))
-        except RejectionError as error:
-            times.append((0, NO_OFFSET))
-            rejections.append(Rejection(position, error.reason, error.detail))
+    events: Any = records
+    controls = {row: each for row, each in enumerate(records) if isinstance(each, Control)}
+    if controls:
+        events = [Event(each.user_id, 0) if isinstance(each, Control) else each for each in records]
+    place_ids = _texts([event.place_id for event in events])
+    kinds = np.where(np.fromiter(map(bool, place_ids), np.bool_, len(events)), CHECK_IN, FIX).astype(np.uint8)
+    time_s, offset_min, rejections = _times([event.time for event in events], positions)
+    for row, control in controls.items():
+        kinds[row], time_s[row] = (
+            _CONTROL_KINDS.get(control.control, EDIT),
+            control.idle_since_s or control.time_s,
+        )
+    edits = {positions[row]: control for row, control in controls.items() if kinds[row] == EDIT}
     ingested = np.array(ingested_s, np.int64)
-    time_s = np.array([time_s for time_s, _ in times], np.int64)
-    offset_min = np.array([offset_min for _, offset_min in times], np.int16)
     reported_s = _later_times([event.reported_time for event in events], offset_min)
     if reported_s.any():
         time_s, reported_s = with_reports(time_s, reported_s * (offset_min != WALL_CLOCK), ingested)
     columns = Events(
         position=np.array(positions, np.int64),
-        kind=np.array(kinds, np.uint8),
+        kind=kinds,
         user_id=[str(event.user_id) for event in events],
         time_s=time_s,
         offset_min=offset_min,
         lat=_numbers([event.lat for event in events]),
         lon=_numbers([event.lon for event in events]),
         accuracy_m=_numbers([event.accuracy_m for event in events]),
-        place_id=_texts([event.place_id for event in events]),
+        place_id=place_ids,
         category=[event.category or "" for event in events],
         device_id=_texts([event.device_id for event in events]),
         ingested_s=ingested,
@@ -101,6 +95,25 @@ def to_events(
         edits=edits,
     )
     return _without_faults(columns, rejections, zone)
+
+
+def _times(
+    values: list[object], positions: Sequence[int]
+) -> tuple[NDArray[np.int64], NDArray[np.int16], list[Rejection]]:
+    if zoned := parse_zoned(values):
+        return np.floor(zoned[0]).astype(np.int64), np.array(zoned[1], np.int16), []
+    times, rejections = [], []
+    for position, value in zip(positions, values, strict=True):
+        try:
+            times.append(parse_time(value))
+        except RejectionError as error:
+            times.append((0, NO_OFFSET))
+            rejections.append(Rejection(position, error.reason, error.detail))
+    return (
+        np.array([time_s for time_s, _ in times], np.int64),
+        np.array([offset for _, offset in times], np.int16),
+        rejections,
+    )
 
 
 def _later_times(values: list[object], offset_min: NDArray[np.int16]) -> NDArray[np.int64]:

@@ -1,5 +1,6 @@
 """The records of the input topic."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Annotated, Any, Literal
 
@@ -76,6 +77,15 @@ class Control(Struct, omit_defaults=True, forbid_unknown_fields=True, gc=False):
 _MSGPACK = msgspec.msgpack.Decoder(Event), msgspec.msgpack.Decoder(Control)
 _JSON = msgspec.json.Decoder(Event), msgspec.json.Decoder(Control)
 _MSGPACK_MAP_MARKERS = frozenset([*range(0x80, 0x90), 0xDE, 0xDF])
+
+
+def decode_ordinary(values: Sequence[Any]) -> list[Event | Control] | None:
+    """All at once, if all are short and whole events of one encoding. Else each needs `decode_record`."""
+    with suppress(msgspec.DecodeError, ValueError, OverflowError, TypeError, IndexError):
+        if max(map(len, values)) <= MAX_NESTING:
+            events, _ = _MSGPACK if values[0][0] in _MSGPACK_MAP_MARKERS else _JSON
+            return list(map(events.decode, values))
+    return None
 
 
 def decode_record(value: bytes | None) -> Event | Control:

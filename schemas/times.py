@@ -1,10 +1,14 @@
 """The one grammar of times, for records, files and flags."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
+from itertools import repeat
 from math import floor
+from operator import contains
+from typing import Any
 
 from wayfold.schemas.dates import ANY_ORDER, read_day
 from wayfold.schemas.errors import Reason, RejectionError
@@ -52,6 +56,17 @@ def parse_time(value: object) -> Reading:
     except (KeyError, ValueError, OverflowError):
         pass
     raise RejectionError(Reason.BAD_TIME, "`time` is neither an ISO 8601 date and time nor an epoch")
+
+
+def parse_zoned(values: Sequence[Any]) -> tuple[list[float], list[int]] | None:
+    """`parse_time` before rounding down, and far quicker, if all are ISO 8601 with a clock and a zone."""
+    with suppress(TypeError, ValueError, OverflowError):
+        if all(map(contains, values, repeat(":"))):
+            moments = list(map(datetime.fromisoformat, values))
+            offsets: list[Any] = list(map(datetime.utcoffset, moments))
+            minutes = {offset: _offset_of(timezone(offset))[1] for offset in set(offsets)}
+            return list(map(datetime.timestamp, moments)), list(map(minutes.__getitem__, offsets))
+    return None
 
 
 def parse_instant(value: object) -> int:

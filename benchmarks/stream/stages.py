@@ -8,7 +8,7 @@ from typing import Any
 from benchmarks.stream.workload import Message, Workload
 from wayfold.core.engine.engine import Engine
 from wayfold.core.events import to_events
-from wayfold.schemas.events import decode_record
+from wayfold.schemas.events import decode_ordinary
 from wayfold.schemas.rules import Rules
 from wayfold.stream_app.settings import NodeSettings
 
@@ -26,7 +26,7 @@ def stage_times_us(workload: Workload, messages: list[Message]) -> dict[str, flo
 
     for start in range(0, len(messages), size):
         values = [value for _, value in messages[start : start + size]]
-        records = timed("decode", list, map(decode_record, values))
+        records = timed("decode", decode_ordinary, values)
         ingested_s = [int(time.time())] * len(records)
         events, _ = timed("validate", to_events, records, range(len(records)), ingested_s)
         new = engine.missing(events.user_id)

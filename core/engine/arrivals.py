@@ -11,7 +11,6 @@ from wayfold.core.engine.scores import remember, settle
 from wayfold.core.engine.setup import Scratch, Setup
 from wayfold.core.intents.classifier import label_visit
 from wayfold.core.jit.kernels import Array, Row, lean_kernel
-from wayfold.core.jit.keys import text_key
 from wayfold.core.jit.packing import put_bytes
 from wayfold.core.layout.rows import text_end
 from wayfold.core.layout.sections import SCORED_PLACES
@@ -39,6 +38,7 @@ class Arrival(NamedTuple):
     is_stay: bool
     user_id: Array
     place_id: Array
+    key: int
     category: Array
     name: Array
     origin: int
@@ -51,7 +51,7 @@ def is_news(user: User, arrival: Arrival, step: Row, rules: HistoryRules, outbox
     """False for a duplicate, and for a visit that is too old to keep."""
     arrival_s = step["time_s"]
     position = position_for(user, arrival_s)
-    if is_known(user, position, arrival_s, text_key(arrival.place_id)):
+    if is_known(user, position, arrival_s, arrival.key):
         outbox.counts[notices.DUPLICATES] += 1
         return False
     if is_too_old(user, arrival_s, rules):
@@ -69,7 +69,7 @@ def take_visit(
     position = position_for(user, step["time_s"])
     on_time = position == header["end_visit"]
     if on_time and position > header["first_visit"] and not setup.visits_only:
-        post(outbox, notices.SCORE, arrival.row, settle(header, text_key(arrival.place_id)), 0)
+        post(outbox, notices.SCORE, arrival.row, settle(header, arrival.key), 0)
         if setup.hindsight:
             _predict(
                 user,
@@ -82,7 +82,7 @@ def take_visit(
                 outbox,
             )
 
-    place = find_place(user, text_key(arrival.place_id))
+    place = find_place(user, arrival.key)
     place = note_place(user, place, arrival.place_id, arrival.category, arrival.name, arrival.origin)
     locate_place(user.places[place], arrival.lat, arrival.lon)
     open_gap(user, position)

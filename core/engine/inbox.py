@@ -50,8 +50,8 @@ def to_inbox(events: Events, slots: Array, default_zone: str, regions: tuple[str
             events.end_s[stays], events.offset_min[stays], events.lat[stays], events.lon[stays], default_zone
         )
         rows["end_s"][stays] = np.maximum(ends.time_s, local.time_s[stays])
-    texts = [*events.user_id, *events.place_id, *events.category, *events.device_id]
-    return Inbox(rows, np.argsort(slots, kind="stable"), *joined_texts(texts))
+    texts = joined_texts(events.user_id, events.place_id, events.category, events.device_id)
+    return Inbox(rows, np.argsort(slots, kind="stable"), *texts)
 
 
 @lean_kernel

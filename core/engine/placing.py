@@ -53,7 +53,16 @@ def arrival_of(user: User, inbox: Inbox, step: Row, context: Context) -> Arrival
     if row == ABSENT:
         lat, lon = float(step["lat"]), float(step["lon"])
         return Arrival(
-            context.row, is_stay, context.user_id, place_id, category, nothing, int64(LEARNED), lat, lon
+            context.row,
+            is_stay,
+            context.user_id,
+            place_id,
+            text_key(place_id),
+            category,
+            nothing,
+            int64(LEARNED),
+            lat,
+            lon,
         )
     if is_shared:
         return _listed(catalogue.shared, row, is_stay, category, context)
@@ -70,6 +79,7 @@ def _listed(part: Places, row: int, is_stay: bool, given_category: Array, contex
         is_stay,
         context.user_id,
         part.text[id_start:id_end],
+        int64(place["key"]),
         part.text[id_end:name_start] if name_start > id_end else given_category,
         part.text[name_start : text_end(place)],
         int64(place["origin"]),
@@ -113,13 +123,13 @@ def _end_s(user: User, stay: Row) -> int:
 
 
 @lean_kernel
-def is_within_stay(user: User, time_s: int, place_id: Array) -> bool:
+def is_within_stay(user: User, time_s: int, place_key: int) -> bool:
     """Whether a check-in only repeats a stay at the same place."""
     end = position_for(user, time_s + _EARLY_S)
     for position in range(end - 1, max(end - _NEARBY_VISITS, user.header[0]["first_visit"]) - 1, -1):
         visit = user.visits[position]
         is_during = visit["is_stay"] and time_s <= _end_s(user, visit)
-        if is_during and user.places[visit["place"]]["key"] == text_key(place_id):
+        if is_during and user.places[visit["place"]]["key"] == place_key:
             return True
     return False
 

@@ -7,7 +7,7 @@ from wayfold.core.geo import distance_m
 from wayfold.core.habits.watch import revise_habits
 from wayfold.core.intents.classifier import label_visit
 from wayfold.core.jit.kernels import Row, int64, lean_kernel
-from wayfold.core.jit.keys import ABSENT, text_key
+from wayfold.core.jit.keys import ABSENT
 from wayfold.core.layout.rows import (
     GIVEN_STAY,
     LEARNED,
@@ -97,7 +97,7 @@ def find_rival(user: User, step: Row) -> int:
 def is_elsewhere(user: User, position: int, step: Row, arrival: Arrival, context: Context) -> bool:
     """Whether late fixes, or the whole stay, show that it is not at the place of its visit."""
     place = user.places[user.visits[position]["place"]]
-    if place["key"] == text_key(arrival.place_id):
+    if place["key"] == arrival.key:
         return False
     if len(arrival.place_id) == 0:
         return True

@@ -100,12 +100,12 @@ def _change_one(user: User, step: Row, inbox: Inbox, context: Context) -> int:
 
     arrival, moving = arrival_of(user, inbox, step, context), context.scratch.moving
     is_listed = arrival.origin != LEARNED
-    if kind == CHECKED_IN and is_listed and is_within_stay(user, arrival_s, arrival.place_id):
+    if kind == CHECKED_IN and is_listed and is_within_stay(user, arrival_s, arrival.key):
         outbox.counts[notices.DUPLICATES] += 1
         return STEP_DONE
     unwanted = ABSENT
     if kind == GIVEN:
-        position, unwanted = find_given(user, arrival_s, text_key(arrival.place_id)), find_rival(user, step)
+        position, unwanted = find_given(user, arrival_s, arrival.key), find_rival(user, step)
         outbox.counts[notices.DUPLICATES] += position != ABSENT and unwanted == ABSENT
     elif position != ABSENT and moving[0] == _STILL and is_elsewhere(user, position, step, arrival, context):
         unwanted = position
@@ -125,7 +125,7 @@ def _change_one(user: User, step: Row, inbox: Inbox, context: Context) -> int:
             return STEP_DONE
         if not is_news(user, arrival, step, setup.history, outbox):
             return STEP_DONE
-        text_bytes = text_to_note(user, arrival.place_id, arrival.category, arrival.name)
+        text_bytes = text_to_note(user, arrival.key, arrival.place_id, arrival.category, arrival.name)
         if not (
             is_current(user, context.model.generation, setup.base_periods) and has_room(user, text_bytes)
         ):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from wayfold.core.habits.search import DAY_HOURS
 from wayfold.core.habits.series import Selection, belongs
 from wayfold.core.habits.window import Window, is_due, locate, on_days
-from wayfold.core.jit.kernels import Array, int64, lean_kernel
+from wayfold.core.jit.kernels import Array, int64, lean_kernel, uint64
 from wayfold.core.layout.rows import local_s
 from wayfold.core.localtime import DAY_S, EPOCH_WEEKDAY, HOUR_S, LONG_HOLIDAY
 
@@ -50,24 +50,25 @@ def find_lapse(chosen: Selection, window: Window, since_s: int, work: Array) -> 
     recent_s = int64(chosen.visits[len(chosen.visits) - 1]["arrival_s"]) - _MIN_MISSES * _WEEK_S
     current, counted, kept, excused = -1, False, False, False
     for index in range(len(chosen.visits) - 1, -1, -1):
-        visit = chosen.visits[index]
+        visit = chosen.visits[uint64(index)]
         if visit["arrival_s"] < since_s or hits == _REMEMBERED_HITS:
             break
         occurrence, after_s = locate(window, local_s(visit))
-        if occurrence != current:
-            # The newest cycle is no miss while its window may yet be kept.
-            counted = current == -1 and after_s <= 60 * window.length_min
-            current, kept, excused = occurrence, False, counted
+        # Only a hit is a branch, since the processor can guess none of this.
+        is_same, is_open = occurrence == current, after_s <= 60 * window.length_min
+        # The newest cycle is no miss while its window may yet be kept.
+        excused = (excused & is_same) | ((current == -1) & is_open)
+        current, counted, kept = occurrence, (counted & is_same) | excused, kept & is_same
         is_member, due = belongs(visit, chosen), is_due(window, occurrence)
-        if due and is_member and not kept and 0 <= after_s <= 60 * window.length_min:
+        if due & is_member & (not kept) & is_open & (after_s >= 0):
             cycles += not counted or excused
             work[_COLUMNS * hits + _CYCLES] = cycles - 1
             work[_COLUMNS * hits + _OBSERVATIONS] = observations
             work[_COLUMNS * hits + _TIME_S] = visit["arrival_s"]
             hits, counted, kept = hits + 1, True, True
             recent_days |= (visit["arrival_s"] > recent_s) << (occurrence + EPOCH_WEEKDAY) % 7
-        elif due and not counted and visit["day_type"] != LONG_HOLIDAY:
-            cycles, counted = cycles + 1, True
+        is_cycle = due & (not counted) & (visit["day_type"] != LONG_HOLIDAY)
+        cycles, counted = cycles + is_cycle, counted | is_cycle
         observations += is_member
     period_s = window.period * HOUR_S
     if hits == 0:

@@ -37,7 +37,7 @@ class Series(NamedTuple):
 def belongs(visit: Row, chosen: Selection) -> bool:
     if chosen.category_key != NO_KEY:
         return bool(chosen.places[uint64(visit["place"])]["category_key"] == chosen.category_key)
-    return bool(visit["intent"] == chosen.intent or visit["place"] == chosen.place)
+    return bool((visit["intent"] == chosen.intent) | (visit["place"] == chosen.place))
 
 
 def series_of_hours(hours: Array) -> Series:

@@ -38,9 +38,7 @@ class _Floats:
         self._builder.store(vector, self._vector_at(offset), align=4)
 
     def spread(self, offset: int) -> Any:
-        return spread(
-            self._builder, self._builder.load(cgutils.gep(self._builder, self._start, offset)), WIDTH
-        )
+        return spread(self._builder, self._builder.load(cgutils.gep(self._builder, self._start, offset)))
 
 
 def _operation(emit: Callable[..., None], plain: Callable[..., None]) -> Callable[..., None]:

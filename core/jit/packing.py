@@ -1,6 +1,5 @@
 """msgpack written from kernels. Each `put_` writes at a position and returns the next; callers leave room."""
 
-from collections.abc import Sequence, Sized
 from itertools import chain
 
 import numpy as np
@@ -23,19 +22,20 @@ _HEX_DIGITS = np.frombuffer(b"0123456789abcdef", np.uint8)
 
 def joined(parts: list[bytes]) -> tuple[Array, Array]:
     """The parts end to end, and where each starts; the last start is the end."""
-    return np.frombuffer(bytearray().join(parts), np.uint8), _starts(parts)
+    starts = np.fromiter(chain([0], map(len, parts)), np.int64, len(parts) + 1).cumsum()
+    return np.frombuffer(bytearray().join(parts), np.uint8), starts
 
 
-def joined_texts(texts: list[str]) -> tuple[Array, Array]:
-    """`joined`, for text as UTF-8. In ASCII a character is a byte, so one call can encode it all."""
-    whole = "".join(texts)
-    if not whole.isascii():
-        return joined(list(map(str.encode, texts)))
-    return np.frombuffer(bytearray(whole, "ascii"), np.uint8), _starts(texts)
-
-
-def _starts(parts: Sequence[Sized]) -> Array:
-    return np.fromiter(chain([0], map(len, parts)), np.int64, len(parts) + 1).cumsum()
+def joined_texts(*columns: list[str]) -> tuple[Array, Array]:
+    """`joined`, for equally long columns of text as UTF-8. In ASCII a character is a byte."""
+    wholes, count = list(map("".join, columns)), len(columns[0])
+    lengths = np.zeros(1 + len(columns) * count, np.int64)
+    for whole, texts, row in zip(wholes, columns, lengths[1:].reshape(len(columns), count), strict=True):
+        if whole:
+            row[:] = np.fromiter(
+                map(len, texts if whole.isascii() else map(str.encode, texts)), np.int64, count
+            )
+    return np.frombuffer(bytearray("".join(wholes), "utf-8"), np.uint8), lengths.cumsum()
 
 
 @lean_kernel

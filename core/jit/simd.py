@@ -7,6 +7,7 @@ lane by lane also takes plain numbers. None may see NaN.
 
 import operator
 from collections.abc import Callable
+from functools import partial, reduce
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -27,7 +28,10 @@ _FAST = ["fast"]
 
 
 class _Vector(types.Type):  # type: ignore[misc]
+    """Kept as pieces of `WIDTH`, since LLVM takes a vector of some other lengths apart lane by lane."""
+
     def __init__(self, width: int, is_mask: bool = False) -> None:
+        assert width % WIDTH == 0
         self.width, self.is_mask = width, is_mask
         super().__init__(f"{'Mask' if is_mask else 'Vector'}{width}")
 
@@ -35,12 +39,13 @@ class _Vector(types.Type):  # type: ignore[misc]
 @register_model(_Vector)
 class _Model(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, kind: _Vector) -> None:
-        super().__init__(manager, kind, ir.VectorType(ir.IntType(1) if kind.is_mask else _FLOAT, kind.width))
+        piece = ir.VectorType(ir.IntType(1) if kind.is_mask else _FLOAT, WIDTH)
+        super().__init__(manager, kind, ir.ArrayType(piece, kind.width // WIDTH))
 
 
-def spread(builder: Any, value: Any, width: int) -> Any:
-    first = builder.insert_element(ir.VectorType(value.type, width)(ir.Undefined), value, _INDEX(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, width)(None))
+def spread(builder: Any, value: Any) -> Any:
+    first = builder.insert_element(ir.VectorType(value.type, WIDTH)(ir.Undefined), value, _INDEX(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, WIDTH)(None))
 
 
 def _like(value: Any, element: Any) -> Any:
@@ -62,16 +67,19 @@ def _lane_by_lane(emit: Callable[..., Any], masks: int = 0, gives_mask: bool = F
         return _Vector(*widths, is_mask=gives_mask) if widths else types.float32
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        values = []
+        count, operands = getattr(signature.return_type, "width", 0) // WIDTH, []
         for index, (kind, value) in enumerate(zip(signature.args, arguments, strict=True)):
             if not isinstance(kind, _Vector):
                 value = context.cast(builder, value, kind, types.boolean if index < masks else types.float32)
-                if isinstance(signature.return_type, _Vector):
-                    value = spread(builder, value, signature.return_type.width)
-            elif kind.is_mask and index >= masks:
-                value = builder.uitofp(value, _like(value, _FLOAT))
-            values.append(value)
-        return emit(builder, *values)
+                operands.append([spread(builder, value)] * count if count else [value])
+                continue
+            pieces = cgutils.unpack_tuple(builder, value)
+            is_counted = kind.is_mask and index >= masks
+            operands.append(
+                [builder.uitofp(each, _like(each, _FLOAT)) if is_counted else each for each in pieces]
+            )
+        results = list(map(partial(emit, builder), *operands))
+        return cgutils.pack_array(builder, results) if count else results[0]
 
     return typed, generate
 
@@ -123,30 +131,36 @@ with_bits = intrinsic(
 )
 
 
-def _across(plain: Callable[..., Any], name: str, *start: Any) -> Callable[..., Any]:
-    _, generate = _lane_by_lane(
-        lambda build, value: _call(build, f"vector.reduce.{name}", _FLOAT, *start, value)
-    )
+def _across(
+    plain: Callable[..., Any], join: Callable[..., Any], name: str, *start: Any
+) -> Callable[..., Any]:
+    def generate(_context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        assert not signature.args[0].is_mask
+        piece = reduce(partial(join, builder), cgutils.unpack_tuple(builder, arguments[0]))
+        return _call(builder, f"vector.reduce.{name}", _FLOAT, *start, piece)
+
     return intrinsic(plain, lambda _: types.float32, generate)
 
 
-sum_of, largest = _across(np.sum, "fadd", _FLOAT(0)), _across(np.max, "fmax")
+sum_of = _across(np.sum, _binary("fadd"), "fadd", _FLOAT(0))
+largest = _across(np.max, _builtin("maxnum"), "fmax")
 
 
-def _vector_at(context: Any, builder: Any, signature: Any, arguments: Any, vector: _Vector) -> Any:
+def _pieces_at(context: Any, builder: Any, signature: Any, arguments: Any, vector: _Vector) -> list[Any]:
     assert signature.args[0].dtype == types.float32
-    address = address_of(context, builder, signature.args[:2], arguments[:2], cgutils.intp_t(vector.width))
-    return builder.bitcast(address, context.get_value_type(vector).as_pointer())
+    address = address_of(context, builder, signature.args, arguments, cgutils.intp_t(vector.width))
+    first = builder.bitcast(address, ir.VectorType(_FLOAT, WIDTH).as_pointer())
+    return [cgutils.gep(builder, first, index) for index in range(vector.width // WIDTH)]
 
 
 def _load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    return builder.load(_vector_at(context, builder, signature, arguments, signature.return_type), align=4)
+    addresses = _pieces_at(context, builder, signature, arguments, signature.return_type)
+    return cgutils.pack_array(builder, [builder.load(address, align=4) for address in addresses])
 
 
 def _store(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-    builder.store(
-        arguments[2], _vector_at(context, builder, signature, arguments, signature.args[2]), align=4
-    )
+    for index, address in enumerate(_pieces_at(context, builder, signature, arguments, signature.args[2])):
+        builder.store(builder.extract_value(arguments[2], index), address, align=4)
 
 
 def _store_plain(array: Array, start: int, vector: Lanes) -> None:

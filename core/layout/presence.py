@@ -75,5 +75,5 @@ STAY = np.dtype(
     align=True,
 )
 
-# What every fix changes comes first, beside the header, so that one write stores both.
+# What every fix changes comes first, beside the end of the tracker, so that one write stores both.
 PRESENCE = np.dtype([("phone", PHONE), ("stay", STAY), ("corrections", "<u4"), ("trip", TRIP)], align=True)

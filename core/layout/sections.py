@@ -18,8 +18,8 @@ SCORED_PLACES = 5
 
 SECTIONS: dict[str, np.dtype[Any]] = {
     # What any fix may change. These have no rows until the user's first fix.
-    "presence": PRESENCE,
     "tracker": TRACKER,
+    "presence": PRESENCE,
     "lifestyle": LIFESTYLE,
     "trail": TRAIL_FIX,
     # From here on, only what visits and timers change.

@@ -1,21 +1,14 @@
 """Cheap stand-ins for curves of which only the shape matters."""
 
-from math import radians
-
 import numpy as np
 
-from wayfold.core.geo import EARTH_RADIUS_M
-from wayfold.core.jit.kernels import Row, int64, vector_kernel
+from wayfold.core.jit.kernels import vector_kernel
 from wayfold.core.jit.simd import Lanes, bits_of, maximum, minimum, with_bits
-from wayfold.core.layout.rows import NO_COORDINATE, UNITS_PER_DEGREE
 from wayfold.core.localtime import DAY_S
 
 F32 = np.float32
 _MANTISSA = 1 << 23
 _EXPONENT_BIAS = 127
-_KM_PER_UNIT = radians(EARTH_RADIUS_M / 1000) / UNITS_PER_DEGREE
-_FULL_CIRCLE_UNITS = 360 * UNITS_PER_DEGREE
-_UNKNOWN_KM = 2.0
 
 
 @vector_kernel
@@ -50,14 +43,3 @@ def rough_exp(power: Lanes) -> Lanes:
     for _ in range(10):
         value = value * value
     return value
-
-
-@vector_kernel
-def nearby_km(here: Row, place: Row, squeeze: np.float32) -> np.float32:
-    """Flat-map distance: right within a city, and large enough beyond it."""
-    if here["lat_units"] == NO_COORDINATE or place["lat_units"] == NO_COORDINATE:
-        return F32(_UNKNOWN_KM)
-    apart = abs(int64(place["lon_units"]) - here["lon_units"])
-    east = F32(min(apart, _FULL_CIRCLE_UNITS - apart)) * squeeze
-    north = F32(int64(place["lat_units"]) - here["lat_units"])
-    return F32(_KM_PER_UNIT) * F32(np.sqrt(north * north + east * east))

@@ -1,19 +1,18 @@
 """The features of the candidates for a user's next visit. Training and serving both call `describe`."""
 
-from math import cos
-
 import numpy as np
 
 from wayfold.core.jit.kernels import Array, int64, uint64, vector_kernel
 from wayfold.core.jit.keys import NO_KEY
 from wayfold.core.jit.matrices import transposition
 from wayfold.core.jit.simd import WIDTH, filled, largest, load, maximum, store, sum_of, where
-from wayfold.core.layout.rows import NO_INTENT, UNITS_PER_DEGREE, local_s
+from wayfold.core.layout.rows import NO_INTENT, local_s
 from wayfold.core.localtime import DAY_S, HOUR_S, WORKDAY
 from wayfold.core.prediction import features as names
 from wayfold.core.prediction import rhythms
-from wayfold.core.prediction.arithmetic import F32, bump, clock_distance_s, nearby_km, rough_log2
+from wayfold.core.prediction.arithmetic import F32, bump, clock_distance_s, rough_log2
 from wayfold.core.prediction.candidates import World, choose_own, place_of, suggest_others
+from wayfold.core.prediction.distances import distances_km, put_on_map
 from wayfold.core.prediction.features import CONTEXT_TABLE, CONTEXTS, FEATURE_TABLE, FEATURES, SUMS
 from wayfold.core.prediction.gaps import WIDTH_PER_DEVIATION, weigh_followers, weigh_gaps
 from wayfold.core.prediction.population import category_hour, category_of
@@ -60,7 +59,6 @@ def describe(
 
     features, here = work.features, places[visits[-1]["place"]]
     before = places[visits[max(len(visits) - 2, 0)]["place"]]
-    squeeze = F32(cos(here["lat_units"] * (np.pi / 180 / UNITS_PER_DEGREE)))
     features[:] = 0
     work.keys[:] = NO_KEY
     own = choose_own(visits, places, seen, work)
@@ -76,14 +74,19 @@ def describe(
         candidate = work.candidates[lane]
         place = place_of(candidate, places, world)
         category = category_of(world.population, place)
-        features[names.DISTANCE_KM * LANES + lane] = nearby_km(here, place, squeeze)
-        features[names.DISTANCE_FROM_LAST_KM * LANES + lane] = nearby_km(before, place, squeeze)
+        put_on_map(work.spare, lane, place, here)
         features[names.CATEGORY_RETURNS * LANES + lane] = category["returns"]
         features[names.CATEGORY_AT_TARGET_HOUR * LANES + lane] = category["hours"][hour]
         fold = _intent_fold(folds, len(visits), candidate["intent"], (now_s + ahead_s) // HOUR_S, work)
         features[names.INTENT_FOLD * LANES + lane] = fold
     _describe_context(visits, seen, asked_s, ahead_s, work)
-    work.context[names.LAST_STEP_KM] = nearby_km(here, before, squeeze)
+    put_on_map(work.spare, ELSEWHERE, before, here)
+    store(features, names.DISTANCE_KM * LANES, distances_km(work.spare, here, here))
+    store(features, names.DISTANCE_FROM_LAST_KM * LANES, distances_km(work.spare, before, here))
+    work.context[names.LAST_STEP_KM] = features[names.DISTANCE_KM * LANES + ELSEWHERE]
+    features[names.DISTANCE_KM * LANES + ELSEWHERE] = features[
+        names.DISTANCE_FROM_LAST_KM * LANES + ELSEWHERE
+    ] = 0
 
     for feature in range(FEATURES):
         scale = F32(1) / (work.totals[feature] + F32(0.1)) if feature < SUMS else F32(1)

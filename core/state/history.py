@@ -83,9 +83,9 @@ def _set_text(user: User, place: Row, place_id: Array, category: Array, name: Ar
 
 
 @lean_kernel
-def text_to_note(user: User, place_id: Array, category: Array, name: Array) -> int:
+def text_to_note(user: User, key: int, place_id: Array, category: Array, name: Array) -> int:
     """The most room that `note_place` takes."""
-    place = find_place(user, text_key(place_id))
+    place = find_place(user, key)
     own_name_bytes = 0 if place == ABSENT else int64(user.places[place]["name_bytes"])
     return len(place_id) + len(category) + max(len(name), own_name_bytes)
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping, Sequence
+from operator import attrgetter
 from typing import Any, NamedTuple, Protocol
 
 import msgspec
@@ -94,6 +95,10 @@ class Feed(Protocol):
         """Tell the log how far the store has got. No guarantee depends on it."""
 
     async def leave(self) -> None: ...
+
+
+def have_headers(records: Sequence[Record]) -> bool:
+    return any(map(attrgetter("headers"), records))
 
 
 def origin_ms(record: Record) -> int:

@@ -12,7 +12,7 @@ from wayfold.core.engine.engine import Outcome
 from wayfold.core.events import Rejection
 from wayfold.core.places.catalogue import NO_PLACES, Places
 from wayfold.schemas.errors import Reason, RejectionError
-from wayfold.schemas.events import MAX_RECORD_BYTES, Control, Event
+from wayfold.schemas.events import MAX_RECORD_BYTES, Control, Event, decode_ordinary
 from wayfold.schemas.outputs import Rejected
 from wayfold.schemas.topics import USER_TOPICS, Topic
 from wayfold.stream_app.catalogue.broken import tells_of_private
@@ -22,6 +22,7 @@ from wayfold.stream_app.log.base import (
     Headers,
     Messages,
     Record,
+    have_headers,
     is_backfill,
     moved_headers,
     origin_ms,
@@ -41,8 +42,9 @@ class Batch:
     ) -> None:
         self.records = records
         self.partition = partition
-        self.decoded: list[Event | Control] = []
-        self.sources: list[Record] = []
+        self.decoded = decode_ordinary([record.value for record in records]) or []
+        self.sources = list(records) if self.decoded else []
+        self.has_headers = have_headers(records)
         self.rejections: list[Rejection] = []
         self.erased_ms: dict[str, int] = {}
         self.erased_parts: list[tuple[str, Part]] = []
@@ -51,7 +53,7 @@ class Batch:
         self.forwarded: dict[int, int] = {}  # see `Head`
         self._log_id = log_id.encode()
         self._forwards: dict[int, list[tuple[str, Record]]] = defaultdict(list)
-        for record in records:
+        for record in () if self.decoded else records:
             try:
                 self.decoded.append(decode_value(record.value, registry))
                 self.sources.append(record)
@@ -80,7 +82,7 @@ class Batch:
             self.forwarded[partition] = offset
             return True
 
-        if any(record.headers for record in self.sources):
+        if self.has_headers:
             self._keep(is_new)
 
     def forward(self, owners: dict[str, int], erasures: Erasures) -> None:
@@ -106,9 +108,8 @@ class Batch:
                 for user_id, record in zip(self.user_ids, self.sources, strict=True)
                 if erasures.parts_after(user_id.encode(), record.timestamp)
             }
-        if Control not in set(map(type, self.decoded)) and not any(
-            record.headers or record.timestamp < erasures.latest_ms for record in self.sources
-        ):
+        is_plain = not self.has_headers and Control not in set(map(type, self.decoded))
+        if is_plain and min([record.timestamp for record in self.sources], default=0) >= erasures.latest_ms:
             return
 
         def was_overtaken(user_id: str, since_ms: int, record: Record) -> bool:

@@ -17,7 +17,7 @@ from wayfold.core.model import Model
 from wayfold.core.places.catalogue import Catalogue, Edition
 from wayfold.core.places.privacy import has_private
 from wayfold.schemas.rules import Rules
-from wayfold.stream_app.log.base import Log, Record, is_backfill
+from wayfold.stream_app.log.base import Log, Record, have_headers, is_backfill
 from wayfold.stream_app.log.erasures import Erasures
 from wayfold.stream_app.log.framing import Registry
 from wayfold.stream_app.stores.base import NO_CHANGES, PAGE_USERS
@@ -76,7 +76,7 @@ class Owner:
 
     async def _process_with_one_model(self, records: Sequence[Record], end: int) -> None:
         await self._take_up_model()
-        if any(record.headers for record in records):
+        if have_headers(records):
             *runs, records = (list(run) for _, run in groupby(records, is_backfill))
             for run in runs:
                 await self._commit(run, run[-1].offset + 1)
