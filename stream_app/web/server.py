@@ -4,6 +4,7 @@ import logging
 import socket
 import time
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from urllib.parse import urlsplit
 
@@ -31,6 +32,7 @@ SiteTask = Callable[[Site], Awaitable[object]]
 
 _STATUSES = {NotFoundError: 404, DamagedRecordError: 500, UnavailableError: 503}
 _REFUSALS = {400: "bad_request", 401: "no_access", 403: "no_access", 413: "too_large"}
+_WRONG_URL = "the URL or the method is wrong: POST to /v1/events, /v1/owntracks or /v1/overland"
 
 logger = logging.getLogger(__name__)
 
@@ -55,7 +57,7 @@ async def serve_site(
             # By default aiohttp matches no id that holds a brace.
             app.router.add_route(route.method, route.path.replace("}", ":[^/]+}"), _handler(site, route))
         add_pages(app)
-        app.middlewares.append(_unknown_routes)
+        app.middlewares.append(web.middleware(partial(_unknown_routes, site)))
         app.on_response_prepare.append(partial(_add_headers, _headers(http)))
         logger.info("Listening on %s", url_of(listener))
 
@@ -129,16 +131,21 @@ def _status_of(error: WayfoldError) -> int:
     return next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 400)
 
 
-@web.middleware
-async def _unknown_routes(request: web.Request, handler: Handler) -> web.StreamResponse:
+async def _unknown_routes(site: Site, request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         return await handler(request)
     except web.HTTPNotFound:
-        return problem(404, "no such route: /openapi.json lists them, and ids are percent-encoded")
+        reply = problem(404, "no such route: /openapi.json lists them, and ids are percent-encoded")
     except web.HTTPMethodNotAllowed as error:
         reply = problem(405, f"this route takes {error.headers['Allow']}")
         reply.headers["Allow"] = error.headers["Allow"]
-        return reply
+    if request.method in ("POST", "PUT"):
+        example = None
+        with suppress(WayfoldError):  # as with a body, nothing is kept of one who may not post
+            await admit(site.settings, site.client, request, Scope.POST)
+            example = f"{request.method} {request.rel_url.raw_path}".encode(errors="replace")
+        site.count_refusal("bad_request", _WRONG_URL, "an unknown route", example)
+    return reply
 
 
 def _headers(http: HttpSettings) -> dict[str, str]:

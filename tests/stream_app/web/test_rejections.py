@@ -59,6 +59,26 @@ async def test_each_mistake_is_told_apart_and_its_example_goes_with_an_erasure(f
         assert not any(b"secret-ann" in file.read_bytes() for file in Path(folder.data_dir).iterdir())
 
 
+async def test_a_post_to_a_wrong_url_is_counted_and_only_a_token_leaves_an_example(folder):
+    async def counted(count):
+        async def is_counted():
+            found[:] = (await server.get("/v1/rejections", headers=FULL)).body
+            return [each["count"] for each in found] == [count]
+
+        found = []
+        await until(is_counted)
+        return found[0]
+
+    async with served(folder, **TOKENS) as server:
+        assert (await server.get("/favicon.ico")).status == 404
+        assert (await server.call("POST", "/pub", json=GOOD)).status == 404
+        assert (await counted(1))["example"] is None
+        assert (await server.call("POST", "/", json=GOOD, headers=FULL)).status == 405
+        assert (await server.call("POST", "/v1/event?token=a", json=[GOOD], headers=FULL)).status == 404
+        cause = await counted(3)
+        assert (cause["reason"], cause["example"]) == ("bad_request", "POST /v1/event")
+
+
 def test_a_flood_of_causes_stays_small_and_its_rate_falls_when_it_ends():
     tally = Tally()
     for second in range(2000):
