@@ -7,7 +7,7 @@ import { clock, counted, local, rate, utc } from "./format.js";
 import { placeLabel } from "./labels.js";
 import { around, at, baseMap, isLocated } from "./map.js";
 
-const HOURS = 24, SHOWN_CROWDS = 8, MAPPED_CROWDS = 500, RELOAD_S = 300, LIVE_S = 2 * 86_400, PATIENCE_MS = 40_000;
+const HOURS = 24, SHOWN_CROWDS = 8, MAPPED_CROWDS = 500, RELOAD_S = 300, LIVE_S = 2 * 86_400, PATIENCE_MS = 40_000, ASKED_USERS = 12;
 
 export function crowdsPage() {
   const map = baseMap("Map of the crowds"), listed = catalogue(() => draw());
@@ -28,7 +28,7 @@ export function crowdsPage() {
       fill(largest, problem(made));
     } else {
       [forecast, firstS] = [made, fromS];
-      fill(note, `Forecast from what was known on ${clock(local(made.as_of, offsetMin))} of ${counted(made.sampled, "user")}`,
+      fill(note, `From what was known of ${counted(made.sampled, "user")} on ${clock(local(made.as_of, offsetMin))}`,
         made.sampled < made.users && `, scaled to all ${made.users.toLocaleString("en")}`, ".");
     }
     draw();
@@ -39,7 +39,7 @@ export function crowdsPage() {
     const crowds = all.filter((each) => Date.parse(each.time) === 1000 * hourS).map((each) => ({ ...each, place_id: each.id }));
     if (forecast) {
       fill(when, (slider.ariaValueText = clock(utc(hourS + 60 * offsetMin))));
-      fill(largest, crowds.length ? crowdTable(crowds, forecast.by) : empty("No crowd in this hour", "Homes are left out, and so is any crowd of fewer than five users."));
+      fill(largest, crowds.length ? crowdTable(crowds, forecast.by) : empty("No crowd in this hour", "Homes are left out, and so is anywhere that fewer than five users might be."));
     }
     const isDrawn = drawMap(map, crowds, all, listed.shown(), tileUrl);
     if (isDrawn && framed !== (framed = all.length > 0 && `${by.value} ${isChosen && firstS}`)) map.recentre();
@@ -51,7 +51,7 @@ export function crowdsPage() {
     if (loadedS === undefined || (!isChosen && overview.now_s - loadedS > RELOAD_S)) {
       loadedS = overview.now_s;
       if (!isChosen) {
-        const [latest] = (await get("v1/latest")).predictions, latestS = Date.parse(latest?.time) / 1000;
+        const latest = await latestPrediction(), latestS = Date.parse(latest?.time) / 1000;
         offsetMin = latest?.utc_offset_min ?? 0;
         fill(zone, `UTC${offsetMin ? `${offsetMin < 0 ? "−" : "+"}${Math.abs(offsetMin) / 60}` : ""}`);
         start.value = `${utc((overview.users_now_s - latestS > LIVE_S ? latestS : overview.users_now_s) + 60 * offsetMin).slice(0, 14)}00`;
@@ -71,6 +71,16 @@ export function crowdsPage() {
     card(8, "Crowds", legend({ "people expected": AMBER, "catalogue, as listed below": BLUE }), el("div.slider", when, slider), map.element),
     card(4, "Largest in this hour", "with a range that holds four times in five", largest), listed.element);
   return { element, update, close: map.close };
+}
+
+/** The last that was published may be of an old visit, and a backfill publishes none. */
+async function latestPrediction() {
+  let { predictions } = await get("v1/latest");
+  if (!predictions.length) {
+    const users = await get("v1/users", { limit: ASKED_USERS });
+    predictions = await Promise.all(users.map(({ user_id }) => get("v1/users/-/prediction", { user: user_id }).catch(() => [])));
+  }
+  return predictions.flat().toSorted((a, b) => Date.parse(b.time) - Date.parse(a.time))[0];
 }
 
 const crowdLabel = (crowd, by) => (by === "area" ? el("b", `Around ${crowd.lat.toFixed(3)}, ${crowd.lon.toFixed(3)}`) : placeLabel(crowd));

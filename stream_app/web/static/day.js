@@ -2,30 +2,32 @@
 import { get, latestOnly } from "./api.js";
 import { AMBER } from "./charts.js";
 import { button, card, el, empty, fill, problem, table } from "./dom.js";
-import { addDays, day, local, near } from "./format.js";
+import { addDays, day, local, near, utc } from "./format.js";
 import { chance, placeLabel } from "./labels.js";
 
 const RELOAD_S = 300;
 
 export function dayAhead(user) {
   const list = el("div.prose"), pager = el("span.actions");
-  let today, ahead = 0, view, loaded;
+  let today, opening, chosen, view, loaded;
 
   const load = latestOnly(async () => {
-    const date = addDays(today, ahead);
+    const date = chosen >= today ? chosen : opening;
     return [date, await get("v1/users/-/day", { user, date }).then((found) => visitTable(found, view), problem)];
   }, ([date, content]) => {
-    const step = (days) => () => load((ahead += days));
-    fill(pager, day(date), button("Day before", step(-1), ahead > 0), button("Day after", step(1)));
+    const step = (days) => () => load((chosen = addDays(date, days)));
+    fill(pager, day(date), button("Day before", step(-1), date > today), button("Day after", step(1)));
     fill(list, content);
   });
 
-  /** Old data is read as of its own last visit. */
+  /** It opens on tomorrow once no arrival is expected today. Old data is read as of its last visit. */
   async function update(prediction, next) {
     view = next;
     if (!prediction) return fill(list, empty("No prediction yet"));
-    today = local(view.isOver ? prediction.expected_time : new Date(1000 * view.nowS).toISOString(), view.offsetMin);
-    if (loaded !== (loaded = `${prediction.id} ${prediction.model} ${Math.floor(view.nowS / RELOAD_S)}`)) await load();
+    const dateOf = (iso) => local(iso, view.offsetMin).slice(0, 10), expected = dateOf(prediction.expected_time);
+    today = dateOf(view.isOver ? prediction.presence?.last_fix ?? prediction.time : `${utc(view.nowS)}Z`);
+    opening = expected > today ? addDays(today, 1) : today;
+    if (loaded !== (loaded = `${view.revision} ${Math.floor(view.nowS / RELOAD_S)}`)) await load();
   }
   return { element: card(6, "The day ahead", pager, list), update };
 }

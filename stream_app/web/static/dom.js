@@ -61,7 +61,7 @@ export const meter = (share, colour) =>
   el("span.meter", el("i", { style: { width: `${100 * share}%`, ...(colour && { background: colour }) } }));
 
 export const barRow = (label, share, value, colour) =>
-  el("div.bar", el("span.clip", { title: label }, label), meter(share, colour), el("b", value));
+  el("div.bar", el("span", label), meter(share, colour), el("b", value));
 
 /** If it `stacks`, each row becomes a block of labelled values where there is no room for columns. */
 export const table = (columns, rows, { keys = [], stacks = true } = {}) =>

@@ -2,8 +2,8 @@
 import { get } from "./api.js";
 import { AMBER, BLUE, GREY, TEAL } from "./charts.js";
 import { card, el, empty, fill, table, userLink } from "./dom.js";
-import { capitalised, clock, counted, day, near, percent } from "./format.js";
-import { chance, placeLabel, placeName } from "./labels.js";
+import { capitalised, clock, counted, day, hour, local, near, percent } from "./format.js";
+import { chance, placeLabel, placeName, shortIds } from "./labels.js";
 
 const SHOWN_PREDICTIONS = 10, SHOWN_NEWS = 6;
 const COLOURS = { habit_formed: TEAL, arrived: TEAL, habit_changed: BLUE, departed: BLUE, heading_to: BLUE, habit_lapsed: GREY, corrected: GREY };
@@ -15,7 +15,7 @@ export function liveFeed() {
   const element = el("div.contents",
     card(8, "Latest predictions", ["times in UTC ", pause], predictions),
     card(4, "Presence", "times in UTC", presence, scores),
-    card(8, "Habits and alerts", "times in UTC", alerts));
+    card(8, "Habits and alerts", "dated in UTC; habits are on the user's clock", alerts));
 
   async function update({ presence_accuracy }) {
     fill(scores, presenceScores(presence_accuracy));
@@ -24,7 +24,7 @@ export function liveFeed() {
     fill(predictions, predictionTable(latest.predictions));
     fill(presence, latest.presence.length ? latest.presence.slice(0, SHOWN_NEWS).map((each) => item(each, presenceWords(each)))
       : empty("Nothing lately", "Arrivals, departures and habits that are due show here."));
-    fill(alerts, latest.alerts.length ? latest.alerts.slice(0, SHOWN_NEWS).map((each) => item(each, each.message))
+    fill(alerts, latest.alerts.length ? latest.alerts.slice(0, SHOWN_NEWS).map((each) => item(each, shortIds(each.message)))
       : empty("Nothing lately", "Habits that form, change or lapse show here, and unusual days."));
   }
   return { element, update };
@@ -51,10 +51,10 @@ const item = ({ kind, user_id, time }, words) =>
   el("div.item", { style: { "--colour": COLOURS[kind] ?? AMBER } },
     el("div", el("span.kind", capitalised(kind.replace("_", " "))), userLink(user_id), el("small", clock(time))), el("p", words));
 
-function presenceWords({ kind, time, visit, next: [best], habit, ...more }) {
+function presenceWords({ kind, time, visit, next: [best], habit, utc_offset_min, ...more }) {
   const at = (iso) => near(iso, time), place = visit && placeName(visit);
   const onward = best && `${placeName(best)} around ${at(best.expected_time)}, ${percent(best.probability)}`;
-  const usual = habit && `${habit.intent ?? placeName(habit)}, usually ${at(habit.opens)}–${near(habit.closes, habit.opens)}`;
+  const usual = habit && `${placeName(habit)}, usually ${[habit.opens, habit.closes].map((iso) => hour(local(iso, utc_offset_min))).join("–")} on their clock`;
   return {
     arrived: () => `${place} since ${at(visit.arrival)}`,
     leaving_soon: () => `${place}, around ${at(more.expected_departure)}`,

@@ -39,10 +39,16 @@ export const local = (iso, offsetMin) => new Date(Date.parse(iso) + 60_000 * off
 export const offsetOf = (iso) => (Date.parse(`${iso.slice(0, 19)}Z`) - Date.parse(iso)) / 60_000;
 export const utc = (seconds) => new Date(1000 * seconds).toISOString().slice(0, 19);
 
-/** With no more of the date than it takes beside `anchor`. */
-export function near(iso, anchor) {
+/** With no more of the date than it takes beside `anchor`. A weekday further off could be the last one or the next. */
+export function near(iso, anchor, namesDay = false) {
   const days = Math.abs(Date.parse(iso.slice(0, 10)) - Date.parse(anchor.slice(0, 10))) / DAY_MS;
-  return days === 0 ? hour(iso) : days < 7 ? `${day(iso).slice(0, 3)} ${hour(iso)}` : clock(iso);
+  return days === 0 && !namesDay ? hour(iso) : days < 4 ? `${day(iso).slice(0, 3)} ${hour(iso)}` : clock(iso);
+}
+
+/** Both ends name their day, unless they share that of the time that they are `around`. */
+export function range(ends, around, anchor) {
+  const isOneDay = ends.every((end) => day(end) === day(around));
+  return ends.map((end) => (isOneDay ? hour(end) : near(end, anchor, true))).join(" to ");
 }
 
 export const period = (hours) =>

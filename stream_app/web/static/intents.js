@@ -45,9 +45,9 @@ function addProfile(parent, intent, intents) {
 function versionTable({ model, prior, versions }, nowS) {
   const name = (version, isCurrent = version === model) => el("b.whole-words", version, isCurrent && el("span.badge.good", "in use"));
   const rows = versions.map(({ version, published_s, comparison }) =>
-    [name(version), el("span.whole-words", ago(published_s, nowS)), comparison ? compared(version, comparison, prior) : el("span.muted", "No comparison was kept.")]);
+    [name(version), el("span.whole-words", ago(published_s, nowS)), comparison ? el("p", compared(version, comparison, prior)) : el("p.muted", "No comparison was kept.")]);
   return [
-    table(["Version", "Trained", "Next place right"], [...rows, [name("The prior", model === prior), "–", el("span.muted", "It comes with wayfold, and knows none of your users.")]]),
+    table(["Version", "Trained", "Next place right"], [...rows, [name("The prior", model === prior), "–", el("p.muted", "It comes with wayfold, and knows none of your users.")]]),
     rows.length > 1 && el("small", "Compare within a row only: each row has visits of its own, and some are harder to predict."),
   ];
 }

@@ -12,16 +12,16 @@ export const intentChip = (intents, name) =>
 
 export const chance = (probability, colour) => el("span.chance", meter(probability, colour), percent(probability));
 
-const shortId = (id) => (/^[\da-f-]{16,}$/i.test(id) ? `${id.slice(0, 8)}…` : id);
+export const shortIds = (text) => text.replace(/(?<![\w-])([\da-f-]{8})[\da-f-]{8,}(?![\w-])/gi, "$1…");
 
 // An intent called Home or Work would pass for the one place that has that role.
 const kindOf = ({ category, intent }) => category || (/^(Home|Work)\b/.test(intent) ? null : intent);
 
-export const placeName = (place) => place.name || capitalised(place.role) || kindOf(place) || shortId(place.place_id);
+export const placeName = (place) => place.name || capitalised(place.role) || kindOf(place) || shortIds(place.place_id);
 
 /** The words first. A kind alone may stand for several places, so the id follows it. */
 export function placeLabel(place) {
-  const more = place.name ? place.role ?? place.category : place.role ? place.category : kindOf(place) && shortId(place.place_id);
+  const more = place.name ? place.role ?? place.category : place.role ? place.category : kindOf(place) && shortIds(place.place_id);
   const isNews = more && more.toLowerCase() !== placeName(place).toLowerCase();
   return el("span.place", { title: place.place_id }, el("b", placeName(place)), isNews ? [" ", el("small", more)] : null);
 }

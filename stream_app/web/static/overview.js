@@ -88,7 +88,7 @@ function drawHistory({ history: readings, last_record_s, now_s }, throughput, ac
   accuracy.draw(hits.filter((share) => share != null).length > 1 ? [
     area("wayfold", times, hits, TEAL),
     line("baseline", times, baseline, GREY),
-  ] : [], { x, y: { tickformat: ".0%" } }, empty("Too few visits to draw", "Each prediction is scored by the user's next visit."));
+  ] : [], { x, y: { tickformat: ".0%" } }, empty("Too few new visits to draw", "Each prediction is scored by the user's next visit."));
 
   const ms = (field) => readings.map((each) => (each[field] == null ? null : 1000 * each[field]));
   latency.draw(ifAny("latency_p99_s", [

@@ -15,7 +15,7 @@ export function waysIn() {
   const element = el("div.contents",
     card(4, "Files", "CSV, GPX, JSON, Parquet, or a zip of them", files.element),
     card(4, "A phone", "with OwnTracks or Overland", el("div.prose",
-      el("p", "Make a token for its user. With wayfold serve, add its --data-dir."), el("pre", "wayfold token USER"),
+      el("p", "Make a token for its user. With wayfold serve, add its ", el("span.whole-words", "--data-dir.")), el("pre", "wayfold token USER"),
       el("p", "OwnTracks, in HTTP mode, takes the token as its password, and this URL:"), el("pre", url("v1/owntracks")),
       el("p", "Overland takes it as its access token, and this URL:"), el("pre", url("v1/overland")),
       location.protocol === "http:" && el("p", "A phone needs the https address of a proxy in front of this one."))),

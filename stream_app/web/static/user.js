@@ -2,10 +2,10 @@ import { get, request } from "./api.js";
 import { AMBER, BLUE, bars, chart, legend, purgeCharts } from "./charts.js";
 import { dayAhead } from "./day.js";
 import { card, el, empty, fill, heading } from "./dom.js";
-import { counted, day } from "./format.js";
+import { count, counted, day } from "./format.js";
 import { habitKey, habitRow } from "./habit.js";
 import { describer } from "./labels.js";
-import { isLocated, placeMap } from "./map.js";
+import { isAway, isLocated, metres, placeMap } from "./map.js";
 import { anyTime, presentState, whereNext } from "./outlook.js";
 import { ownPlaces } from "./own-places.js";
 import { timeline } from "./timeline.js";
@@ -38,18 +38,20 @@ export function userPage(user) {
     if (!profile) return;
     const { prediction } = profile, describe = describer(profile.places);
     const nowS = overview.users_now_s, isOver = Date.parse(prediction?.expires) < 1000 * nowS;
-    const view = { describe, offsetMin: prediction?.utc_offset_min ?? 0, nowS, isOver };
-    fill(state, presentState(prediction, view), roles(profile.places));
+    const revision = JSON.stringify([prediction?.id, prediction?.presence?.state, overview.model, profile.places]);
+    const here = prediction?.presence ?? prediction?.visit;
+    const view = { describe, offsetMin: prediction?.utc_offset_min ?? 0, nowS, isOver, revision };
+    fill(state, presentState(prediction, view), roles(profile.places, here));
     fill(next, whereNext(prediction, view));
-    map.draw(profile.places, prediction?.presence ?? prediction?.visit, prediction?.next.map(describe) ?? [], overview);
+    map.draw(profile.places, here, prediction?.next.map(describe) ?? [], overview);
     asking.update(prediction, view);
     places.update(profile.places, overview.intents);
     regularity.hidden = !profile.lifestyle.length;
     drawLifestyle(lifestyle, profile.lifestyle);
     await Promise.all([
       ahead.update(prediction, view),
-      past.update(profile, overview, describe),
-      showHabits(profile.habits.slice(0, SHOWN_HABITS), describe, overview.intents),
+      past.update(profile, overview, view),
+      showHabits(profile.habits.toSorted((a, b) => !a.period_hours - !b.period_hours).slice(0, SHOWN_HABITS), describe, overview.intents),
     ]);
   }
 
@@ -72,9 +74,10 @@ export function userPage(user) {
   return { element: el("div.grid", heading(user, summary, actions), missing, body), update, close: map.close };
 }
 
-const roles = (places) => el("dl.roles", ["Home", "Work"].map((role) => {
+const roles = (places, here) => el("dl.roles", ["Home", "Work"].map((role) => {
   const place = places.find((each) => each.role === role.toLowerCase());
-  const where = place && [place.name ?? place.category, isLocated(place) ? `${place.lat.toFixed(4)}, ${place.lon.toFixed(4)}` : place.place_id];
+  const where = place && [place.name ?? place.category, isLocated(place) ? `${place.lat.toFixed(4)}, ${place.lon.toFixed(4)}` : place.place_id,
+    isAway(here, place) && `${count(metres(here, place) / 1000)} km from where they were last seen`];
   return [el("dt", role), el("dd", where ? where.filter((each) => each && each !== role).join(" · ") : "not known")];
 }));
 

@@ -10,8 +10,10 @@ from playwright.async_api import expect
 
 from tests.live import START_S, check_ins, city_events, until
 from tests.served import served
+from wayfold.core.localtime import DAY_S, HOUR_S
 from wayfold.core.model import PRIOR
 from wayfold.schemas.comparison import Comparison
+from wayfold.schemas.events import Event
 from wayfold.stream_app.settings import Connection
 
 
@@ -83,6 +85,14 @@ async def test_a_refused_post_shows_above_the_fold_with_its_example(page, server
     await expect(row).to_be_in_viewport()
 
 
+async def test_an_alert_leads_with_words_and_not_with_a_long_id(page, server):
+    place_id = "4a43c0aef964a520c6a61fe3"
+    times = [START_S + day * DAY_S + 18 * HOUR_S for day in range(40)]
+    await server.post([Event("ann", time_s, 33.4, -112.0, place_id, "Bar") for time_s in times])
+    await page.goto(server.url)
+    await expect(card(page, "Habits and alerts")).to_contain_text("Bar at 4a43c0ae…: ")
+
+
 async def test_the_feed_pauses_and_keeps_the_focus(page, server):
     await server.post(check_ins("ann", 1))
     await page.goto(server.url)
@@ -107,6 +117,7 @@ async def test_no_page_is_wider_than_a_phone_or_a_laptop(page, server, trained_m
     events = city_events(users=5, days=30)
     for event in events:
         event.place_id = event.place_id and event.place_id.encode().hex()
+        event.category = event.category and f"{event.category} (Apartment / Condo / Residential Building)"
     await server.use(trained_models[0])
     await server.post([*events, "broken" * 50])
     await server.settle()

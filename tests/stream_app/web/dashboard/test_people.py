@@ -50,11 +50,11 @@ async def test_a_person_is_told_in_words_and_on_their_own_clock(page, server, tr
     await expect(page.locator(".now")).to_contain_text("Last seen at Coffee Shop")
     await expect(page.locator(".now")).to_contain_text("Fri 9 Feb 2024, 18:33")
     await expect(page.locator(".next .place").first).to_have_text("Coffee Shop 4a43c0ae…")
-    await expect(page.get_by_text("Why:")).to_be_visible()
+    await expect(page.get_by_text("Why Coffee Shop:")).to_be_visible()
 
     await page.get_by_label("Time, on their clock").fill("2024-02-12T08:30")
     await page.get_by_role("button", name="Ask").click()
-    await expect(page.get_by_text("On Mon 12 Feb 2024, 08:30")).to_be_visible()
+    await expect(page.get_by_text("If they check in on Mon 12 Feb 2024, 08:30")).to_be_visible()
     await page.get_by_role("button", name="Earlier").click()
     await page.get_by_role("button", name="Tue 30 Jan 2024").press("Enter")
     await expect(page.locator(".halves tbody tr")).to_contain_text("18:23")
@@ -90,6 +90,11 @@ async def test_the_map_opens_on_the_town_and_follows_a_new_visit(page, server):
     await server.post(at(100, 1, 36.0))
     await expect(page.locator(".now")).to_contain_text("36.0-0")
     await expect(page.locator(".map .here")).to_be_in_viewport()
+    await server.call("PUT", "/v1/users/ann/places/33.4-0", json={"role": "home"})
+    await expect(page.locator(".roles")).to_contain_text("289 km from where they were last seen")
+    await page.get_by_role("button", name="Usual area").press("Enter")
+    await expect(page.locator(".map .role", has_text="Home")).to_be_in_viewport()
+    await expect(scale).to_have_text(re.compile(r"\d+ m"))
 
 
 async def test_a_dropped_file_is_read_and_reported(page, server):
@@ -124,3 +129,25 @@ async def test_a_commuter_is_shown_on_the_way_with_a_reason_and_a_day_ahead(page
     await expect(ahead).to_contain_text(re.compile(r"Thu 1 Feb 2024.*\d–\d\d:\d\dWork.*%.*Home"))
     await page.get_by_role("link", name="Overview").click()
     await expect(page.locator(".item", has_text="Departed").first).to_contain_text("Work at")
+
+
+async def test_in_the_evening_the_day_ahead_is_tomorrow(page, server, monkeypatch):
+    now_s = START_S + 30 * DAY_S + 22 * HOUR_S
+    monkeypatch.setattr(server.site.client, "now_s", lambda: now_s)
+    await server.post(Commuter("ann", 1, START_S).events(now_s))
+    await page.goto(f"{server.url}/#/users/ann")
+    ahead = page.locator(".card", has_text="The day ahead")
+    await expect(ahead).to_contain_text(re.compile(r"Thu 1 Feb 2024.*Work.*%"))
+    await page.get_by_role("button", name="Day before").press("Enter")
+    await expect(ahead).to_contain_text(re.compile(r"Wed 31 Jan 2024.*Workarrived"))
+
+
+async def test_a_range_leaves_no_doubt_of_its_days(page, server):
+    await page.goto(server.url)
+    script = "async (ends) => (await import('./static/format.js')).range(ends, '2024-05-14', '2024-05-13')"
+    for ends, words in [
+        (["14T12:00", "14T14:00"], "12:00 to 14:00"),
+        (["13T18:32", "14T18:46"], "Mon 18:32 to Tue 18:46"),
+        (["14T12:00", "19T23:16"], "Tue 12:00 to Sun 19 May 2024, 23:16"),
+    ]:
+        assert await page.evaluate(script, [f"2024-05-{end}" for end in ends]) == words
