@@ -41,6 +41,7 @@ export function catalogue(onChange) {
 
   function remove({ place_id, user_id, private: isPrivate }) {
     if (confirm(`Remove ${place_id} from the catalogue?${isPrivate ? " Visits there will be stored again." : ""}`)) {
+      input.focus(); // its row is about to go
       change(get(`v1/places/${encodeURIComponent(place_id)}`, { user: user_id }, { method: "DELETE" }));
     }
   }

@@ -39,7 +39,9 @@ export function crowdsPage() {
     const crowds = all.filter((each) => Date.parse(each.time) === 1000 * hourS).map((each) => ({ ...each, place_id: each.id }));
     if (forecast) {
       fill(when, (slider.ariaValueText = clock(utc(hourS + 60 * offsetMin))));
-      fill(largest, crowds.length ? crowdTable(crowds, forecast.by) : empty("No crowd in this hour", "Homes are left out, and so is anywhere that fewer than five users might be."));
+      const peak = all.length > 0 && `The largest is on ${clock(local(busiestOf(all).time, offsetMin))}. `;
+      fill(largest, crowds.length ? crowdTable(crowds, forecast.by)
+        : empty(peak ? "No crowd in this hour" : "No crowd in any hour", peak, "Homes are left out, and so is anywhere that fewer than five users might be."));
     }
     const isDrawn = drawMap(map, crowds, all, listed.shown(), tileUrl);
     if (isDrawn && framed !== (framed = all.length > 0 && `${by.value} ${isChosen && firstS}`)) map.recentre();
@@ -83,6 +85,8 @@ async function latestPrediction() {
   return predictions.flat().toSorted((a, b) => Date.parse(b.time) - Date.parse(a.time))[0];
 }
 
+const busiestOf = (crowds) => crowds.reduce((most, each) => (each.expected > most.expected ? each : most), crowds[0]);
+
 const crowdLabel = (crowd, by) => (by === "area" ? el("b", `Around ${crowd.lat.toFixed(3)}, ${crowd.lon.toFixed(3)}`) : placeLabel(crowd));
 
 const crowdTable = (crowds, by) =>
@@ -92,7 +96,7 @@ const crowdTable = (crowds, by) =>
 /** The frame and the sizes come from the whole day, so that moving the slider shows only what changes. */
 function drawMap(map, crowds, allDay, places, tileUrl) {
   const located = allDay.filter(isLocated), all = [...located, ...places];
-  const busiest = located.reduce((most, each) => (each.expected > most.expected ? each : most), located[0]);
+  const busiest = busiestOf(located);
   const near = busiest ? around(busiest, located, (each) => each.expected) : places.length ? around(places[0], places, () => 1) : [];
   const layer = map.clear({ near, all }, tileUrl, empty("Nothing to map"));
   if (!layer) return false;

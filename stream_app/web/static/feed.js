@@ -37,7 +37,7 @@ function predictionTable(predictions) {
     el("span.muted", el("span.whole-words", `${day(made.time)},`), ` ${near(made.time, made.time)}`),
     placeLabel(made.visit),
     best ? placeLabel(best) : el("span.muted", "unknown"),
-    el("span.muted", near(best?.expected_time ?? made.expected_time, made.time)),
+    el("span.muted.whole-words", near(best?.expected_time ?? made.expected_time, made.time)),
     best ? chance(best.probability) : "–",
   ]));
 }

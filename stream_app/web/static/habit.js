@@ -12,7 +12,7 @@ export const habitKey = () =>
     el("p", el("b", "The fold"), " lays every day, or week, on top of the others, and counts the arrivals in each hour. The shaded band is the time that the words state."),
     el("p", el("b", "KL"), " says how far the fold is from an even spread: 0 is no pattern, and higher is sharper."),
     el("p", el("b", "CWC"), " is the share of the cycle that its best interval takes, raised if that misses many visits: lower is tighter."),
-    el("p", el("b", "Evidence"), " above 0 means that the period explains the visits better than having no habit does. A habit takes more than a little of it. The dot is the period of the fold.")));
+    el("p", el("b", "Evidence"), " above 0 means that the period explains the visits better than having no habit does. A habit must also stand out from the hours of the user's other visits. The dot is the period of the fold.")));
 
 export function habitRow(user) {
   const words = el("div.words"), caption = el("small"), choices = el("span.choices");
@@ -47,7 +47,7 @@ const inWords = (habit, place, colour) => [
   el(habit.period_hours ? "p.lead" : "p.lead.muted", capitalised(habit.description)),
   el("p", counted(habit.observations, "visit"), habit.coverage != null && `, ${percent(habit.coverage)} of them at that time`),
   habit.rate != null && el("p", `${habit.other_windows.length ? "the first is " : ""}kept ${percent(habit.rate)} of the time lately`),
-  habit.usual_departure && el("p", `usually leaves around ${habit.usual_departure}`),
+  habit.usual_departure && habit.window.start && el("p", `usually leaves around ${habit.usual_departure}`),
   habit.intent && el("p", `${habit.period_hours ? "at that time, " : ""}${percent(place.share)} at `, placeLabel({ ...place, intent: null })),
   habit.next_expected && el("p", `next expected ${clock(habit.next_expected)}`),
 ];

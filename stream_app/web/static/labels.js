@@ -14,8 +14,9 @@ export const chance = (probability, colour) => el("span.chance", meter(probabili
 
 export const shortIds = (text) => text.replace(/(?<![\w-])([\da-f-]{8})[\da-f-]{8,}(?![\w-])/gi, "$1…");
 
-// An intent called Home or Work would pass for the one place that has that role.
-const kindOf = ({ category, intent }) => category || (/^(Home|Work)\b/.test(intent) ? null : intent);
+// An intent is a guess, so it names only a place whose id says nothing. Home or Work would pass for the place with that role.
+const isOpaque = (id) => id.startsWith("cell-") || shortIds(id) !== id || /^\d+$/.test(id);
+const kindOf = ({ place_id, category, intent }) => category || (isOpaque(place_id) && !/^(Home|Work)\b/.test(intent) ? intent : null);
 
 export const placeName = (place) => place.name || capitalised(place.role) || kindOf(place) || shortIds(place.place_id);
 

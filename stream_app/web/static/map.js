@@ -36,6 +36,8 @@ export function baseMap(label) {
     if (!views.all.length || !canvas.isConnected) return null;
     if (!map) {
       map = L.map(canvas, { attributionControl: false, scrollWheelZoom: false, zoomSnap: 0.25, maxZoom: 19, zoomAnimation: false });
+      // Leaflet makes a tab stop of each of hundreds of circles. The tables say the same.
+      map.on("layeradd", (added) => added.layer.getElement?.()?.setAttribute("tabindex", -1));
       if (tileUrl) L.tileLayer(tileUrl).addTo(map);
       L.control.scale({ imperial: false }).addTo(map);
       frame("near");

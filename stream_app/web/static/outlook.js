@@ -5,7 +5,7 @@ import { card, el, empty, field, fill, problem } from "./dom.js";
 import { ago, capitalised, clock, local, near, percent, range, sum, utc } from "./format.js";
 import { chance, placeLabel, placeName } from "./labels.js";
 
-/** `view` is `{describe, offsetMin, nowS, isOver, revision}`. `isOver` says that the prediction has expired, and
+/** `view` is `{describe, offsetMin, nowS, isOver, hasStays, revision}`. `isOver` says that the prediction has expired, and
  * `revision` changes whenever an earlier answer about the user may no longer hold. */
 export function presentState(prediction, { describe, offsetMin, nowS }) {
   if (!prediction) return el("p.lead", "No visit yet: fixes become one once the user stays somewhere.");
@@ -43,8 +43,8 @@ export function anyTime(user) {
   const input = el("input", { type: "datetime-local", required: true }), answer = el("div.prose", { ariaLive: "polite" });
   let view, asked, isTyped = false;
   // Check-ins tell nothing of the hours between them, so the chances are those of a visit that is made then.
-  const lines = (at, { presence, next }) =>
-    [el("p", presence ? `On ${clock(at)}, most likely at:` : `If they check in on ${clock(at)}, most likely at:`), ranking(next, view)];
+  const lines = (at, { next }) =>
+    [el("p", view.hasStays ? `On ${clock(at)}, most likely at:` : `If they check in on ${clock(at)}, most likely at:`), ranking(next, view)];
   const ask = latestOnly((at) => get("v1/users/-/prediction", { user, at }).then((found) => lines(at, found), problem), (content) => fill(answer, content));
   input.oninput = () => (isTyped = true);
   const onsubmit = (event) => {

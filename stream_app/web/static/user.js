@@ -10,14 +10,14 @@ import { anyTime, presentState, whereNext } from "./outlook.js";
 import { ownPlaces } from "./own-places.js";
 import { timeline } from "./timeline.js";
 
-const SHOWN_HABITS = 15;
+const SHOWN_HABITS = 15, TELLING_HOURS = 6;
 
 export function userPage(user) {
   const summary = el("p"), state = el("div.words"), next = el("div.prose");
   const habits = el("div.contents"), noHabits = el("div.contents"), missing = el("div.contents"), key = habitKey();
   const map = placeMap(), past = timeline(user), ahead = dayAhead(user), asking = anyTime(user), places = ownPlaces(user), rows = new Map();
   const lifestyle = chart(150, "Daily lifestyle score");
-  const regularity = card(12, "Lifestyle regularity", "1 is a day spent where this user usually is at each hour", lifestyle);
+  const regularity = card(12, "Lifestyle regularity", `1 is a day spent where this user usually is at each hour; a faint day has fixes in under ${TELLING_HOURS} hours`, lifestyle);
   const action = (selector, label, act) =>
     el(selector, { onclick: () => act().catch((error) => alert(`${label} failed: ${error.message}`)) }, label);
   const actions = el("div.actions", { hidden: true },
@@ -39,8 +39,8 @@ export function userPage(user) {
     const { prediction } = profile, describe = describer(profile.places);
     const nowS = overview.users_now_s, isOver = Date.parse(prediction?.expires) < 1000 * nowS;
     const revision = JSON.stringify([prediction?.id, prediction?.presence?.state, overview.model, profile.places]);
-    const here = prediction?.presence ?? prediction?.visit;
-    const view = { describe, offsetMin: prediction?.utc_offset_min ?? 0, nowS, isOver, revision };
+    const here = prediction?.presence ?? prediction?.visit, hasStays = profile.recent_visits[0]?.source === "gps";
+    const view = { describe, offsetMin: prediction?.utc_offset_min ?? 0, nowS, isOver, hasStays, revision };
     fill(state, presentState(prediction, view), roles(profile.places, here));
     fill(next, whereNext(prediction, view));
     map.draw(profile.places, here, prediction?.next.map(describe) ?? [], overview);
@@ -82,7 +82,9 @@ const roles = (places, here) => el("dl.roles", ["Home", "Work"].map((role) => {
 }));
 
 function drawLifestyle(target, days) {
-  const trace = bars(days.map((each) => each.date), days.map((each) => each.score), BLUE, { opacity: 0.75 });
+  const colours = days.map((each) => `${BLUE}${each.hours < TELLING_HOURS ? "40" : "c0"}`);
+  const hover = { customdata: days.map((each) => each.hours), hovertemplate: "%{y:.2f} over %{customdata} h<extra></extra>" };
+  const trace = bars(days.map((each) => each.date), days.map((each) => each.score), colours, hover);
   target.draw(days.length ? [trace] : [], { x: { type: "date", tickformat: "%-d %b %Y", nticks: 4, tickangle: 0 }, y: { range: [0, 1.05], dtick: 0.5 }, bargap: 0.45 });
 }
 

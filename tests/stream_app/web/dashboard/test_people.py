@@ -83,7 +83,10 @@ async def test_the_map_opens_on_the_town_and_follows_a_new_visit(page, server):
     await server.post([*at(0, 6, 36.0), *at(24, 30, 33.4)])
     await page.goto(f"{server.url}/#/users/ann")
     await expect(scale).to_have_text(re.compile(r"\d+ m"))
-    await page.get_by_role("button", name="Show all").click()
+    await page.get_by_label("Map of").focus()
+    for _ in ["+", "-", "Recentre", "Show all"]:  # and no circle
+        await page.keyboard.press("Tab")
+    await page.keyboard.press("Enter")
     await expect(scale).to_have_text(re.compile(r"\d\d+ km"))
     await page.get_by_role("button", name="Recentre").click()
     await expect(scale).to_have_text(re.compile(r"\d+ m"))
@@ -97,7 +100,8 @@ async def test_the_map_opens_on_the_town_and_follows_a_new_visit(page, server):
     await expect(scale).to_have_text(re.compile(r"\d+ m"))
 
 
-async def test_a_dropped_file_is_read_and_reported(page, server):
+async def test_a_dropped_file_is_read_and_reported(page, server, trained_models):
+    await server.use(trained_models[0])
     rows = [f"2024-05-0{day}T08:30:00+02:00,52.52,13.405,office" for day in range(1, 5)]
     text = "\n".join(["time,lat,lon,place_id", *rows, "noon,52.52,13.405,office"])
     await page.goto(server.url)
@@ -113,6 +117,7 @@ async def test_a_dropped_file_is_read_and_reported(page, server):
     await expect(page.get_by_text("Done.")).to_be_visible()
     await page.get_by_role("link", name="ann").first.click()
     await expect(page.get_by_text("4 visits to 1 place")).to_be_visible()
+    await expect(page.locator(".now .lead")).to_have_text("Last seen at office")  # not at a guessed intent
 
 
 async def test_a_commuter_is_shown_on_the_way_with_a_reason_and_a_day_ahead(page, server, monkeypatch):

@@ -76,6 +76,7 @@ async def test_the_slider_finds_a_crowd_and_the_catalogue_is_loaded_from_the_pag
     await page.goto(f"{server.url}/#/crowds")
     await expect(page.get_by_text("No crowd in this hour")).to_be_visible()
     hour = time.strftime("%H:00", time.gmtime(lunch_s - 7 * HOUR_S))
+    await expect(page.get_by_text("The largest is on")).to_contain_text(hour)
     while hour not in await page.locator(".slider output").text_content():
         await page.get_by_label("Hour").press("ArrowRight")
     await expect(page.locator(".map .crowd")).to_have_count(1)
@@ -90,3 +91,4 @@ async def test_the_slider_finds_a_crowd_and_the_catalogue_is_loaded_from_the_pag
     await expect(page.get_by_text("Left out 1 row")).to_be_visible()
     await page.locator("tr", has_text="Corner shop").get_by_role("button", name="Remove").click()
     await expect(page.get_by_text("No catalogue")).to_be_visible()
+    await expect(page.get_by_label("Add places")).to_be_focused()
