@@ -45,7 +45,7 @@ export function editPlace(dialog, user, place) {
   }, label);
   open(dialog, save, el("h2", placeName(place)), el("small", place.place_id), field("Name", name), field("Role", role),
     el("div.actions", el("button", "Save"), button("Close", () => dialog.close())),
-    el("div.actions", erasing("Make private", ", and store none from now on", "PUT", { private: true }), erasing("Erase its visits", "", "DELETE")), outcome);
+    el("div.actions", erasing("Make private", " and all visits to places close by, and store none there from now on", "PUT", { private: true }), erasing("Erase its visits", "", "DELETE")), outcome);
 }
 
 /** It opens on the whole of `date`. */

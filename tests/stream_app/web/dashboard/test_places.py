@@ -23,10 +23,13 @@ async def test_a_place_is_named_made_private_or_erased_by_keyboard(page, server)
     await page.keyboard.press("Enter")
     await expect(page.locator(".roles")).to_contain_text("WorkMy office")
     await expect(page.get_by_role("button", name="Edit My office")).to_be_focused()
+    questions = []
+    page.on("dialog", lambda dialog: questions.append(dialog.message))
     for name, action in [("clinic", "Make private"), ("bar/1", "Erase its visits")]:
         await page.get_by_role("button", name=f"Edit {name}").press("Enter")
         await page.get_by_role("button", name=action).press("Enter")
         await expect(page.get_by_role("button", name=f"Edit {name}")).to_have_count(0)
+    assert ["places close by" in each for each in questions] == [True, False]
     await expect(page.get_by_text("3 visits to 1 place")).to_be_visible()
     await expect(page.locator(".card", has_text="Where will they be?")).to_contain_text("My office")
     await expect(page.locator("main .place", has_text="clinic")).to_have_count(0)
