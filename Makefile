@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 DATA ?= data
 
-.PHONY: install demo services servers test lint chaos chaos-replicated soak rankers
+.PHONY: install demo services servers test lint chaos chaos-replicated soak rankers departure-weights
 .PHONY: $(addprefix bench-,accuracy clockwork commands files intents lifestyle many-files periods places presence reads refresh stays stream timers)
 
 install: .venv/installed
@@ -54,6 +54,9 @@ bench-accuracy: install
 
 rankers: install
 	$(BIN)/python -m benchmarks.shipped_rankers
+
+departure-weights: install
+	$(BIN)/python -m benchmarks.departure_weights $(DATA)/studentlife $(DATA)/geolife
 
 bench-clockwork: install
 	$(BIN)/python -m benchmarks.clockwork $(ARGS)

@@ -71,7 +71,7 @@ def announce(user: User, position: int, change: int, context: Context) -> None:
     stay = presence["stay"]
     if change == ARRIVED or (change == ADDED and position == latest_stay(user)):
         finish_trip(user, position, context)
-        stay["warned_for_s"] = stay["median_s"] = 0
+        stay["warned_for_s"] = stay["likely_s"] = 0
     if not is_live(context):
         pass
     elif change == ARRIVED:
@@ -79,7 +79,7 @@ def announce(user: User, position: int, change: int, context: Context) -> None:
         is_upload = int64(presence["phone"]["heard_s"]) - last_fix_s > FRESH_S
         as_of_s = last_fix_s if is_upload else now_of(context)
         departure = departure_of(user, position, as_of_s, context.scratch.work)
-        stay["early_s"], stay["median_s"], stay["late_s"] = departure
+        stay["early_s"], stay["likely_s"], stay["late_s"] = departure
         _tell_stay(user, position, ARRIVED, int64(visit["arrival_s"]), as_of_s, departure, context)
     elif change == DEPARTED:
         _score_departure(stay, int64(visit["departure_s"]), context)
@@ -161,14 +161,14 @@ def _review_departure(user: User, position: int, context: Context) -> None:
         stay["review_s"] = 0
         return
     departure = departure_of(user, position, now_s, context.scratch.work)
-    stay["review_s"] = min(max(departure.median_s - lead_s, now_s + lead_s // 4), 2**32 - 1)
-    is_another = departure.median_s >= stay["warned_for_s"] + _LEADS_BETWEEN_WARNINGS * lead_s
-    if is_another and departure.median_s - now_s <= lead_s + lead_s // 4:
+    stay["review_s"] = min(max(departure.likely_s - lead_s, now_s + lead_s // 4), 2**32 - 1)
+    is_another = departure.likely_s >= stay["warned_for_s"] + _LEADS_BETWEEN_WARNINGS * lead_s
+    if is_another and departure.likely_s - now_s <= lead_s + lead_s // 4:
         work, stayed_s = context.scratch.work.departure, now_s - int64(user.visits[position]["arrival_s"])
         not_yet = chance_to_last(work, stayed_s, stayed_s + lead_s // 4)
         if not_yet - chance_to_last(work, stayed_s, stayed_s + 7 * lead_s // 4) >= _LEAST_CHANCE_TO_WARN:
             subject = scramble(int64(user.visits[position]["arrival_s"])) ^ int64(stay["warned_for_s"])
-            stay["warned_for_s"] = departure.median_s
+            stay["warned_for_s"] = departure.likely_s
             _tell_stay(user, position, LEAVING_SOON, subject, now_s, departure, context)
 
 
@@ -179,19 +179,19 @@ def _tell_stay(
     scratch, latest = context.scratch, int64(user.header[0]["end_visit"]) - 1
     ranked = rank(user, latest, Question(NEXT, as_of_s), context.model, context.setup.top, scratch.work)
     if kind == LEAVING_SOON:
-        time_from_departure(user, departure.median_s, ranked, scratch.work)
+        time_from_departure(user, departure.likely_s, ranked, scratch.work)
     made = begin_record(user, position, kind, subject, context)
     fill_next(scratch.draft, made, context.user_id, user, latest, context.model, ranked, scratch.work)
-    made["expected_departure"] = departure.median_s
+    made["expected_departure"] = departure.likely_s
     made["departure_between"][0], made["departure_between"][1] = departure.early_s, departure.late_s
     send_record(made, context)
 
 
 @lean_kernel
 def _score_departure(stay: Row, departure_s: int, context: Context) -> None:
-    if stay["median_s"]:
+    if stay["likely_s"]:
         counts = context.outbox.counts
         counts[notices.DEPARTURES_SCORED] += 1
         counts[notices.DEPARTURES_WITHIN_INTERVAL] += stay["early_s"] <= departure_s <= stay["late_s"]
-        counts[notices.DEPARTURES_WITHIN_15_MIN] += abs(departure_s - int64(stay["median_s"])) <= _CLOSE_S
-        stay["median_s"] = 0
+        counts[notices.DEPARTURES_WITHIN_15_MIN] += abs(departure_s - int64(stay["likely_s"])) <= _CLOSE_S
+        stay["likely_s"] = 0

@@ -69,7 +69,7 @@ STAY = np.dtype(
         ("review_s", "<u4"),  # when to look again whether the departure is near; 0 on the way
         ("warned_for_s", "<u4"),  # the departure that the latest `leaving_soon` expected
         ("early_s", "<u4"),  # this and the next two: the departure as expected on arrival, until it is scored
-        ("median_s", "<u4"),
+        ("likely_s", "<u4"),
         ("late_s", "<u4"),
     ],
     align=True,

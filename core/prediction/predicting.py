@@ -97,12 +97,12 @@ def _fill_intent(draft: Array, made: Row, user: User, visit: Row, model: Served,
 @lean_kernel
 def _fill_departure(made: Row, visits: Array, work: Workspace) -> None:
     """A known departure, or else the expected one, which cannot come after the next arrival."""
-    early_s = median_s = late_s = int64(visits[-1]["departure_s"])
-    if median_s == NO_DEPARTURE:
+    early_s = likely_s = late_s = int64(visits[-1]["departure_s"])
+    if likely_s == NO_DEPARTURE:
         now_s = made["time"] + work.asked[0]["wait_s"]
-        early_s, median_s, late_s = expect_departure(visits, now_s, work.departure)
+        early_s, likely_s, late_s = expect_departure(visits, now_s, work.departure)
         early_s = max(min(early_s, made["expected_between"][0] - _SHORTEST_TRIP_S), now_s)
-        median_s = max(min(median_s, made["expected_time"] - _SHORTEST_TRIP_S), now_s)
+        likely_s = max(min(likely_s, made["expected_time"] - _SHORTEST_TRIP_S), now_s)
         late_s = max(min(late_s, made["expected_between"][1] - _SHORTEST_TRIP_S), now_s)
-    made["expected_departure"] = median_s
+    made["expected_departure"] = likely_s
     made["departure_between"][0], made["departure_between"][1] = early_s, late_s

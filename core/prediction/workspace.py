@@ -9,7 +9,7 @@ from wayfold.core.jit.simd import WIDTH, aligned_zeros
 from wayfold.core.layout.rows import NO_INTENT
 from wayfold.core.places.lookup import NEAR
 from wayfold.core.prediction.features import CONTEXTS, FEATURES, GAP_CLASSES, SUMS
-from wayfold.core.presence.departure import DEPARTURE_WORK_SIZE
+from wayfold.core.presence.precedents import WORK_SIZE as DEPARTURE_WORK_SIZE
 
 WINDOW = 256  # visits that features look back over
 SPAN = WINDOW + 2 * WIDTH  # with blanks after the oldest, so that each visit has predecessors

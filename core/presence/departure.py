@@ -1,47 +1,26 @@
-"""When a stay will end, from the user's earlier stays that were like it.
+"""When a stay will end. Its precedents add up to one distribution, cut off at its length so far."""
 
-Each earlier stay proposes a length. A long one ended at a time of day and a short one after a duration, so
-its length is shifted accordingly. The proposals, as heavy-tailed bells over the logarithm of the length, add
-up to one distribution, which is cut off at what the stay has already lasted.
-"""
-
-from math import exp, log
 from typing import NamedTuple
 
 from wayfold.core.jit.kernels import Array, int64, vector_kernel
-from wayfold.core.jit.simd import load, sqrt, sum_of
-from wayfold.core.layout.rows import local_s
-from wayfold.core.localtime import DAY_S, EPOCH_WEEKDAY, HOUR_S
+from wayfold.core.jit.simd import Lanes, largest, load, sqrt, sum_of, where
+from wayfold.core.localtime import HOUR_S
+from wayfold.core.prediction.arithmetic import F32, bump, rough_exp2, rough_log2
+from wayfold.core.presence.precedents import HOURS, LIKENESS, PROPOSALS, RECENT_VISITS, WEIGHT, WIDTH, propose
 
-_RECENT_VISITS = 256
-_STAYS_HERE, _STAYS_ELSEWHERE = 46, 32
-_LANES = _STAYS_HERE + _STAYS_ELSEWHERE + 2
-_ANY_STAY, _OFF_DAY = _LANES - 2, _LANES - 1
-_CENTRE, _SHARPNESS, _WEIGHT, _GROUP, DEPARTURE_WORK_SIZE = range(0, 5 * _LANES, _LANES)  # of float32
-_SAME_WEEKDAY, _OTHER_WEEKDAY, _ELSEWHERE = range(3)
-
-_DAY_STARTS_S, _SATURDAY = 4 * HOUR_S, 5
-_LIKE_ARRIVAL_S = 2 * HOUR_S
-_HALF_WEIGHT_AGE_S = 30 * DAY_S
-_HALF_BY_CLOCK_S = 4 * HOUR_S  # a stay this long ends as much by the clock as by its duration
-_OTHER_WEEKDAY_WEIGHT, _OTHER_KIND_OF_DAY_WEIGHT, _OTHER_ORIGIN_WEIGHT = 0.6, 0.4, 0.7
-_ELSEWHERE_WEIGHT = 0.06
-# However many they are, other weekdays weigh this much at most, so a few short Fridays speak for Friday.
-_MOST_OTHER_WEEKDAYS, _MOST_ELSEWHERE = 1.5, 0.2
-_LEAST_WIDTH, _LEAST_WIDTH_S, _WIDTH_PER_HOUR_APART = 0.0025, 90, 0.02
-_ANY_STAY_S, _ANY_STAY_WIDTH, _ANY_STAY_WEIGHT = 1500, 1.5, 0.09
-_OFF_DAY_WIDTH, _OFF_DAY_SHARE = 0.5, 0.02
-# Outside the tenths, since the next stay is less like the earlier ones than they are like each other.
-_EARLY, _LATE = 0.08, 0.92
-_SHORTEST_S, _LOG_LONGEST_S = 60, log(14 * DAY_S)
-_HALVINGS = 15
+_EARLY, _LATE = 0.1, 0.9
+_SHORTEST_S, _LOG_LONGEST_HOURS = 60, 8.4  # two weeks
+_HALVINGS = 14
+_PEAK_SHARE, _WIDEST_PEAK_HOURS, _CLIMBS = 0.25, 1.6, 2  # a peak is this share of the interval wide
+_LEAST_PEAK_WEIGHT = 0.15  # of the heaviest proposal's, for one to be tried as the peak
+_SHARP_WIDTH, _LEAST_SHARP_SHARE = 0.5, 0.5
 
 
 class Departure(NamedTuple):
-    """The median, inside an 80% interval."""
+    """The likeliest time, inside an 80% interval."""
 
     early_s: int
-    median_s: int
+    likely_s: int
     late_s: int
 
 
@@ -49,118 +28,66 @@ class Departure(NamedTuple):
 def expect_departure(visits: Array, now_s: int, work: Array) -> Departure:
     """The end of the last of `visits`, which still goes on at `now_s`. Leaves its distribution in `work`."""
     arrival_s = int64(visits[len(visits) - 1]["arrival_s"])
-    _propose(visits, work)
+    propose(visits, LIKENESS, work)
     stayed_s = max(now_s - arrival_s, _SHORTEST_S)
-    return Departure(
-        arrival_s + _quantile_s(work, stayed_s, _EARLY),
-        arrival_s + _quantile_s(work, stayed_s, 0.5),
-        arrival_s + _quantile_s(work, stayed_s, _LATE),
-    )
+    early_s, late_s = _quantile_s(work, stayed_s, _EARLY), _quantile_s(work, stayed_s, _LATE)
+    likely_s = min(max(_likeliest_s(work, stayed_s, late_s - early_s), early_s), late_s)
+    return Departure(arrival_s + early_s, arrival_s + likely_s, arrival_s + late_s)
 
 
 @vector_kernel
 def chance_to_last(work: Array, stayed_s: int, length_s: int) -> float:
     """After `expect_departure`: that a stay which has lasted `stayed_s` will last `length_s` in all."""
-    so_far = _longer(work, log(max(stayed_s, _SHORTEST_S)))
-    return min(_longer(work, log(max(length_s, _SHORTEST_S))) / so_far, 1.0)
+    return float(min(_longer(work, _log_hours(length_s)) / _longer(work, _log_hours(stayed_s)), 1.0))
 
 
 @vector_kernel
 def earlier_stays(visits: Array) -> int:
     """How many at the place of the last visit its departure can rest on."""
     last, count = len(visits) - 1, 0
-    for index in range(max(last - _RECENT_VISITS, 0), last):
+    for index in range(max(last - RECENT_VISITS, 0), last):
         count += visits[index]["place"] == visits[last]["place"] and visits[index]["departure_s"] > 0
     return count
 
 
 @vector_kernel
-def weekday_of(local_time_s: int) -> int:
-    """From 0, Monday. A night out belongs to the day before."""
-    return ((local_time_s - _DAY_STARTS_S) // DAY_S + EPOCH_WEEKDAY) % 7
+def _log_hours(length_s: int) -> Lanes:
+    return rough_log2(F32(max(length_s, _SHORTEST_S) / HOUR_S))
 
 
 @vector_kernel
-def is_weekend(weekday: int) -> bool:
-    return weekday >= _SATURDAY
-
-
-@vector_kernel
-def later_by_clock_s(time_s: int, other_s: int) -> int:
-    """How much later in the day the first time is, from -12 to 12 hours."""
-    return (time_s - other_s + DAY_S // 2) % DAY_S - DAY_S // 2
-
-
-@vector_kernel
-def _write(work: Array, lane: int, length_s: float, width: float, weight: float) -> None:
-    work[_CENTRE + lane], work[_SHARPNESS + lane], work[_WEIGHT + lane] = log(length_s), 1 / width, weight
-
-
-@vector_kernel
-def _propose(visits: Array, work: Array) -> None:
-    last = len(visits) - 1
-    place, origin, now_s = visits[last]["place"], visits[max(last - 1, 0)]["place"], local_s(visits[last])
-    for index in range(DEPARTURE_WORK_SIZE):
-        work[index] = 0
-    lanes = here = 0
-    other_weekdays = elsewhere = best_weight = 0.0
-    best_s = float(_ANY_STAY_S)
-    for index in range(last - 1, max(last - _RECENT_VISITS, 0) - 1, -1):
-        visit = visits[index]
-        stay_s = int64(visit["departure_s"]) - int64(visit["arrival_s"])
-        is_here = visit["place"] == place
-        if stay_s <= 0 or (here == _STAYS_HERE if is_here else lanes - here == _STAYS_ELSEWHERE):
-            continue
-        then_s = local_s(visit)
-        later_s = later_by_clock_s(then_s, now_s)
-        weight = 1 / (
-            (1 + (later_s / _LIKE_ARRIVAL_S) ** 2) ** 2 * (1 + abs(now_s - then_s) / _HALF_WEIGHT_AGE_S)
-        )
-        weekday, today = weekday_of(then_s), weekday_of(now_s + later_s)
-        if weekday != today:
-            is_alike = is_weekend(weekday) == is_weekend(today)
-            weight *= _OTHER_WEEKDAY_WEIGHT if is_alike else _OTHER_KIND_OF_DAY_WEIGHT
-        if visits[max(index - 1, 0)]["place"] != origin:
-            weight *= _OTHER_ORIGIN_WEIGHT
-        if not is_here:
-            weight *= _ELSEWHERE_WEIGHT
-            elsewhere += weight
-            work[_GROUP + lanes] = _ELSEWHERE
-        elif weekday != today:
-            other_weekdays += weight
-            work[_GROUP + lanes] = _OTHER_WEEKDAY
-        length_s = max(stay_s + later_s * stay_s / (stay_s + _HALF_BY_CLOCK_S), stay_s / 4)
-        width = _LEAST_WIDTH + _LEAST_WIDTH_S / length_s + _WIDTH_PER_HOUR_APART * abs(later_s) / HOUR_S
-        _write(work, lanes, length_s, width, weight)
-        if weight > best_weight:
-            best_weight, best_s = weight, length_s
-        lanes, here = lanes + 1, here + is_here
-    total = 0.0
-    for lane in range(lanes):
-        if work[_GROUP + lane] == _OTHER_WEEKDAY:
-            work[_WEIGHT + lane] *= _MOST_OTHER_WEEKDAYS / (_MOST_OTHER_WEEKDAYS + other_weekdays)
-        elif work[_GROUP + lane] == _ELSEWHERE:
-            work[_WEIGHT + lane] *= _MOST_ELSEWHERE / (_MOST_ELSEWHERE + elsewhere)
-        total += work[_WEIGHT + lane]
-    _write(work, _ANY_STAY, float(_ANY_STAY_S), _ANY_STAY_WIDTH, _ANY_STAY_WEIGHT)
-    _write(work, _OFF_DAY, best_s, _OFF_DAY_WIDTH, _OFF_DAY_SHARE * total)
-
-
-@vector_kernel
-def _longer(work: Array, log_length_s: float) -> float:
-    """Twice the weight of the stays that are longer. Each bell is Student's, with two degrees of freedom."""
-    widths = (log_length_s - load(work, _CENTRE, _LANES)) * load(work, _SHARPNESS, _LANES)
-    return float(sum_of(load(work, _WEIGHT, _LANES) * (1 - widths / sqrt(1 + widths * widths))))
+def _longer(work: Array, log_hours: Lanes) -> Lanes:
+    """The weight of the stays that are longer. Each bell is Student's, with two degrees of freedom."""
+    apart, widths = log_hours - rough_log2(load(work, HOURS, PROPOSALS)), load(work, WIDTH, PROPOSALS)
+    return sum_of(load(work, WEIGHT, PROPOSALS) * (0.5 - 0.5 * apart / sqrt(widths * widths + apart * apart)))
 
 
 @vector_kernel
 def _quantile_s(work: Array, stayed_s: int, share: float) -> int:
-    low = log(stayed_s)
-    high, wanted = max(_LOG_LONGEST_S, low + 1), (1 - share) * _longer(work, low)
+    low = _log_hours(stayed_s)
+    high, wanted = max(F32(_LOG_LONGEST_HOURS), low + F32(1)), (1 - share) * _longer(work, low)
     for _ in range(_HALVINGS):
-        middle = (low + high) / 2
-        if _longer(work, middle) > wanted:
-            low = middle
-        else:
-            high = middle
-    return int(exp(high))
+        middle = (low + high) / F32(2)
+        is_early = _longer(work, middle) > wanted
+        low, high = where(is_early, middle, low), where(is_early, high, middle)
+    return max(int(rough_exp2(high) * HOUR_S), stayed_s)
+
+
+@vector_kernel
+def _likeliest_s(work: Array, stayed_s: int, interval_s: int) -> int:
+    """The peak, since the median of two usual lengths is neither. With few precedents left, the median."""
+    hours = load(work, HOURS, PROPOSALS)
+    is_sharp = (hours > stayed_s / HOUR_S) & (load(work, WIDTH, PROPOSALS) < _SHARP_WIDTH)
+    weights = where(is_sharp, load(work, WEIGHT, PROPOSALS), 0)
+    if sum_of(weights) <= _LEAST_SHARP_SHARE * _longer(work, _log_hours(stayed_s)):
+        return _quantile_s(work, stayed_s, 0.5)
+    width = min(_PEAK_SHARE * (interval_s + _SHORTEST_S) / HOUR_S, _WIDEST_PEAK_HOURS)
+    peak, most, least = F32(0), F32(0), _LEAST_PEAK_WEIGHT * largest(weights)
+    for lane in range(PROPOSALS):
+        if work[WEIGHT + lane] >= least:
+            support = sum_of(weights * bump(hours - work[HOURS + lane], width))
+            peak, most = where(support > most, work[HOURS + lane], peak), max(support, most)
+    for _ in range(_CLIMBS):
+        near = bump(hours - peak, width)
+        peak = sum_of(weights * near * near * hours) / sum_of(weights * near * near)
+    return int(peak * HOUR_S)

@@ -13,7 +13,7 @@ from wayfold.core.jit.kernels import Array, Row, int64, kernel, lean_kernel
 from wayfold.core.layout.presence import PLACE_TAG, TRIP_PRIORS
 from wayfold.core.layout.rows import NO_COORDINATE, degrees, local_s
 from wayfold.core.localtime import DAY_S, HOUR_S
-from wayfold.core.presence.departure import is_weekend, later_by_clock_s, weekday_of
+from wayfold.core.prediction.recent import SATURDAY, split_time
 from wayfold.core.presence.routes import LONGEST_TRIP_S, support
 from wayfold.core.presence.trip import Progress, spot, spot_of, towards, towards_point
 
@@ -100,14 +100,14 @@ def _trip_s(visits: Array, index: int) -> int:
 
 @lean_kernel
 def _like_hour(time_s: int, other_s: int) -> float:
-    return 1 / (1 + (later_by_clock_s(time_s, other_s) / _LIKE_HOUR_S) ** 2)
+    return 1 / (1 + (((time_s - other_s + DAY_S // 2) % DAY_S - DAY_S // 2) / _LIKE_HOUR_S) ** 2)
 
 
 @lean_kernel
 def _gather(visits: Array, places: Array, trip: Row, work: Destinations) -> int:
     last, count = len(visits) - 1, 0
     due_s = int64(trip["points"][0]["time_s"]) + 60 * int64(visits[last]["offset_min"]) + USUAL_TRIP_S
-    today = weekday_of(due_s)
+    today = split_time(due_s)[2]
     for index in range(last, max(last - _RECENT_VISITS, -1), -1):
         visit = visits[index]
         place = int64(visit["place"])
@@ -123,8 +123,9 @@ def _gather(visits: Array, places: Array, trip: Row, work: Destinations) -> int:
             )
         candidate, then_s = work.candidates[row], local_s(visit)
         weight = _like_hour(then_s, due_s) / (1 + abs(due_s - then_s) / _HALF_WEIGHT_AGE_S)
-        if weekday_of(then_s) != today:
-            is_alike = is_weekend(weekday_of(then_s)) == is_weekend(today)
+        weekday = split_time(then_s)[2]
+        if weekday != today:
+            is_alike = (weekday >= SATURDAY) == (today >= SATURDAY)
             weight *= _OTHER_WEEKDAY_WEIGHT if is_alike else _OTHER_KIND_OF_DAY_WEIGHT
         candidate["visits"] += 1
         candidate["at_this_hour"] += weight

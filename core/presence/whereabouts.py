@@ -10,7 +10,8 @@ from msgspec.structs import asdict, replace
 from wayfold.core.layout.presence import PRESENCE
 from wayfold.core.layout.rows import NO_DEPARTURE, degrees
 from wayfold.core.localtime import HOUR_S
-from wayfold.core.presence.departure import DEPARTURE_WORK_SIZE, chance_to_last, expect_departure
+from wayfold.core.presence.departure import chance_to_last, expect_departure
+from wayfold.core.presence.precedents import WORK_SIZE
 from wayfold.core.presence.silence import patience_s
 from wayfold.core.state.record import StoredUser
 from wayfold.schemas.outputs import LikelyPlace
@@ -91,7 +92,7 @@ def _chance_of_staying(user: StoredUser, as_of_s: int, time_s: int) -> float:
         return float(time_s <= stay["departure_s"])
     if time_s <= last_fix_s(user):
         return 1.0
-    work, arrival_s = np.empty(DEPARTURE_WORK_SIZE, np.float32), int(stay["arrival_s"])
+    work, arrival_s = np.empty(WORK_SIZE, np.float32), int(stay["arrival_s"])
     expect_departure(user.visits, as_of_s, work)
     return _UNSEEN_STAY * chance_to_last(work, as_of_s - arrival_s, time_s - arrival_s)
 

@@ -3,7 +3,8 @@ import pytest
 
 from wayfold.core.layout.rows import VISIT
 from wayfold.core.localtime import DAY_S, HOUR_S
-from wayfold.core.presence.departure import DEPARTURE_WORK_SIZE, expect_departure
+from wayfold.core.presence.departure import expect_departure
+from wayfold.core.presence.precedents import WORK_SIZE
 
 MONDAY_S = 1_704_067_200
 
@@ -15,7 +16,7 @@ def at(day, hour):
 def expected(stays, arrival_s, now_s=None):
     visits = np.zeros(len(stays) + 1, VISIT)
     visits["arrival_s"], visits["departure_s"] = zip(*stays, (arrival_s, 0), strict=True)
-    return expect_departure(visits, now_s or arrival_s + 300, np.empty(DEPARTURE_WORK_SIZE, np.float32))
+    return expect_departure(visits, now_s or arrival_s + 300, np.empty(WORK_SIZE, np.float32))
 
 
 def workdays(leaves):
@@ -24,26 +25,26 @@ def workdays(leaves):
 
 def test_a_long_stay_ends_more_by_the_clock_and_a_short_one_after_its_duration():
     nights = [(at(day, 18), at(day + 1, 8)) for day in range(14)]
-    assert expected(nights, at(14, 19)).median_s == pytest.approx(at(15, 8), abs=1200)
+    assert expected(nights, at(14, 19)).likely_s == pytest.approx(at(15, 8), abs=1200)
     coffees = [(at(day, 10), at(day, 10.25)) for day in range(14)]
-    assert expected(coffees, at(14, 11)).median_s == pytest.approx(at(14, 11.25), abs=300)
+    assert expected(coffees, at(14, 11)).likely_s == pytest.approx(at(14, 11.25), abs=300)
 
 
 def test_four_short_fridays_speak_for_friday_alone():
     stays = workdays(lambda day: 13 if day % 7 == 4 else 17.5)
-    assert expected(stays, at(32, 8.5)).median_s == pytest.approx(at(32, 13), abs=300)
-    assert expected(stays, at(31, 8.5)).median_s == pytest.approx(at(31, 17.5), abs=300)
+    assert expected(stays, at(32, 8.5)).likely_s == pytest.approx(at(32, 13), abs=300)
+    assert expected(stays, at(31, 8.5)).likely_s == pytest.approx(at(31, 17.5), abs=300)
 
 
 def test_a_stay_that_outlasts_the_short_ones_is_expected_to_be_a_long_one():
     stays = workdays(lambda day: 17.5 if day % 4 == 0 else 12)
-    assert expected(stays, at(29, 8.5)).median_s == pytest.approx(at(29, 12), abs=600)
-    assert expected(stays, at(29, 8.5), at(29, 13)).median_s == pytest.approx(at(29, 17.5), abs=600)
+    assert expected(stays, at(29, 8.5)).likely_s == pytest.approx(at(29, 12), abs=600)
+    assert expected(stays, at(29, 8.5), at(29, 13)).likely_s == pytest.approx(at(29, 17.5), abs=600)
 
 
 @pytest.mark.parametrize("stayed_s", [0, 600, 9 * HOUR_S, 3 * DAY_S, 400 * DAY_S])
 @pytest.mark.parametrize("stays", [[], workdays(lambda day: 17.5)])
 def test_the_departure_is_never_in_the_past(stays, stayed_s):
     now_s = at(29, 8.5) + stayed_s
-    early_s, median_s, late_s = expected(stays, at(29, 8.5), now_s)
-    assert now_s <= early_s <= median_s <= late_s
+    early_s, likely_s, late_s = expected(stays, at(29, 8.5), now_s)
+    assert now_s <= early_s <= likely_s <= late_s
