@@ -80,7 +80,7 @@ bench-periods: install
 	$(BIN)/python -m benchmarks.periods $(wildcard $(DATA)/foursquare_nyc.csv.gz) \
 		$(addprefix --gps ,$(wildcard $(DATA)/geolife $(DATA)/studentlife)) $(ARGS)
 
-bench-places: install
+bench-places: .venv/installed-bench servers
 	$(BIN)/python -m benchmarks.places $(DATA) $(ARGS)
 
 bench-presence: install

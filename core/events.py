@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import count
 from math import inf, nan
 from typing import Any, NamedTuple
 
@@ -11,10 +12,14 @@ from numpy.typing import NDArray
 from wayfold.core.screening import FAULTS, UNREADABLE, screen, with_reports
 from wayfold.schemas.errors import Reason, RejectionError
 from wayfold.schemas.events import Control, Event
-from wayfold.schemas.times import NO_OFFSET, WALL_CLOCK, parse_time, parse_zoned
+from wayfold.schemas.times import NO_OFFSET, WALL_CLOCK, iso_time, parse_time
 
 FIX, CHECK_IN, ERASE, EXPIRE, FLUSH, TICK, EDIT = range(7)
 _CONTROL_KINDS = {"erase": ERASE, "expire": EXPIRE, "flush": FLUSH, "tick": TICK}  # any other is an edit
+_MIDNIGHT = "1970-01-01T00:00:00"
+_LOWEST, _HIGHEST = (
+    np.frombuffer(each, np.uint8) for each in (b"1000-00-00 00:00:00", b"2999-19-39T29:59:59")
+)
 
 
 class Rejection(NamedTuple):
@@ -100,8 +105,8 @@ def to_events(
 def _times(
     values: list[object], positions: Sequence[int]
 ) -> tuple[NDArray[np.int64], NDArray[np.int16], list[Rejection]]:
-    if zoned := parse_zoned(values):
-        return np.floor(zoned[0]).astype(np.int64), np.array(zoned[1], np.int16), []
+    with suppress(TypeError, ValueError):
+        return *_iso_times(values), []
     times, rejections = [], []
     for position, value in zip(positions, values, strict=True):
         try:
@@ -114,6 +119,19 @@ def _times(
         np.array([offset for _, offset in times], np.int16),
         rejections,
     )
+
+
+def _iso_times(texts: list[Any]) -> tuple[NDArray[np.int64], NDArray[np.int16]]:
+    """All at once, or an error. numpy reads up to the seconds, and the grammar each different ending."""
+    endings = [text[len(_MIDNIGHT) :] for text in texts]
+    readings = {ending: iso_time(_MIDNIGHT + ending) for ending in set(endings)}
+    starts = np.array(texts, f"S{len(_MIDNIGHT)}")
+    letters = starts.view(np.uint8).reshape(-1, len(_MIDNIGHT))
+    if None in readings.values() or not ((letters >= _LOWEST) & (letters <= _HIGHEST)).all():
+        raise ValueError
+    indexes = np.fromiter(map(dict(zip(readings, count())).__getitem__, endings), np.intp, len(texts))
+    shifts_s, offset_min = np.array(list(readings.values()), np.int64).T[:, indexes]
+    return starts.astype("datetime64[s]").astype(np.int64) + shifts_s, offset_min.astype(np.int16)
 
 
 def _later_times(values: list[object], offset_min: NDArray[np.int16]) -> NDArray[np.int64]:

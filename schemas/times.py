@@ -1,14 +1,10 @@
 """The one grammar of times, for records, files and flags."""
 
 import re
-from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
-from itertools import repeat
 from math import floor
-from operator import contains
-from typing import Any
 
 from wayfold.schemas.dates import ANY_ORDER, read_day
 from wayfold.schemas.errors import Reason, RejectionError
@@ -45,7 +41,7 @@ def parse_time(value: object) -> Reading:
     """
     try:
         if isinstance(value, str):
-            return _iso_time(value) or _other_readings(value)[ANY_ORDER]
+            return iso_time(value) or _other_readings(value)[ANY_ORDER]
         if isinstance(value, int | float) and not isinstance(value, bool):
             return _epoch_seconds(value), NO_OFFSET
         if isinstance(value, datetime):
@@ -56,17 +52,6 @@ def parse_time(value: object) -> Reading:
     except (KeyError, ValueError, OverflowError):
         pass
     raise RejectionError(Reason.BAD_TIME, "`time` is neither an ISO 8601 date and time nor an epoch")
-
-
-def parse_zoned(values: Sequence[Any]) -> tuple[list[float], list[int]] | None:
-    """`parse_time` before rounding down, and far quicker, if all are ISO 8601 with a clock and a zone."""
-    with suppress(TypeError, ValueError, OverflowError):
-        if all(map(contains, values, repeat(":"))):
-            moments = list(map(datetime.fromisoformat, values))
-            offsets: list[Any] = list(map(datetime.utcoffset, moments))
-            minutes = {offset: _offset_of(timezone(offset))[1] for offset in set(offsets)}
-            return list(map(datetime.timestamp, moments)), list(map(minutes.__getitem__, offsets))
-    return None
 
 
 def parse_instant(value: object) -> int:
@@ -81,11 +66,11 @@ def parse_instant(value: object) -> int:
 def time_readings(text: str) -> dict[str, Reading]:
     """What a text means under `ANY_ORDER`, or for a date such as 03/04/2024 under each order that fits."""
     with suppress(ValueError, OverflowError):
-        return {ANY_ORDER: reading} if (reading := _iso_time(text)) else _other_readings(text)
+        return {ANY_ORDER: reading} if (reading := iso_time(text)) else _other_readings(text)
     return {}
 
 
-def _iso_time(text: str) -> Reading | None:
+def iso_time(text: str) -> Reading | None:
     if ":" not in text and ("T" not in text or "." in text):
         return None  # `fromisoformat` would take a date alone for its midnight
     try:

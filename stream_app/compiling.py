@@ -5,6 +5,8 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from typing import Any
 
 from wayfold.core.jit.separate import Slot, slots
 
@@ -20,10 +22,21 @@ def compile_all(warm_up: Callable[[], object]) -> None:
         return [slot for slot in slots if slot not in taken]
 
     def help_out() -> None:
-        while not is_done.wait(_POLL_S):
-            if missing := [slot for slot in untaken() if not slot.is_compiled()]:
-                taken.add(slot := missing[0])
-                subprocess.run([sys.executable, "-P", "-m", __name__], input=pickle.dumps(slot), check=False)
+        child: Any = None
+        with suppress(EOFError, OSError), ExitStack() as stack:  # what it leaves undone is compiled here
+            while not is_done.wait(_POLL_S):
+                if missing := [slot for slot in untaken() if not slot.is_compiled()]:
+                    taken.add(missing[0])
+                    child = child or stack.enter_context(
+                        subprocess.Popen(
+                            [sys.executable, "-P", "-m", __name__],
+                            stdin=subprocess.PIPE,
+                            stdout=subprocess.PIPE,
+                        )
+                    )
+                    pickle.dump(missing[0], child.stdin)
+                    child.stdin.flush()
+                    pickle.load(child.stdout)  # which adds the slots that it has found
 
     helper = threading.Thread(target=help_out, daemon=True)
     helper.start()
@@ -40,4 +53,8 @@ def compile_all(warm_up: Callable[[], object]) -> None:
 
 
 if __name__ == "__main__":
-    pickle.load(sys.stdin.buffer).fill()
+    with suppress(EOFError, BrokenPipeError, KeyboardInterrupt):
+        while True:
+            pickle.load(sys.stdin.buffer).fill()
+            pickle.dump(slots, sys.stdout.buffer)
+            sys.stdout.buffer.flush()

@@ -73,7 +73,7 @@ def sabotage() -> None:
             alert = Alert(id="spurious", user_id="ann", time="", kind="unusual_day", message="", details={})
             yield Messages(Topic.ALERTS, batch.partition, [b"ann"], [encode(alert)])
         if name.endswith("rejections"):
-            spurious = rejected(batch.records[0], batch.partition, Reason.TOO_DEEP, "")
+            spurious = rejected(batch.records[0], batch.topic, batch.partition, Reason.TOO_DEEP, "")
             yield Messages(Topic.REJECTED, batch.partition, [None], [encode(spurious)])
 
     async def spoilt_repeats(book, lease, *arguments):

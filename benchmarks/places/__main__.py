@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from benchmarks.places import forecast, matching, scale
+from benchmarks.places import forecast, matching, scale, worker
 
-PARTS = ("matching", "forecast", "catalogue", "reads")
+PARTS = ("matching", "forecast", "catalogue", "worker", "reads")
 
 
 @click.command()
@@ -19,6 +19,7 @@ def main(data: Path, only: tuple[str, ...], places: int, users: int) -> None:
         matching.run,
         lambda: forecast.run(data),
         lambda: scale.catalogue(places),
+        lambda: worker.run(places),
         lambda: scale.reads(users),
     )
     for part, run in zip(PARTS, runs, strict=True):

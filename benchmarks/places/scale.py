@@ -21,7 +21,7 @@ from wayfold.core.localtime import DAY_S
 from wayfold.core.places.catalogue import Edition
 from wayfold.core.simulation.city import City
 from wayfold.core.simulation.population import CENTRE_LAT, CENTRE_LON
-from wayfold.schemas.events import decode_record
+from wayfold.schemas.events import decode_ordinary
 from wayfold.stream_app.catalogue.versions import Versions
 from wayfold.stream_app.cli.output import print_table
 from wayfold.stream_app.client import connect
@@ -33,23 +33,25 @@ from wayfold.stream_app.stores.layout import require_layout
 _ROUNDS, _BATCH_EVENTS = 5, 2000
 
 
-def catalogue(count: int) -> None:
-    city, random = City(600, 7, START_S, gps_share=1), np.random.default_rng(7)
-    venues = venues_of(city).with_columns(name="place_id")
+def large_catalogue(city: City, count: int) -> pl.DataFrame:
+    """The city's venues among others: about 90 a square kilometre at a million, one in a thousand private."""
+    venues, random = venues_of(city).with_columns(name="place_id"), np.random.default_rng(7)
     others = count - len(venues)
-    # About 90 places a square kilometre, at a million, and one in a thousand is private.
-    places = pl.DataFrame(
-        {
-            "place_id": [f"node/{number}" for number in range(10**9, 10**9 + others)],
-            "category": random.choice(venues["category"].unique().sort().to_numpy(), others).tolist(),
-            "lat": CENTRE_LAT + random.uniform(-0.5, 0.5, others).round(7),
-            "lon": CENTRE_LON + random.uniform(-0.5, 0.5, others).round(7),
-            "name": [f"Corner shop no. {number}" for number in range(others)],
-            "private": np.arange(others) % 1000 == 0,
-        }
-    )
+    places = {
+        "place_id": [f"node/{number}" for number in range(10**9, 10**9 + others)],
+        "category": random.choice(venues["category"].unique().sort().to_numpy(), others).tolist(),
+        "lat": CENTRE_LAT + random.uniform(-0.5, 0.5, others).round(7),
+        "lon": CENTRE_LON + random.uniform(-0.5, 0.5, others).round(7),
+        "name": [f"Corner shop no. {number}" for number in range(others)],
+        "private": np.arange(others) % 1000 == 0,
+    }
+    return pl.concat([venues, pl.DataFrame(places)], how="diagonal")
+
+
+def catalogue(count: int) -> None:
+    city = City(600, 7, START_S, gps_share=1)
     with TemporaryDirectory() as folder:
-        pl.concat([venues, places], how="diagonal").write_csv(path := Path(folder, "places.csv"))
+        large_catalogue(city, count).write_csv(path := Path(folder, "places.csv"))
         started_s = time.perf_counter()
         subprocess.run(
             [sys.executable, "-m", "wayfold", "places", "load", path, "--data-dir", folder], check=True
@@ -86,7 +88,7 @@ def _fix_us(city: City, edition: Edition) -> float:
     values = list(map(msgspec.msgpack.encode, city.events(START_S + 3 * DAY_S, START_S + 4 * DAY_S)))
     started_s = time.process_time()
     for start in range(0, len(values), _BATCH_EVENTS):
-        records = list(map(decode_record, values[start : start + _BATCH_EVENTS]))
+        records = decode_ordinary(values[start : start + _BATCH_EVENTS])
         engine.process(to_events(records, range(len(records)), [START_S + 4 * DAY_S] * len(records))[0])
     return 1e6 * (time.process_time() - started_s) / len(values)
 

@@ -16,6 +16,8 @@ from confluent_kafka.admin import AdminClient, NewTopic
 
 from benchmarks.stream.workload import Message, Workload
 from deploy.services import Kafka, Redis
+from wayfold.core.places.catalogue import Places
+from wayfold.stream_app.catalogue.changes import load_places
 from wayfold.stream_app.client import Client, connect
 from wayfold.stream_app.settings import Connection, KafkaSettings, RedisSettings, Servers
 from wayfold.stream_app.stores.heads import Lease, read_head
@@ -88,6 +90,12 @@ class Bench:
                     lease.commit(msgpack.packb(users[start : start + _USERS_PER_WRITE], use_bin_type=False))
                 )
         self._run(self._client.models.publish(workload.model, "", self._run(self._client.models.listing())))
+
+    def load_places(self, rows: Places) -> None:
+        """Into an empty store, so no user needs to be matched with them."""
+        versions = self._client.places
+        self._run(load_places(versions, rows, False, [], 0))
+        self._run(versions.finish(self._run(versions.index()).pending[-1].number, []))
 
     def send(self, messages: list[Message]) -> None:
         producer = producer_for(self.broker.address, linger_ms=50)

@@ -37,7 +37,7 @@ def run_batch(
         stored = records[slot]
         cursor["damaged"], cursor["was_ticked"] = len(stored) == DAMAGED_BYTES, False
         user = open_user(stored if len(stored) > DAMAGED_BYTES else new_record())
-        start_snapshot(snapshot, stored, user.header[0])
+        start_snapshot(snapshot, stored, user)
         indexed_s = user.header[0]["indexed_s"]
         id_start, id_end = text_range(inbox, USER_ID, first_row)
         user_id = text[id_start:id_end]

@@ -20,7 +20,7 @@ from wayfold.core.layout.presence import WAYPOINTS
 from wayfold.core.layout.sections import PRESENCE_TIMER, SECTION, SECTIONS, TRACKER_TIMER
 from wayfold.core.layout.tracker import FIRST_TRAIL
 from wayfold.core.model import Served
-from wayfold.core.state.changes import Snapshot, extend_snapshot
+from wayfold.core.state.changes import Snapshot, extend_snapshot, snapshot_free_fixes
 from wayfold.core.state.repacking import is_blank
 from wayfold.core.state.timers import NEVER, disarm, first_due, index_time
 from wayfold.core.state.user import User
@@ -91,6 +91,7 @@ def advance(
                 else:
                     remind(user, due_s, context)
                 continue
+            snapshot_free_fixes(snapshot, stored)
             need = _begin_event(user, cursor, inbox, context)
             if need != DONE:
                 return need

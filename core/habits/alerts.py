@@ -16,11 +16,7 @@ _ROLES = {HOME: "home", WORK: "work"}
 
 
 def _window(watch: Row) -> Window:
-    return Window(*(int(watch[field]) for field in Window._fields))
-
-
-def describe_watch(watch: Row) -> str:
-    return describe(_window(watch), int(watch["kept_percent"]))
+    return Window._make([int(watch[field]) for field in Window._fields])
 
 
 def describe_change(
@@ -34,19 +30,21 @@ def describe_change(
     if not change["is_one_place"]:
         title += " and elsewhere"
     details = {"intent": intent, "place": place | {"role": role}}
+    old = _details(before) if before["period"] else {}
     if not after["period"]:
-        return "habit_lapsed", f"{title}: no longer {describe_watch(before)}", details | _details(before)
+        return "habit_lapsed", f"{title}: no longer {old['description']}", details | old
     details |= {**_details(after), "confidence": round(float(change["confidence"]), 4)}
-    if not before["period"]:
-        return "habit_formed", f"{title}: {describe_watch(after)}", details
-    message = f"{title}: now {describe_watch(after)}, was {describe_watch(before)}"
-    return "habit_changed", message, details | {"before": _details(before)}
+    if not old:
+        return "habit_formed", f"{title}: {details['description']}", details
+    message = f"{title}: now {details['description']}, was {old['description']}"
+    return "habit_changed", message, details | {"before": old}
 
 
 def _details(watch: Row) -> dict[str, Any]:
+    window, kept_percent = _window(watch), int(watch["kept_percent"])
     return {
-        "period_hours": habit_period(_window(watch)),
-        "description": describe_watch(watch),
-        "window": msgspec.to_builtins(spell_window(_window(watch))),
-        "rate": int(watch["kept_percent"]) / 100,
+        "period_hours": habit_period(window),
+        "description": describe(window, kept_percent),
+        "window": msgspec.to_builtins(spell_window(window)),
+        "rate": kept_percent / 100,
     }

@@ -1,5 +1,6 @@
 """A user's places as people know them: by name, role and hours."""
 
+from itertools import accumulate, pairwise
 from math import isnan
 from typing import Any
 
@@ -23,8 +24,10 @@ def roles_of(visits: Array, places: Array) -> dict[int, Role]:
 
 def place_fields(place: Row, text: Array) -> dict[str, Any]:
     """The id, category, name and coordinates."""
-    ends = np.cumsum([place[field] for field in ("text_start", "id_bytes", "category_bytes", "name_bytes")])
-    place_id, category, name = (part.tobytes().decode() for part in np.split(text, ends)[1:-1])
+    ends = accumulate(
+        int(place[field]) for field in ("text_start", "id_bytes", "category_bytes", "name_bytes")
+    )
+    place_id, category, name = (text[start:end].tobytes().decode() for start, end in pairwise(ends))
     lat, lon = degrees(int(place["lat_units"])), degrees(int(place["lon_units"]))
     position = {"lat": None, "lon": None} if isnan(lat) else {"lat": lat, "lon": lon}
     return {"place_id": place_id, "category": category or None, "name": name or None, **position}

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import cache
 
 from wayfold.core.habits.search import DAY_HOURS
 from wayfold.core.habits.window import EVERY_DAY, WEEKDAYS, WEEKENDS, Window, habit_period
@@ -26,12 +27,16 @@ def describe(window: Window, kept_percent: int = 100) -> str:
     words = _when(window)
     if kept_percent >= _ALWAYS_PERCENT:
         return words
-    rate = Fraction(kept_percent, 100)
-    rate = rate.limit_denominator(5) if kept_percent > 20 else Fraction(1, round(1 / rate))
+    rate = _round_rate(kept_percent)
     if words.startswith("every"):
         return f"{words} (kept {rate.numerator} in {rate.denominator})"
-    share = "most" if 2 * rate > 1 else "some"
+    share = "most" if 2 * rate.numerator > rate.denominator else "some"
     return f"on {share} {words.replace('daily', 'days')} ({rate.numerator} in {rate.denominator})"
+
+
+@cache
+def _round_rate(percent: int) -> Fraction:
+    return Fraction(percent, 100).limit_denominator(5) if percent > 20 else Fraction(1, round(100 / percent))
 
 
 def _when(window: Window) -> str:

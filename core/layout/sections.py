@@ -21,7 +21,7 @@ SECTIONS: dict[str, np.dtype[Any]] = {
     "tracker": TRACKER,
     "presence": PRESENCE,
     "lifestyle": LIFESTYLE,
-    "trail": TRAIL_FIX,
+    "trail": TRAIL_FIX,  # a fix only adds to it
     # From here on, only what visits and timers change.
     "watches": HABIT_WATCH,
     "routes": WAYPOINT,

@@ -4,12 +4,12 @@ A place is filed once, in the cell of its point, on the finest of several grids 
 reads the few cells within reach on each grid that is in use.
 """
 
-from math import cos, hypot, inf, radians, sqrt
+from math import cos, inf, radians, sqrt
 
 import numpy as np
 
 from wayfold.core.geo import EARTH_RADIUS_M
-from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel
+from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel, uint64
 from wayfold.core.jit.keys import ABSENT
 from wayfold.core.layout.rows import UNITS_PER_DEGREE
 from wayfold.core.places.catalogue import Places
@@ -38,7 +38,7 @@ def first_from(shapes: Array, owner_key: int, cell: int, low: int) -> int:
     high = len(shapes)
     while low < high:
         middle = (low + high) >> 1
-        shape = shapes[middle]
+        shape = shapes[uint64(middle)]
         if shape["owner_key"] < owner_key or (shape["owner_key"] == owner_key and shape["cell"] < cell):
             low = middle + 1
         else:
@@ -83,11 +83,9 @@ def _measure(part: Places, row: int, lat: float, lon: float, reach_m: float) -> 
     shape: Row = part.shapes[row]
     place_lat = place["lat_units"] / UNITS_PER_DEGREE
     north_m = (lat - place_lat) * METRES_PER_DEGREE
-    if abs(north_m) > shape["radius_m"] + reach_m:
-        return inf, inf
     east = (lon - place["lon_units"] / UNITS_PER_DEGREE + 180) % 360 - 180
     east_m = east * METRES_PER_DEGREE * cos(radians(place_lat))
-    distance_m = hypot(east_m, north_m)
+    distance_m = sqrt(east_m * east_m + north_m * north_m)
     gap_m = max(distance_m - shape["radius_m"], 0.0)
     if shape["corner_count"] and gap_m <= reach_m:
         start = int64(shape["corner_start"])
@@ -116,17 +114,21 @@ def find_near(
     Returns how many there are, up to its length.
     """
     shapes, count = part.shapes, 0
-    start = first_from(shapes, owner_key, 0, 0)
+    start = (
+        0 if len(shapes) == 0 or shapes[0]["owner_key"] >= owner_key else first_from(shapes, owner_key, 0, 0)
+    )
     while start < len(shapes) and shapes[start]["owner_key"] == owner_key:
         grid = shapes[start]["cell"] >> 2 * _INDEX_BITS
         bits = _FINEST_BITS + 2 * grid
         north = (reach_m + _FINEST_RADIUS_M * (1 << 2 * grid)) / _METRES_PER_UNIT
-        east = north / max(cos(radians(abs(lat) + north / UNITS_PER_DEGREE)), north / (_HALF_TURN - 1))
+        squeeze = max(cos(radians(abs(lat) + north / UNITS_PER_DEGREE)), 0.0)  # the least within reach
+        east = north / max(squeeze, north / (_HALF_TURN - 1))
         y, x = lat * UNITS_PER_DEGREE + _HALF_TURN, lon * UNITS_PER_DEGREE + _HALF_TURN
         for grid_row in range(int(y - north) >> bits, (int(y + north) >> bits) + 1):
             first_cell = (grid << _INDEX_BITS | grid_row) << _INDEX_BITS
             for turn in range(-1, 2):  # the reach may cross the antimeridian
-                west, end = x - east + 2 * turn * _HALF_TURN, x + east + 2 * turn * _HALF_TURN
+                turned_x = x + 2 * turn * _HALF_TURN
+                west, end = turned_x - east, turned_x + east
                 if end < 0 or west > 2 * _HALF_TURN:
                     continue
                 last_cell = first_cell | int(min(end, 2.0 * _HALF_TURN)) >> bits
@@ -134,10 +136,22 @@ def find_near(
                 while row < len(shapes) and shapes[row]["cell"] <= last_cell:
                     if shapes[row]["owner_key"] != owner_key:
                         break
-                    if shapes[row]["is_private"] == is_private:
+                    place, limit = (
+                        part.places[uint64(row)],
+                        (shapes[row]["radius_m"] + reach_m) / _METRES_PER_UNIT,
+                    )
+                    up, across = (
+                        place["lat_units"] + _HALF_TURN - y,
+                        place["lon_units"] + _HALF_TURN - turned_x,
+                    )
+                    may_be_near = up * up + (squeeze * across) ** 2 <= (limit + 1) ** 2
+                    if may_be_near & (shapes[row]["is_private"] == is_private):
                         gap_m, distance_m = _measure(part, row, lat, lon, reach_m)
                         if gap_m <= reach_m:
                             count = _keep(found, count, row, gap_m, distance_m)
+                            reach_m = found[count - 1]["gap_m"] if count == len(found) else reach_m
                     row += 1
+        if shapes[-1]["owner_key"] == owner_key and shapes[-1]["cell"] >> 2 * _INDEX_BITS == grid:
+            break
         start = first_from(shapes, owner_key, grid + 1 << 2 * _INDEX_BITS, start)
     return count

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import asdict, replace
 
+from wayfold.core.habits.places import place_fields
 from wayfold.core.habits.roles import home_and_work
 from wayfold.core.jit.kernels import Array
 from wayfold.core.jit.keys import ABSENT, NO_KEY
-from wayfold.core.layout.rows import NO_COORDINATE, degrees
+from wayfold.core.layout.rows import degrees
 from wayfold.core.localtime import DAY_S, HOUR_S
 from wayfold.core.model import Model
 from wayfold.core.places.editing import keys_of
@@ -138,20 +139,11 @@ def _by_place(outset: Outset, drawn: Array) -> Iterator[tuple[LikelyPlace, Array
             model.catalogue.personal, user_key, key, np.array(lat), np.array(lon), 0
         ):
             continue
-        ends = np.cumsum(
-            [int(place[field]) for field in ("text_start", "id_bytes", "category_bytes", "name_bytes")]
-        )
-        place_id, category, name = (part.tobytes().decode() for part in np.split(text, ends)[1:-1])
-        is_located = place["lat_units"] != NO_COORDINATE
         yield (
             LikelyPlace(
-                place_id,
-                lat if is_located else None,
-                lon if is_located else None,
-                0,
+                **place_fields(place, text),
+                probability=0,
                 intent=intents.get(int(np.bincount(rows["intent"]).argmax())),
-                name=name or None,
-                category=category or None,
                 role=None if own == ABSENT else roles.get(own),
             ),
             rows,

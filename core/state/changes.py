@@ -10,18 +10,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wayfold.core.jit.kernels import Array, Row, kernel, lean_kernel
+from wayfold.core.jit.kernels import Array, Row, kernel, lean_kernel, uint64
 from wayfold.core.jit.packing import MAX_HEAD_BYTES, put_array_head, put_bytes, put_decimal_text, put_text
 from wayfold.core.layout.sections import CHECKSUM_WORD, SECTION, WORD_BYTES
-from wayfold.core.state.user import checksum, record_size, section_start, word_weight
+from wayfold.core.layout.tracker import TRAIL_FIX
+from wayfold.core.state.user import User, checksum, record_size, section_start, word_weight
 
+_FIX_BYTES = TRAIL_FIX.itemsize
+_FIXES_OF_AN_EVENT_BYTES = -(-2 * _FIX_BYTES // WORD_BYTES) * WORD_BYTES + WORD_BYTES
 _DUE = np.frombuffer(b"due", np.uint8)
 _BLOCK_WORDS = 32
 # Rewriting a few unchanged words is cheaper than another command.
 _JOINED_GAP_WORDS = 8
 _MAX_OVERHEAD_BYTES = 64
 
-_TAKEN = np.dtype([("address", "<u8"), ("size", "<i8"), ("copied", "<i8")])
+_TAKEN = np.dtype(
+    [("address", "<u8"), ("size", "<i8"), ("copied", "<i8"), ("fixes_start", "<i8"), ("fixes_end", "<i8")]
+)
 
 
 class Snapshot(NamedTuple):
@@ -39,20 +44,33 @@ def new_snapshot(largest_bytes: int) -> Snapshot:
 
 
 @lean_kernel
-def start_snapshot(snapshot: Snapshot, record: Array, header: Row) -> None:
-    """Copy the header and the GPS state, which are all that most fixes change."""
-    taken = snapshot.taken[0]
+def start_snapshot(snapshot: Snapshot, record: Array, user: User) -> None:
+    """Copy the header and the GPS state, which with the trail's free rows are all that most fixes change."""
+    taken, header = snapshot.taken[0], user.header[0]
     taken["address"], taken["size"] = record.ctypes.data, len(record)
-    end = section_start(header, SECTION.watches) if record_size(header) == len(record) else 0
+    end = section_start(header, SECTION.trail) if record_size(header) == len(record) else 0
     taken["copied"] = put_bytes(snapshot.copy, 0, record[:end])
+    free_start = end + (user.tracker[0]["fixes"] * _FIX_BYTES if len(user.tracker) else 0)
+    taken["fixes_start"] = taken["fixes_end"] = free_start // WORD_BYTES * WORD_BYTES
+
+
+@lean_kernel
+def snapshot_free_fixes(snapshot: Snapshot, record: Array) -> None:
+    """Copy as much more of the trail as one event can add."""
+    taken = snapshot.taken[0]
+    if 0 < taken["copied"] < len(record):
+        end = taken["fixes_end"]
+        taken["fixes_end"] = put_bytes(snapshot.copy, end, record[end : end + _FIXES_OF_AN_EVENT_BYTES])
 
 
 @lean_kernel
 def extend_snapshot(snapshot: Snapshot, record: Array) -> None:
-    """Copy the rest, before the history changes."""
+    """Copy the rest, before anything else changes."""
     taken = snapshot.taken[0]
-    if taken["copied"]:
-        taken["copied"] = put_bytes(snapshot.copy, taken["copied"], record[taken["copied"] :])
+    if 0 < taken["copied"] < len(record):
+        put_bytes(snapshot.copy, taken["copied"], record[taken["copied"] : taken["fixes_start"]])
+        taken["copied"] = put_bytes(snapshot.copy, taken["fixes_end"], record[taken["fixes_end"] :])
+        taken["fixes_end"] = taken["fixes_start"]
 
 
 @lean_kernel
@@ -74,8 +92,10 @@ def put_change(out: Array, at: int, user_id: Array, record: Array, header: Row, 
     words = record.view(np.int64)
     is_in_place = record.ctypes.data == taken["address"] and not header["is_unsaved"]
     if len(record) == taken["size"] and (len(record) == 0 or is_in_place):
-        before = snapshot.copy[: taken["copied"]].view(np.int64)
-        return _put_patches(out, at, user_id, before, words, snapshot.changed_words)
+        before, changed = snapshot.copy[: len(record)].view(np.int64), snapshot.changed_words
+        count = _find_changed(before, words, 0, taken["copied"], changed, 0)
+        count = _find_changed(before, words, taken["fixes_start"], taken["fixes_end"], changed, count)
+        return _put_patches(out, at, user_id, before, words, changed[: count + 2]) if count else at
     at = put_text(out, put_array_head(out, at, 2 if len(record) else 1), user_id)
     if len(record) == 0:
         return at
@@ -85,25 +105,23 @@ def put_change(out: Array, at: int, user_id: Array, record: Array, header: Row, 
 
 
 @lean_kernel
-def _find_changed(before: Array, after: Array, changed: Array) -> int:
-    count = 0
-    for start in range(0, len(before), _BLOCK_WORDS):
-        old, new = before[start : start + _BLOCK_WORDS], after[start : start + _BLOCK_WORDS]
-        difference = 0
+def _find_changed(before: Array, after: Array, start: int, end: int, changed: Array, count: int) -> int:
+    """List the words that differ within these bytes, from `changed[count + 1]` on."""
+    for first in range(start // WORD_BYTES, end // WORD_BYTES, _BLOCK_WORDS):
+        last = min(first + _BLOCK_WORDS, end // WORD_BYTES)
+        old, new, difference = before[first:last], after[first:last], 0
         for index in range(len(old)):
             difference |= old[index] ^ new[index]
         if difference:
-            for index in range(len(old)):
-                changed[count] = start + index
-                count += old[index] != new[index]
+            for index in range(first, last):
+                changed[uint64(count + 1)] = index
+                count += before[uint64(index)] != after[uint64(index)]
     return count
 
 
 @lean_kernel
 def _put_patches(out: Array, at: int, user_id: Array, before: Array, words: Array, changed: Array) -> int:
-    count = _find_changed(before, words, changed[1:])
-    if count == 0:
-        return at
+    count = len(changed) - 2
     changed[0] = CHECKSUM_WORD
     for index in changed[1 : count + 1]:
         words[CHECKSUM_WORD] += (words[index] - before[index]) * word_weight(index)

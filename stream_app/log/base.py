@@ -21,8 +21,6 @@ _FALSE = re.compile(rb'"?(false|f|no|n|off|0|null|none)"?|\0+|\xc2')  # as text,
 
 class Record(Protocol):
     @property
-    def topic(self) -> str: ...
-    @property
     def offset(self) -> int: ...
     @property
     def timestamp(self) -> int:

@@ -119,7 +119,7 @@ class EmbeddedLog:
                 async with asyncio.timeout(_POLL_S):
                     await self._appended[Topic.EVENTS].wait()
         records = [
-            Row(Topic.EVENTS, row - 1, timestamp, key, value, msgpack.unpackb(headers) if headers else ())
+            Row(row - 1, timestamp, key, value, msgpack.unpackb(headers) if headers else ())
             for row, timestamp, key, value, headers in rows
         ]
         return records, self._position

@@ -16,11 +16,11 @@ KEPT_RECORDS = 100_000  # of each topic
 # The first two say where someone was. No record outlasts an idle user, who by default is kept for a year.
 KEPT_DAYS = {Topic.PREDICTIONS: 7, Topic.PRESENCE: 7, Topic.ALERTS: 365, Topic.REJECTED: 365}
 _PAGE_RECORDS = 1000
+_SELECT_ROWS = "SELECT offset, timestamp, key, value FROM outputs"
 _FIRST_SINCE = "SELECT offset, timestamp FROM outputs WHERE topic = ? AND timestamp >= ? ORDER BY 1 LIMIT 1"
 
 
 class Row(NamedTuple):
-    topic: str
     offset: int
     timestamp: int
     key: bytes | None
@@ -57,12 +57,12 @@ class EmbeddedOutputs:
             return _held(connection, topic)
 
     def newest(self, topic: Topic, last: int | None) -> Sequence[Row]:
-        query = "SELECT * FROM outputs WHERE topic = ? ORDER BY offset DESC LIMIT ?"
+        query = f"{_SELECT_ROWS} WHERE topic = ? ORDER BY offset DESC LIMIT ?"
         rows = self._database.read(query, topic.value, -1 if last is None else last)
         return [Row(*row) for row in reversed(rows)]
 
     def page(self, topic: Topic, offset: int) -> Page:
-        query = "SELECT * FROM outputs WHERE topic = ? AND offset >= ? ORDER BY offset LIMIT ?"
+        query = f"{_SELECT_ROWS} WHERE topic = ? AND offset >= ? ORDER BY offset LIMIT ?"
         with self._database.snapshot() as connection:
             held = _held(connection, topic)
             rows = [Row(*row) for row in connection.execute(query, [topic.value, offset, _PAGE_RECORDS])]

@@ -1,5 +1,6 @@
 """A worker's place in the consumer group. The group only says who works on what: offsets are the store's."""
 
+import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any
 
@@ -11,10 +12,13 @@ from wayfold.schemas.topics import Topic
 from wayfold.stream_app.log.base import Record
 from wayfold.stream_app.log.kafka_log import KafkaLog, stop_client
 from wayfold.stream_app.log.kafka_options import reaching
+from wayfold.stream_app.log.kafka_records import as_parsed
 from wayfold.stream_app.stores.base import UnavailableError
 
 _NO_PARTITION = -1
 _BUSY_RECORDS = 16
+# A partition that empties its buffer waits out the others' fetch, so that is short until all have gone quiet.
+_BUSY_WAIT_MS, _QUIET_WAIT_MS, _QUIET_AFTER_S = 50, 400, 2
 
 
 def group_consumer(log: KafkaLog, group: str, session_timeout_s: float, **options: Any) -> Any:
@@ -38,9 +42,14 @@ class KafkaFeed(ConsumerRebalanceListener):  # type: ignore[misc]
         self._turns: dict[int, object] = {}
         self.notes: dict[int, str] = {}  # acknowledged with each partition's offset, for its next owner
         self._topic = log.name(Topic.EVENTS)
-        # A partition that empties its buffer waits out the others' fetch, so keep that short.
+        self._heard_s = 0.0
         self._consumer = group_consumer(
-            log, "workers", session_timeout_s, auto_offset_reset="none", fetch_max_wait_ms=50
+            log,
+            "workers",
+            session_timeout_s,
+            auto_offset_reset="none",
+            fetch_max_wait_ms=_BUSY_WAIT_MS,
+            value_deserializer=as_parsed,
         )
 
     async def join(self, assign: Callable[[set[int]], Awaitable[None]]) -> None:
@@ -78,6 +87,9 @@ class KafkaFeed(ConsumerRebalanceListener):  # type: ignore[misc]
             self._turns.pop(partition, None)
             raise UnavailableError(f"partition {partition} was reassigned during a fetch")
         self._positions[partition] = end
+        self._heard_s = time.monotonic() if records else self._heard_s
+        is_quiet = time.monotonic() - self._heard_s > _QUIET_AFTER_S
+        self._consumer._fetcher._fetch_max_wait_ms = _QUIET_WAIT_MS if is_quiet else _BUSY_WAIT_MS
         return records, end
 
     async def acknowledge(self, offsets: Mapping[int, int]) -> None:

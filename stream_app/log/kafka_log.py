@@ -1,10 +1,10 @@
 """The log in Kafka."""
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator, Sequence
+import time
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
-from itertools import repeat
 from typing import Any, TypeVar
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
@@ -14,6 +14,7 @@ from wayfold.schemas.topics import Topic
 from wayfold.stream_app.log.base import Messages, Page, Record
 from wayfold.stream_app.log.kafka_admin import KafkaAdmin
 from wayfold.stream_app.log.kafka_options import client_options, reaching
+from wayfold.stream_app.log.kafka_records import record_batches
 from wayfold.stream_app.settings import Servers
 from wayfold.stream_app.stores.base import UnavailableError
 from wayfold.stream_app.stores.layout import Layout
@@ -31,19 +32,6 @@ async def stop_client(client: Any) -> None:
     stopping.add_done_callback(lambda task: task.cancelled() or task.exception())
     await asyncio.wait([stopping], timeout=2)
     stopping.cancel()
-
-
-def _record_batches(producer: Any, messages: Messages) -> Iterator[Any]:
-    batch = producer.create_batch()
-    for key, value, headers in zip(
-        messages.keys, messages.values, messages.headers or repeat([]), strict=False
-    ):
-        if batch.append(timestamp=None, key=key, value=value, headers=headers or []) is None:
-            yield batch
-            batch = producer.create_batch()
-            batch.append(timestamp=None, key=key, value=value, headers=headers or [])
-    batch.close()
-    yield batch
 
 
 async def _send(producer: Any, batch: Any, name: str, partition: int) -> Any:
@@ -113,7 +101,7 @@ class KafkaLog:
         with reaching(self.servers.broker):
             producer = self._producer or await self._started_producer()
             try:
-                for batch in _record_batches(producer, messages):
+                for batch in record_batches(producer, messages, time.time_ns() // 1_000_000):
                     receipt = await _send(producer, batch, name, partition)
             except KafkaError:
                 # A failed batch leaves a gap in the producer's sequence numbers, which fails all after it.

@@ -38,10 +38,15 @@ class Batch:
     """`decoded`, `sources` and `user_ids` are parallel, and hold what is left for the engine."""
 
     def __init__(
-        self, records: Sequence[Record], partition: int, log_id: str, registry: Registry | None = None
+        self,
+        records: Sequence[Record],
+        topic: str,
+        partition: int,
+        log_id: str,
+        registry: Registry | None = None,
     ) -> None:
         self.records = records
-        self.partition = partition
+        self.topic, self.partition = topic, partition
         self.decoded = decode_ordinary([record.value for record in records]) or []
         self.sources = list(records) if self.decoded else []
         self.has_headers = have_headers(records)
@@ -182,7 +187,7 @@ class Batch:
         records = {record.offset: record for record in self.records}
         users = {record.offset: user_id for record, user_id in zip(self.sources, self.user_ids, strict=True)}
         for offset, reason, detail in rejections:
-            each = rejected(records[offset], self.partition, reason, detail)
+            each = rejected(records[offset], self.topic, self.partition, reason, detail)
             if tells_of_private(each.value, personal):
                 each = msgspec.structs.replace(each, value=b"", truncated=True)
             yield (users[offset].encode() if offset in users else each.key), each
@@ -211,12 +216,12 @@ def user_outputs(
             yield Topic(topic), records.user_ids, records.values
 
 
-def rejected(record: Record, partition: int, reason: Reason, detail: str) -> Rejected:
+def rejected(record: Record, topic: str, partition: int, reason: Reason, detail: str) -> Rejected:
     value = record.value or b""
     return Rejected(
         reason=reason,
         detail=detail,
-        topic=str(record.topic),
+        topic=topic,
         partition=partition,
         offset=record.offset,
         key=record.key and record.key[:_MAX_KEY_BYTES],

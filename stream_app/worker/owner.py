@@ -17,6 +17,7 @@ from wayfold.core.model import Model
 from wayfold.core.places.catalogue import Catalogue, Edition
 from wayfold.core.places.privacy import has_private
 from wayfold.schemas.rules import Rules
+from wayfold.schemas.topics import Topic
 from wayfold.stream_app.log.base import Log, Record, have_headers, is_backfill
 from wayfold.stream_app.log.erasures import Erasures
 from wayfold.stream_app.log.framing import Registry
@@ -102,7 +103,8 @@ class Owner:
         if shared.registry:
             await shared.registry.fetch(record.value for record in records)
         async with shared.scheduler:
-            batch = Batch(records, self.lease.partition, shared.layout.log_id, shared.registry)
+            topic = shared.log.name(Topic.EVENTS)
+            batch = Batch(records, topic, self.lease.partition, shared.layout.log_id, shared.registry)
             batch.drop_repeated_copies(self.lease.head.forwarded)
             missing = self.engine.missing(batch.user_ids)
         foreign: dict[str, int] = {}

@@ -8,7 +8,7 @@ from wayfold.schemas.events import Control
 from wayfold.stream_app.stores.users import due_times
 from wayfold.stream_app.worker.node import Node
 
-INTERVAL_S = 0.5
+INTERVAL_S = 1  # timers are set in whole seconds
 _MAX_TICKS = 5000  # for one partition at a time, so that events get their turn
 
 

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 
 import msgspec
+from aiokafka import TopicPartition
 from aiokafka.errors import CommitFailedError, IllegalStateError
 from msgspec.structs import replace
 
@@ -38,7 +39,7 @@ def traccar_reader(log: KafkaLog, settings: WorkerSettings) -> Callable[[Node], 
                 while True:
                     fetched = await consumer.getmany(timeout_ms=60_000, max_records=_BATCH_RECORDS)
                     for source, records in fetched.items():
-                        await _translate(node, source.partition, records, settings.output_format == "json")
+                        await _translate(node, source, records, settings.output_format == "json")
                         with suppress(CommitFailedError, IllegalStateError):  # its next owner repeats these
                             await consumer.commit({source: records[-1].offset + 1})
         finally:
@@ -47,7 +48,7 @@ def traccar_reader(log: KafkaLog, settings: WorkerSettings) -> Callable[[Node], 
     return the_traccar_reader
 
 
-async def _translate(node: Node, partition: int, records: Sequence[Record], as_json: bool) -> None:
+async def _translate(node: Node, source: TopicPartition, records: Sequence[Record], as_json: bool) -> None:
     events, refusals = [], []
     for record in records:
         try:
@@ -58,10 +59,14 @@ async def _translate(node: Node, partition: int, records: Sequence[Record], as_j
         except RejectionError as error:
             # The message holds the owner's phone number and contact, so only its place in the topic is kept.
             refusals.append(
-                replace(rejected(record, partition, error.reason, error.detail), value=b"", truncated=True)
+                replace(
+                    rejected(record, source.topic, source.partition, error.reason, error.detail),
+                    value=b"",
+                    truncated=True,
+                )
             )
     await append_events(node.client.log, node.client.layout.partitions, events)
     if refusals:
         encode = msgspec.json.encode if as_json else msgspec.msgpack.encode
         keys, values = [each.key for each in refusals], [encode(each) for each in refusals]
-        await node.client.log.append(Messages(Topic.REJECTED, partition, keys, values))
+        await node.client.log.append(Messages(Topic.REJECTED, source.partition, keys, values))
