@@ -110,9 +110,12 @@ def _described(
     if finding.log_odds <= 0:
         return Current(finding.no_habit, start, [])
     window = fit_window(series, finding.peak, NO_DAYS)
-    if window.period == held.period and overlap(held, window):
-        window = window._replace(days=held.days)
     since_s = observed.arrival_s(start)
+    if window.period == held.period and overlap(held, window):
+        # The days that were announced stand, but for any that the next test would take back.
+        tested = fit_window(series, finding.peak, held.days)
+        is_narrower = tested.period == held.period and tested.days | held.days == held.days
+        window = window._replace(days=tested.days if is_narrower else held.days)
     doubt = 1 / (1 + exp(own_log_odds(observed.chosen, window, since_s, chances)))
     no_habit = finding.no_habit + (1 - finding.no_habit) * doubt
     if no_habit >= 0.5:

@@ -155,9 +155,13 @@ def _on_its_days(series: Series, window: Window, held_days: int) -> Window:
         if 0 <= after_s <= 60 * window.length_min and occurrence != previous:
             hits[(occurrence + EPOCH_WEEKDAY) % 7] += 1
             total, previous = total + 1, occurrence
-    best_days, best_score = 0, -np.inf
+    best_days, best_score, loyalty = 0, -np.inf, LOYALTY
+    for day in range(7):  # days that were only ever a guess give way sooner
+        loyalty = (
+            LOYALTY / 2 if held_days != EVERY_DAY and held_days >> day & 1 and hits[day] == 0 else loyalty
+        )
     for days in range(1, EVERY_DAY + 1):
-        score = _DAYS_LOG_PRIOR[days] - total * _LOG_WEEK_RATE[days] + (LOYALTY if days == held_days else 0.0)
+        score = _DAYS_LOG_PRIOR[days] - total * _LOG_WEEK_RATE[days] + (loyalty if days == held_days else 0.0)
         for day in range(7):
             score += 0.0 if days >> day & 1 else hits[day] * _LOG_OFF_DAY_RATE
         if score > best_score:

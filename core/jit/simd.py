@@ -64,7 +64,8 @@ def _lane_by_lane(emit: Callable[..., Any], masks: int = 0, gives_mask: bool = F
 
     def typed(*kinds: Any) -> Any:
         widths = {kind.width for kind in kinds if isinstance(kind, _Vector)}
-        return _Vector(*widths, is_mask=gives_mask) if widths else types.float32
+        assert len(widths) <= 1
+        return _Vector(max(widths), gives_mask) if widths else types.float32
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         count, operands = getattr(signature.return_type, "width", 0) // WIDTH, []

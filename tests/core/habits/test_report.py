@@ -40,6 +40,18 @@ def test_habits_are_said_as_a_person_would(hours, period, words):
         assert habit.confidence > 0.99
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_days_that_were_never_kept_are_no_part_of_a_habit(seed):
+    """On gym days the way home is later, and the gym's arrivals fall into the usual window."""
+    early, late = (
+        on_days([0, 2, 4], 18.5, 7, jitter=0.1, seed=seed),
+        on_days([1, 3], 20, 7, jitter=0.1, seed=seed),
+    )
+    work = on_days(WEEKDAYS, 8.5, 7, jitter=0.1, seed=seed)
+    person = Person(home=np.concatenate([early, late]), gym=late - 1.6, work=work)
+    assert person.by_intent()["home"].description.startswith("Mondays, Wednesdays and Fridays around 18:30")
+
+
 def test_a_series_needs_more_than_ten_observations():
     person = Person(ten=on_days(SATURDAY, 11, 10), eleven=on_days(SATURDAY, 15, 11))
     assert list(person.by_intent()) == list(person.by_place()) == ["eleven"]
