@@ -65,7 +65,7 @@ bench-commands: install
 	$(BIN)/python -m benchmarks.commands $(ARGS)
 
 bench-files: install
-	$(BIN)/python -m benchmarks.files
+	$(BIN)/python -m benchmarks.files $(ARGS)
 
 bench-intents: install
 	$(BIN)/python -m benchmarks.intents $(DATA)

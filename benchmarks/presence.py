@@ -80,14 +80,14 @@ def commuters():
 
 
 def split(trials):
-    """Each user's first four fifths, and their last."""
+    """All, each user's first four fifths, and their last."""
     by_user, earlier, later = defaultdict(list), [], []
     for trial in trials:
         by_user[trial.user_id].append(trial)
     for own in by_user.values():
         earlier += own[: 4 * len(own) // 5]
         later += own[4 * len(own) // 5 :]
-    return earlier, later
+    return trials, earlier, later
 
 
 def figures(stays, trips):
@@ -120,7 +120,7 @@ def tracks(folder):
     trials.take(Job([folder], FileOptions(), Rules(), Summary()).outputs(Topic.PRESENCE, RefreshOptions()))
     columns = list(map(figures, split(trials.stays), split(trials.trips)))
     rows = [[name, *(column.get(name) for column in columns)] for name in columns[0]]
-    print_table(["", "first four fifths", "last fifth"], rows, folder.name)
+    print_table(["", "all", "first four fifths", "last fifth"], rows, folder.name)
 
 
 if __name__ == "__main__":

@@ -130,7 +130,7 @@ def _iso_times(texts: list[Any]) -> tuple[NDArray[np.int64], NDArray[np.int16]]:
     if None in readings.values() or not ((letters >= _LOWEST) & (letters <= _HIGHEST)).all():
         raise ValueError
     indexes = np.fromiter(map(dict(zip(readings, count())).__getitem__, endings), np.intp, len(texts))
-    shifts_s, offset_min = np.array(list(readings.values()), np.int64).T[:, indexes]
+    shifts_s, offset_min = np.array(list(readings.values()), np.int64).reshape(-1, 2).T[:, indexes]
     return starts.astype("datetime64[s]").astype(np.int64) + shifts_s, offset_min.astype(np.int16)
 
 

@@ -1,3 +1,5 @@
+from random import Random
+
 import pytest
 
 from wayfold.core.events import to_events
@@ -42,3 +44,29 @@ def test_a_report_counts_only_if_it_is_later_and_never_costs_the_fix(reported, e
 def test_a_report_shows_that_the_gps_week_rolled_over():
     events, _ = screened(THEN_S - ROLLOVER_S, reported_time=THEN_S + 2)
     assert events.time_s.tolist() == [THEN_S]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_batch_of_times_is_read_as_each_is_alone(seed):
+    random, now_s = Random(seed), 4_000_000_000
+    endings = ["", "Z", "z", "+02:00", "-04:30", "+0545", ".5Z", ".999999+01:00", " PM", " UTC", "5", "\0"]
+    for _ in range(300):
+        letters = list(
+            f"2024-02-{random.randint(27, 30)}T{random.randint(10, 24)}:59:{random.randint(57, 60)}"
+        )
+        if random.random() < 0.5:
+            letters[random.randrange(len(letters))] = random.choice("0169 -:+/Tt.Zé")
+        text = "".join(letters)[: random.choice((19, 19, 19, 16, 10))] + random.choice(endings)
+        # A number among them has each read alone.
+        together, alone = (
+            to_events([Event("u", text, place_id="p"), Event("u", other, place_id="p")], [0, 1], [now_s] * 2)
+            for other in ("2024-01-01T00:00:00Z", 1_704_067_200)
+        )
+        assert together[1] == alone[1], text
+        assert together[0].time_s.tolist() == alone[0].time_s.tolist(), text
+        assert together[0].offset_min.tolist() == alone[0].offset_min.tolist(), text
+
+
+def test_no_records_are_no_events():
+    events, rejections = to_events([], [], [])
+    assert (events.user_id, len(events.time_s), rejections) == ([], 0, [])

@@ -48,3 +48,9 @@ def test_the_departure_is_never_in_the_past(stays, stayed_s):
     now_s = at(29, 8.5) + stayed_s
     early_s, likely_s, late_s = expected(stays, at(29, 8.5), now_s)
     assert now_s <= early_s <= likely_s <= late_s
+
+
+def test_of_several_usual_times_the_commonest_is_expected():
+    ends = [12.0, 12.1, 17.4, 17.5, 17.6, 21.0, 11.9, 17.5, 20.9]
+    stays = [(at(7 * week, 8.5), at(7 * week, ends[week % len(ends)])) for week in range(18)]
+    assert expected(stays, at(7 * 18, 8.5)).likely_s == pytest.approx(at(7 * 18, 17.5), abs=900)
