@@ -18,6 +18,8 @@ HOUR_S = 3600
 DAY_S = 86_400
 WEEK_HOURS = 168
 EPOCH_WEEKDAY = 3  # 1970-01-01 was a Thursday, and Monday is 0
+SATURDAY = 5
+DAY_STARTS_S = 4 * HOUR_S  # at the dead of night, so that a night out belongs to the day before
 
 WORKDAY, SHORT_BREAK, LONG_HOLIDAY = range(3)
 LONG_HOLIDAY_DAYS = 3
@@ -69,6 +71,22 @@ def localise(
     instants = np.where(offset_min == WALL_CLOCK, time_s - offset_s, time_s)
     day_types = looked_up(partial(day_type, regions=regions), zones, (instants + offset_s) // DAY_S)
     return LocalTimes(instants, resolved, day_types.astype(np.uint8), np.array(names, object)[zones].tolist())
+
+
+def localise_ends(
+    end_s: _Integers,
+    offset_min: NDArray[np.int16],
+    lat: NDArray[np.float64],
+    lon: NDArray[np.float64],
+    default_zone: str,
+    starts: LocalTimes,
+) -> _Integers:
+    """The instants at which stays end, none before its start. Other events keep their 0."""
+    instants = end_s.astype(np.int64)
+    if len(stays := np.flatnonzero(end_s)):
+        ends = localise(instants[stays], offset_min[stays], lat[stays], lon[stays], default_zone)
+        instants[stays] = np.maximum(ends.time_s, starts.time_s[stays])
+    return instants
 
 
 def check_zone(zone: str) -> None:

@@ -75,12 +75,12 @@ class Engine:
     def prepare(self, events: Events, backfill: bool = False) -> Work:
         """Every user must be loaded. If the work raises, or its changes are lost, discard the engine."""
         is_private = private_events(events, self.model.edition.catalogue.personal)
-        if private_count := int(is_private.sum()):
-            events = events.take(np.flatnonzero(~is_private))
         if not (backfill or self._setup.event_clock):
             events = events._replace(time_s=without_rollover(events.time_s, events.ingested_s))
         inbox = to_inbox(events, self.users.slots(events.user_id), self._rules.timezone, self._rules.holidays)
         inbox.events["is_backfill"] = backfill
+        if private_count := int(is_private.sum()):
+            inbox = inbox._replace(order=inbox.order[~is_private[inbox.order]])
         names, by_time = self.model.intents.names, self._setup.event_clock
 
         def finish(outbox: Outbox, changes: Array) -> Outcome:
@@ -120,7 +120,7 @@ def _rounds(events: Events, inbox: Inbox) -> list[tuple[list[tuple[int, Control]
     if not events.edits:
         return [([], inbox.order)]
     edits: dict[int, list[tuple[int, Control]]] = {0: []}
-    rounds, so_far = np.zeros(len(inbox.order), np.int64), Counter[str]()
+    rounds, so_far = np.zeros(len(inbox.events), np.int64), Counter[str]()
     for row, (position, user_id) in enumerate(zip(events.position.tolist(), events.user_id, strict=True)):
         if control := events.edits.get(position):
             so_far[user_id] += 1

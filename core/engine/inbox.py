@@ -7,7 +7,7 @@ import numpy as np
 from wayfold.core.events import Events
 from wayfold.core.jit.kernels import Array, lean_kernel
 from wayfold.core.jit.packing import joined_texts
-from wayfold.core.localtime import localise
+from wayfold.core.localtime import localise, localise_ends
 
 USER_ID, PLACE_ID, CATEGORY, DEVICE_ID = range(4)
 
@@ -44,12 +44,10 @@ def to_inbox(events: Events, slots: Array, default_zone: str, regions: tuple[str
     rows["time_s"], rows["offset_min"], rows["day_type"] = local.time_s, local.offset_min, local.day_type
     rows["slot"], rows["kind"], rows["ingested_s"] = slots, events.kind, events.ingested_s
     rows["lat"], rows["lon"], rows["accuracy_m"] = events.lat, events.lon, events.accuracy_m
-    rows["end_s"], rows["reported_s"], rows["stale"] = events.end_s, events.reported_s, events.stale
-    if len(stays := np.flatnonzero(events.end_s)):
-        ends = localise(
-            events.end_s[stays], events.offset_min[stays], events.lat[stays], events.lon[stays], default_zone
-        )
-        rows["end_s"][stays] = np.maximum(ends.time_s, local.time_s[stays])
+    rows["reported_s"], rows["stale"] = events.reported_s, events.stale
+    rows["end_s"] = localise_ends(
+        events.end_s, events.offset_min, events.lat, events.lon, default_zone, local
+    )
     texts = joined_texts(events.user_id, events.place_id, events.category, events.device_id)
     return Inbox(rows, np.argsort(slots, kind="stable"), *texts)
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel, uint64
 from wayfold.core.jit.keys import ABSENT
 from wayfold.core.layout.rows import NO_DEPARTURE, local_s
-from wayfold.core.localtime import DAY_S, HOUR_S, WORKDAY
+from wayfold.core.localtime import DAY_S, DAY_STARTS_S, HOUR_S, WORKDAY
 
 NO_ROLE, HOME, WORK = range(3)  # as stored in a visit's `usage` and a place's `given_role`
 
@@ -19,7 +19,6 @@ _EVIDENCE_VISITS = 12
 _LONG_S = 3 * HOUR_S
 _SLEEP_S = 5 * HOUR_S
 _SHIFT_S = (6 * HOUR_S, 13 * HOUR_S)
-_DEAD_OF_NIGHT_S = 4 * HOUR_S
 _LONGEST_S = (16 * HOUR_S, 48 * HOUR_S)  # that a check-in and a stay count for
 _NIGHT_BONUS_S = 6 * HOUR_S
 _FADE_A_DAY = 0.5 ** (1 / 21)
@@ -130,7 +129,7 @@ def _dwell_s(visits: Array, index: int) -> int:
 
 @lean_kernel
 def _is_overnight(visit: Row, dwell_s: int) -> bool:
-    return (local_s(visit) - _DEAD_OF_NIGHT_S) % DAY_S + dwell_s >= DAY_S
+    return (local_s(visit) - DAY_STARTS_S) % DAY_S + dwell_s >= DAY_S
 
 
 @lean_kernel

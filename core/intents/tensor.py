@@ -4,12 +4,10 @@ import numpy as np
 
 from wayfold.core.intents.model import MONTH_DAYS, Factors
 from wayfold.core.jit.kernels import Array
-from wayfold.core.localtime import WEEK_HOURS
-
-_DAY_STARTS_AT = 4  # so that a night out is one pattern, not two on neighbouring days
+from wayfold.core.localtime import DAY_STARTS_S, HOUR_S, WEEK_HOURS
 
 _HOURS = np.arange(WEEK_HOURS) % 24
-_DAYS = (np.arange(WEEK_HOURS) - _DAY_STARTS_AT) % WEEK_HOURS // 24
+_DAYS = (np.arange(WEEK_HOURS) - DAY_STARTS_S // HOUR_S) % WEEK_HOURS // 24
 
 
 def week_tensor(cells: Array, kinds: int) -> Array:

@@ -13,7 +13,7 @@ from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel
 from wayfold.core.jit.keys import ABSENT, NO_KEY
 from wayfold.core.jit.separate import separate
 from wayfold.core.layout.rows import GIVEN_HOME, GIVEN_WORK, degrees, local_s
-from wayfold.core.localtime import DAY_S, HOUR_S
+from wayfold.core.localtime import DAY_S, DAY_STARTS_S, HOUR_S
 from wayfold.core.places.catalogue import Catalogue, Places
 from wayfold.core.places.lookup import find_near
 from wayfold.core.places.privacy import is_private, stay_margin_m
@@ -34,7 +34,7 @@ _SAME_HOUR_S = 2 * HOUR_S
 _OTHER_HOUR_SHARE = 0.15
 _CHECK_IN_S = 1800
 _CHECK_IN_VISITS = 400.0
-_DEAD_OF_NIGHT_S, _SLEEP_S = 4 * HOUR_S, 5 * HOUR_S
+_SLEEP_S = 5 * HOUR_S
 
 STAY = np.dtype(
     [
@@ -54,7 +54,7 @@ STAY = np.dtype(
 def is_night(visit: Row) -> bool:
     """Whether a stay, or a visit, was a night's sleep."""
     dwell_s = int64(visit["departure_s"]) - int64(visit["arrival_s"])
-    return dwell_s >= _SLEEP_S and (local_s(visit) - _DEAD_OF_NIGHT_S) % DAY_S + dwell_s >= DAY_S
+    return dwell_s >= _SLEEP_S and (local_s(visit) - DAY_STARTS_S) % DAY_S + dwell_s >= DAY_S
 
 
 @lean_kernel

@@ -5,13 +5,13 @@ import numpy as np
 from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel
 from wayfold.core.jit.keys import ABSENT, NO_KEY
 from wayfold.core.layout.rows import NO_DEPARTURE, NO_INTENT, local_s
-from wayfold.core.localtime import SHORT_BREAK, WORKDAY
+from wayfold.core.localtime import SATURDAY, SHORT_BREAK, WORKDAY
 from wayfold.core.model import Served
 from wayfold.core.prediction.candidates import place_of
 from wayfold.core.prediction.predicting import world_of
 from wayfold.core.prediction.questions import NEXT, Question
 from wayfold.core.prediction.ranking import rank_after
-from wayfold.core.prediction.recent import SATURDAY, split_time
+from wayfold.core.prediction.recent import split_time
 from wayfold.core.prediction.timing import bell_quantile_s
 from wayfold.core.prediction.workspace import BELLS, CANDIDATE, ELSEWHERE, LANES, Workspace, new_workspace
 from wayfold.core.state.folds import Folds

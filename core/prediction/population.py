@@ -9,8 +9,8 @@ from wayfold.core.intents.validation import is_table, require, within
 from wayfold.core.jit.kernels import Array, Row, lean_kernel
 from wayfold.core.jit.keys import ABSENT, KEY_SLOT, find_key, scramble
 from wayfold.core.layout.rows import NO_COORDINATE, PLACE, UNITS_PER_DEGREE
-from wayfold.core.localtime import HOUR_S
-from wayfold.core.prediction.recent import SATURDAY, split_time
+from wayfold.core.localtime import HOUR_S, SATURDAY
+from wayfold.core.prediction.recent import split_time
 from wayfold.schemas.events import MAX_TEXT_BYTES
 
 # Lists of nearby places are kept for cells of about 300 m, 2 km and 50 km.

@@ -3,7 +3,7 @@
 from wayfold.core.jit.kernels import Array, int64, uint64, vector_kernel
 from wayfold.core.jit.simd import WIDTH, Lanes, filled, floor, load, maximum, store, where
 from wayfold.core.layout.rows import UNITS_PER_DEGREE, local_s
-from wayfold.core.localtime import DAY_S, EPOCH_WEEKDAY, HOUR_S
+from wayfold.core.localtime import DAY_S, DAY_STARTS_S, EPOCH_WEEKDAY, HOUR_S, SATURDAY
 from wayfold.core.prediction.arithmetic import F32, bump, clock_distance_s, rough_log2
 from wayfold.core.prediction.workspace import (
     AGE_S,
@@ -19,8 +19,6 @@ from wayfold.core.prediction.workspace import (
     WINDOW,
 )
 
-DAY_STARTS_S = 4 * HOUR_S  # a night out belongs to the day before
-SATURDAY = 5
 _BLANK, _BLANKS = -1, 2 * WIDTH
 _NEAR_UNITS = 0.005 * UNITS_PER_DEGREE  # north plus east: about 400 m
 

@@ -14,9 +14,9 @@ import numpy as np
 
 from wayfold.core.jit.kernels import Array, int64, uint64, vector_kernel
 from wayfold.core.jit.simd import Lanes, filled, floor, load, maximum, minimum, rint, sqrt, store, where
-from wayfold.core.localtime import HOUR_S, WEEK_HOURS
+from wayfold.core.localtime import HOUR_S, SATURDAY, WEEK_HOURS
 from wayfold.core.prediction.arithmetic import F32
-from wayfold.core.prediction.recent import SATURDAY, split_time
+from wayfold.core.prediction.recent import split_time
 from wayfold.core.prediction.workspace import AGE_S, ELSEWHERE, ORDINALS, RHYTHM_ROWS, Workspace
 from wayfold.core.prediction.workspace import OWN_LANES as LANES
 

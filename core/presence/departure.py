@@ -8,7 +8,8 @@ from wayfold.core.localtime import HOUR_S
 from wayfold.core.prediction.arithmetic import F32, bump, rough_exp2, rough_log2
 from wayfold.core.presence.precedents import HOURS, LIKENESS, PROPOSALS, RECENT_VISITS, WEIGHT, WIDTH, propose
 
-_EARLY, _LATE = 0.1, 0.9
+# Outside the tenths, since the next stay is less like the earlier ones than they are like each other.
+_EARLY, _LATE = 0.09, 0.91
 _SHORTEST_S, _LOG_LONGEST_HOURS = 60, 8.4  # two weeks
 _HALVINGS = 14
 _PEAK_SHARE, _WIDEST_PEAK_HOURS, _CLIMBS = 0.25, 1.6, 2  # a peak is this share of the interval wide

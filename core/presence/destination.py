@@ -12,8 +12,8 @@ import numpy as np
 from wayfold.core.jit.kernels import Array, Row, int64, kernel, lean_kernel
 from wayfold.core.layout.presence import PLACE_TAG, TRIP_PRIORS
 from wayfold.core.layout.rows import NO_COORDINATE, degrees, local_s
-from wayfold.core.localtime import DAY_S, HOUR_S
-from wayfold.core.prediction.recent import SATURDAY, split_time
+from wayfold.core.localtime import DAY_S, HOUR_S, SATURDAY
+from wayfold.core.prediction.recent import split_time
 from wayfold.core.presence.routes import LONGEST_TRIP_S, support
 from wayfold.core.presence.trip import Progress, spot, spot_of, towards, towards_point
 

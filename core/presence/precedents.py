@@ -9,7 +9,7 @@ from typing import NamedTuple
 from wayfold.core.jit.kernels import Array, int64, uint64, vector_kernel
 from wayfold.core.jit.simd import Lanes, filled, floor, load, maximum, rint, store, sum_of, where
 from wayfold.core.layout.rows import local_s
-from wayfold.core.localtime import DAY_S, EPOCH_WEEKDAY, HOUR_S
+from wayfold.core.localtime import DAY_S, DAY_STARTS_S, EPOCH_WEEKDAY, HOUR_S, SATURDAY
 from wayfold.core.prediction.arithmetic import rough_exp2, rough_log2
 
 RECENT_VISITS = 256
@@ -22,7 +22,6 @@ HOURS, WIDTH, WEIGHT, _STAYED, _AGE, _WEEK_HOUR, _IS_HERE, _SAME_ORIGIN, WORK_SI
     *range(3 * PROPOSALS, 3 * PROPOSALS + 6 * _STAYS, _STAYS),
 )
 
-_DAY_STARTS_S, _SATURDAY = 4 * HOUR_S, 5
 _LEAST_WIDTH, _LEAST_WIDTH_HOURS, _WIDTH_PER_HOUR_APART = 0.004, 0.04, 0.03
 _ANY_STAY_HOURS, _ANY_STAY_WIDTH, _OFF_DAY_WIDTH = 0.4, 2.2, 0.7
 _SHORTEST_HOURS, _TODAY_HOURS, _HALF_BY_CLOCK_HOURS, _FRESH_HOURS = 0.1, 15, 4, 72
@@ -75,8 +74,8 @@ _MOST_OTHER_WEEKDAYS = 1.0
 
 @vector_kernel
 def _week_hour(local_time_s: int) -> float:
-    """From early on Monday. A night out belongs to the day before."""
-    return (local_time_s - _DAY_STARTS_S + EPOCH_WEEKDAY * DAY_S) % (7 * DAY_S) / HOUR_S
+    """From early on Monday."""
+    return (local_time_s - DAY_STARTS_S + EPOCH_WEEKDAY * DAY_S) % (7 * DAY_S) / HOUR_S
 
 
 @vector_kernel
@@ -137,7 +136,7 @@ def propose(visits: Array, like: Likeness, work: Array) -> None:
         ends_on = _weekday(now + hours)
         fit = fit + where(ends_on == ended_on, 0, like.other_end_weekday)
         fit = fit + where(
-            (ends_on - _SATURDAY + 0.5) * (ended_on - _SATURDAY + 0.5) > 0, 0, like.other_end_kind_of_day
+            (ends_on - SATURDAY + 0.5) * (ended_on - SATURDAY + 0.5) > 0, 0, like.other_end_kind_of_day
         )
         weights = where(is_possible, rough_exp2(maximum(shared + fit, -60)), 0)
         store(work, HOURS + start, hours)

@@ -9,14 +9,13 @@ from wayfold.core.geo import EARTH_RADIUS_M
 from wayfold.core.jit.kernels import Array
 from wayfold.core.jit.keys import ABSENT, NO_KEY, text_key
 from wayfold.core.layout.rows import GIVEN_HOME, LISTED_FOR_USER, MIN_USERS, NO_COORDINATE, UNITS_PER_DEGREE
-from wayfold.core.localtime import DAY_S, HOUR_S
+from wayfold.core.localtime import DAY_S, DAY_STARTS_S
 from wayfold.core.training.sample import Sample
 from wayfold.core.visits.usage import HOME
 
 AGREED_M = 250  # users agree on where a place is when they put it this near to their median
 _HOME_IDS = (b"home", b"Home", b"HOME")
 _HOME_CATEGORY = re.compile(r"home( \(private\))?|house|apartments?|residen(ce|tial).*", re.IGNORECASE)
-_DEAD_OF_NIGHT_S = 4 * HOUR_S
 
 
 class Shared(NamedTuple):
@@ -94,7 +93,7 @@ def _is_home(sample: Sample) -> Array:
     """Whether a place's user calls it home, has used it as one, or has spent a night there."""
     visits, places = sample.visits, sample.places
     arrival_s = visits["arrival_s"].astype(np.int64)
-    since_night_s = (arrival_s + 60 * visits["offset_min"].astype(np.int64) - _DEAD_OF_NIGHT_S) % DAY_S
+    since_night_s = (arrival_s + 60 * visits["offset_min"].astype(np.int64) - DAY_STARTS_S) % DAY_S
     is_overnight = since_night_s + visits["departure_s"] - arrival_s >= DAY_S
     is_used = np.bincount(sample.visit_places(), is_overnight | (visits["usage"] == HOME), len(places)) > 0
     is_used |= places["given_role"] == GIVEN_HOME

@@ -10,7 +10,7 @@ import numpy as np
 
 from wayfold.core.engine.engine import Engine, Outcome
 from wayfold.core.events import CHECK_IN, Events, to_events
-from wayfold.core.localtime import DAY_S, localise
+from wayfold.core.localtime import DAY_S, localise, localise_ends
 from wayfold.core.model import Model
 from wayfold.core.places.catalogue import NO_EDITION, Edition
 from wayfold.schemas.events import Control
@@ -43,12 +43,10 @@ def _as_events(controls: list[Control], position: int) -> Events:
 
 def _with_instants(batch: Events, rules: Rules) -> Events:
     """The events' times are the clock, and a local reading would set it hours wrong."""
-    if not (is_local := batch.offset_min == WALL_CLOCK).any():
+    if not (batch.offset_min == WALL_CLOCK).any():
         return batch
     local = localise(batch.time_s, batch.offset_min, batch.lat, batch.lon, rules.timezone)
-    end_s, stays = batch.end_s.copy(), np.flatnonzero(is_local & (batch.end_s > 0))
-    ends = localise(end_s[stays], batch.offset_min[stays], batch.lat[stays], batch.lon[stays], rules.timezone)
-    end_s[stays] = np.maximum(ends.time_s, local.time_s[stays])
+    end_s = localise_ends(batch.end_s, batch.offset_min, batch.lat, batch.lon, rules.timezone, local)
     return batch._replace(time_s=local.time_s, offset_min=local.offset_min, end_s=end_s)
 
 

@@ -8,6 +8,8 @@ from msgspec.structs import replace
 
 from wayfold.stream_app.stores.base import NO_CHANGES, Store, UnavailableError, Versioned, decode_stored
 
+SILENT_S = 2.5  # an idle owner writes every second, so one that has not for this long is gone
+
 
 class FencedError(UnavailableError):
     """The head is not as its owner left it: another took the partition, or the store lost writes."""

@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 
 from wayfold.core.engine.engine import Engine
+from wayfold.core.layout import format_1
 from wayfold.schemas.errors import WayfoldError
 from wayfold.schemas.rules import Rules
 from wayfold.stream_app.stores.base import Store, Versioned, decode_stored
@@ -18,9 +19,6 @@ from wayfold.stream_app.stores.layout import read_layout
 _NAME = "rules"
 _LIMITS = ("max_visits", "max_age_days", "expire_idle_days")  # lowering one deletes data; 0 is no limit
 _MOST_VISITS = 20_000
-_FORMAT_1_START = np.dtype(
-    [("format", "<i8"), ("checksum", "<i8"), ("ingested_s", "<u4"), ("first", "<i4"), ("end", "<i4")]
-)
 
 Values = Mapping[str, Any]  # by the name of each setting, whichever group it is in
 
@@ -118,11 +116,13 @@ async def _infer_from_users(store: Store, given: Values) -> tuple[dict[str, Any]
     most_visits, oldest_s = 0, time.time()
     for partition in await _partitions(store):
         async for user_ids in store.user_ids(partition):
-            starts = await store.slices(partition, user_ids, 0, _FORMAT_1_START.itemsize)
-            whole = b"".join(start for start in starts if len(start) == _FORMAT_1_START.itemsize)
-            rows = np.frombuffer(whole, _FORMAT_1_START)
+            starts = await store.slices(partition, user_ids, 0, format_1.HEADER.itemsize)
+            whole = b"".join(start for start in starts if len(start) == format_1.HEADER.itemsize)
+            rows = np.frombuffer(whole, format_1.HEADER)
             if len(rows := rows[rows["format"] == 1]):
-                most_visits = max(most_visits, min(int((rows["end"] - rows["first"]).max()), _MOST_VISITS))
+                most_visits = max(
+                    most_visits, min(int((rows["end_visit"] - rows["first_visit"]).max()), _MOST_VISITS)
+                )
                 oldest_s = min(oldest_s, int(rows["ingested_s"].min()))
     defaults, raised = values_of(Rules()), {}
     if most_visits > defaults["max_visits"]:

@@ -15,8 +15,9 @@ from wayfold.schemas.events import Id
 from wayfold.schemas.outputs import Alert, Prediction
 from wayfold.schemas.presence import Presence
 from wayfold.schemas.topics import OUTPUT_TOPICS, Topic
+from wayfold.stream_app.stores.heads import SILENT_S
 from wayfold.stream_app.stores.models import Published
-from wayfold.stream_app.web.monitor import SILENT_S, Accuracy, Reading, counts_under, summed
+from wayfold.stream_app.web.monitor import Accuracy, Reading, counts_under, summed
 from wayfold.stream_app.web.site import Site
 
 

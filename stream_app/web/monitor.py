@@ -11,12 +11,12 @@ from msgspec import Struct, field
 
 from wayfold.stream_app.client import PartitionStatus
 from wayfold.stream_app.stores.base import UnavailableError, Versioned, decode_stored
+from wayfold.stream_app.stores.heads import SILENT_S
 from wayfold.stream_app.stores.models import Listing
 from wayfold.stream_app.stores.sqlite import SqliteStore
 from wayfold.stream_app.worker.node import BatchReport, Node
 
 HISTORY_S = 300
-SILENT_S = 2.5  # an idle owner writes every second
 ROLLING_SCORED = 1000
 _WATCHED_EVERY_S = 1
 _UNWATCHED_EVERY_S = 5

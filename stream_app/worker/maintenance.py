@@ -14,11 +14,9 @@ from wayfold.schemas.events import Control
 from wayfold.stream_app.client import Client
 from wayfold.stream_app.log.erasures import Part, place_digest
 from wayfold.stream_app.log.kafka_log import KafkaLog
-from wayfold.stream_app.stores.heads import Lease, read_head
+from wayfold.stream_app.stores.heads import SILENT_S, Lease, read_head
 from wayfold.stream_app.stores.layout import Layout, partition_of, read_layout, write_layout
 from wayfold.stream_app.stores.users import ingestion_times, partition_records
-
-_SILENT_S = 2.5
 
 
 def _changes(users: Iterable[tuple[str] | tuple[str, bytes]]) -> bytes:
@@ -29,7 +27,7 @@ async def _stopped_layout(client: Client) -> Layout:
     layout = await read_layout(client.store) or client.layout
     before = [await read_head(client.store, number) for number in range(layout.partitions)]
     if any(head.owner for head in before):  # or one that was killed, so watch whether it still writes
-        await asyncio.sleep(_SILENT_S)
+        await asyncio.sleep(SILENT_S)
         for number, head in enumerate(before):
             if (latest := await read_head(client.store, number)) != head and latest.owner:
                 raise WayfoldError(

@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 import polars as pl
 
-from wayfold.core.localtime import localise
+from wayfold.core.localtime import localise, localise_ends
 from wayfold.library.calls import input_of, reporting, settings_of
 from wayfold.library.frames import frame_of, like
 from wayfold.schemas.errors import WayfoldError
@@ -46,11 +46,8 @@ def read(data: Any, *, timezone: str = "UTC", summary: Summary | None = None, **
         time_s, end_s, offset_min, lat, lon = (
             events[name].to_numpy() for name in ("time_s", "end_s", "offset_min", "lat", "lon")
         )
-        start, is_stay = localise(time_s, offset_min, lat, lon, timezone), end_s > 0
-        ends = localise(end_s[is_stay].astype(int), offset_min[is_stay], lat[is_stay], lon[is_stay], timezone)
-        ends_s = pl.repeat(None, len(events), dtype=pl.Int64, eager=True).scatter(
-            is_stay.nonzero()[0], ends.time_s
-        )
+        start = localise(time_s, offset_min, lat, lon, timezone)
+        ends_s = pl.Series(localise_ends(end_s, offset_min, lat, lon, timezone, start)).replace(0, None)
         frame = events.select(
             pl.col("user_id").cast(pl.String),
             utc_times(pl.lit(pl.Series(start.time_s))).alias("time"),
