@@ -13,7 +13,7 @@ from wayfold.stream_app.catalogue.reading import read_places
 from wayfold.stream_app.cli.output import print_table
 from wayfold.stream_app.files.options import FileOptions
 
-_USERS, _PEOPLE, _EVENTS, _ROUNDS = 20_000, 1000, 500_000, 4
+_USERS, _PEOPLE, _EVENTS, _ROUNDS = 20_000, 1000, 500_000, 6
 
 
 def _rate(broker, store, prefix, workload, backlog, rows):
