@@ -43,6 +43,7 @@ class KafkaFeed(ConsumerRebalanceListener):  # type: ignore[misc]
         self.notes: dict[int, str] = {}  # acknowledged with each partition's offset, for its next owner
         self._topic = log.name(Topic.EVENTS)
         self._heard_s = 0.0
+        self._acknowledged: dict[Any, tuple[int, str]] = {}
         self._consumer = group_consumer(
             log,
             "workers",
@@ -62,6 +63,7 @@ class KafkaFeed(ConsumerRebalanceListener):  # type: ignore[misc]
         await self._assign(set())
 
     async def on_partitions_assigned(self, assigned: set[Any]) -> None:
+        self._acknowledged = {}
         self._positions.clear()
         self._turns.clear()
         for key in assigned:  # until the store has said where to start
@@ -96,14 +98,14 @@ class KafkaFeed(ConsumerRebalanceListener):  # type: ignore[misc]
         with reaching(self._settings):
             # The group's errors surface only in a poll, and a worker without partitions makes no other.
             await self._consumer.getmany(TopicPartition(self._topic, _NO_PARTITION))
+            news = {
+                TopicPartition(self._topic, number): (offset, self.notes.get(number, ""))
+                for number, offset in offsets.items()
+            }
             try:
-                if offsets:
-                    await self._consumer.commit(
-                        {
-                            TopicPartition(self._topic, number): (offset, self.notes.get(number, ""))
-                            for number, offset in offsets.items()
-                        }
-                    )
+                if news and news != self._acknowledged:
+                    await self._consumer.commit(news)
+                    self._acknowledged = news
             except (CommitFailedError, IllegalStateError):
                 return  # the group is rebalancing
 

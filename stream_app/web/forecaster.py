@@ -51,11 +51,15 @@ class Forecaster:
         self._making = asyncio.Lock()
 
     async def keep_ready(self) -> None:
-        await self._site.node.warmed.wait()
+        """A node that is catching up needs its cores, so until then a forecast is made only if asked for."""
+        node = self._site.node
+        await node.warmed.wait()
         while True:
             made, users = self._made.get(None), await count_users(self._site.client.store)
-            if users > _FEW_USERS and not (
-                made and self._is_fresh(made, _FRESH_S) and users < _GROWTH * made.users
+            if (
+                users > _FEW_USERS
+                and not node.is_catching_up()
+                and not (made and self._is_fresh(made, _FRESH_S) and users < _GROWTH * made.users)
             ):
                 try:
                     async with self._making:

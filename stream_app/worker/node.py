@@ -122,6 +122,15 @@ class Node:
     def has_lag(self, partition: int) -> bool:
         return partition < len(self._ends) and self._offsets.get(partition, 0) < self._ends[partition]
 
+    def is_catching_up(self) -> bool:
+        """Also before it has been given its partitions."""
+        behind = (self._ends[number] - offset for number, offset in self._offsets.items())
+        return (
+            not self._has_joined
+            or len(self._offsets) < len(self._pumps)
+            or any(records > self.settings.batch_records for records in behind)
+        )
+
     def stop(self, error: BaseException | None = None) -> None:
         if not self.ended.done():
             self.ended.set_exception(error) if error else self.ended.set_result(None)

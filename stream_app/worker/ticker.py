@@ -9,19 +9,26 @@ from wayfold.stream_app.stores.users import due_times
 from wayfold.stream_app.worker.node import Node
 
 INTERVAL_S = 1  # timers are set in whole seconds
+_LOOK_AHEAD_S = 4  # also the longest that a user whom `index_users` finds due waits
 _MAX_TICKS = 5000  # for one partition at a time, so that events get their turn
 
 
 async def tick(node: Node) -> None:
     """A partition that lags gets no tick: its phones have not been heard yet, and the tick would go stale."""
     ticked_to: dict[int, int] = {}
+    quiet: dict[int, tuple[int, int]] = {}  # the offset at which nobody was due until that time
     while True:
         await asyncio.sleep(INTERVAL_S - time.time() % INTERVAL_S)
         for partition, owner in list(node.owners.items()):
-            if owner.lease.head.offset < ticked_to.get(partition, 0) or node.has_lag(partition):
+            offset, now_s = owner.lease.head.offset, node.client.now_s()
+            quiet_at, until_s = quiet.get(partition, (-1, 0))
+            if offset < ticked_to.get(partition, 0) or node.has_lag(partition):
                 continue
-            now_s = node.client.now_s()
-            if due := await node.client.store.due(partition, now_s, _MAX_TICKS):
+            if offset == quiet_at and now_s <= until_s:
+                continue
+            if not await node.client.store.due(partition, now_s + _LOOK_AHEAD_S, 1):
+                quiet[partition] = offset, now_s + _LOOK_AHEAD_S
+            elif due := await node.client.store.due(partition, now_s, _MAX_TICKS):
                 ticked_to |= await node.client.submit(Control("tick", user, time_s=now_s) for user in due)
         ticked_to = {partition: end for partition, end in ticked_to.items() if partition in node.owners}
 
