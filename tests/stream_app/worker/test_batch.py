@@ -61,7 +61,7 @@ async def process(folder, rows, as_json):
     ]
     async with open_store(Connection(str(folder)), create=True) as store:
         shared = Shared(
-            SimpleNamespace(append=append),
+            SimpleNamespace(name=str, append=append),
             Erasures(),
             Rules(),
             Layout(log_id="log", partitions=2),
