@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 
 from wayfold.stream_app.files.problems import Problem, Problems
 
+_NOUNS = ("check_ins", "check-in", "check-ins"), ("fixes", "fix", "fixes"), ("visits", "visit", "visits")
+
 
 @dataclass
 class Summary:
@@ -40,8 +42,8 @@ def account(tally: Mapping[str, int]) -> list[str]:
         for name, count in sorted(counts.items())
         if count and name.startswith(("duplicates", "dropped:", "rejected:"))
     ]
-    events = (
-        f"{counts['check_ins']:,} check-ins and {counts['fixes']:,} fixes gave {counts['visits']:,} visits"
+    events = "{} and {} gave {}".format(
+        *(f"{counts[name]:,} {one if counts[name] == 1 else many}" for name, one, many in _NOUNS)
     )
     sentences = ["; ".join([events, *left_out]) + "."]
     if 2 * counts["dropped:bad_accuracy"] > counts["fixes"]:

@@ -120,4 +120,4 @@ def test_a_table_keeps_users_text_from_steering_the_terminal(tmp_path):
     printed = run("replay", path)
     assert "a\\x1b[2J" in printed.stdout
     assert "[red]x" in printed.stdout
-    assert "gave 1 visits" in printed.stderr
+    assert "gave 1 visit" in printed.stderr
