@@ -1,20 +1,32 @@
 """Two operations on matrices that are flat float32 arrays, spelled out in vectors for use inside kernels."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from math import gcd
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, config
+from numba.core.codegen import get_host_cpu_features
 
 from wayfold.core.jit.intrinsics import intrinsic
 from wayfold.core.jit.simd import WIDTH, spread
 
-_VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
-_INDEXES = ir.VectorType(ir.IntType(32), WIDTH)
-_ROWS_AT_ONCE = 8
+_QUAD = 4  # floats in 128 bits
+# More sums than the registers hold would go through memory. The results are the same either way.
+_ROWS_AT_ONCE = 8 if "+avx512f" in (config.CPU_FEATURES or get_host_cpu_features()) else 4
+
+
+def _indexes(values: Iterable[int]) -> Any:
+    listed = list(values)
+    return ir.VectorType(ir.IntType(32), len(listed))(listed)
+
+
+_ZIPS = [
+    _indexes(quad + first + lane for quad in range(0, WIDTH, _QUAD) for lane in (0, WIDTH, 1, WIDTH + 1))
+    for first in (0, 2)
+]
 
 
 class _Floats:
@@ -28,11 +40,19 @@ class _Floats:
             self._builder, self._builder.gep(self._start, [self._builder.mul(offset, offset.type(times))])
         )
 
-    def _vector_at(self, offset: int) -> Any:
-        return self._builder.bitcast(cgutils.gep(self._builder, self._start, offset), _VECTOR.as_pointer())
+    def _vector_at(self, offset: int, width: int = WIDTH) -> Any:
+        kind = ir.VectorType(ir.FloatType(), width)
+        return self._builder.bitcast(cgutils.gep(self._builder, self._start, offset), kind.as_pointer())
 
-    def load(self, offset: int) -> Any:
-        return self._builder.load(self._vector_at(offset), align=4)
+    def load(self, offset: int, width: int = WIDTH) -> Any:
+        return self._builder.load(self._vector_at(offset, width), align=4)
+
+    def gather(self, offsets: Sequence[int]) -> Any:
+        """The quads at these offsets, as one vector."""
+        if (half := len(offsets) // 2) == 0:
+            return self.load(offsets[0], _QUAD)
+        halves = self.gather(offsets[:half]), self.gather(offsets[half:])
+        return self._builder.shuffle_vector(*halves, _indexes(range(_QUAD * len(offsets))))
 
     def store(self, offset: int, vector: Any) -> None:
         self._builder.store(vector, self._vector_at(offset), align=4)
@@ -91,21 +111,22 @@ def product(rows: int, depth: int, columns: int) -> Callable[..., None]:
 
 def transposition(source_columns: int, target_columns: int) -> Callable[..., None]:
     """The operation `(source, target)`: the `WIDTH` × `WIDTH` corner of one matrix, turned, into another."""
-    half = WIDTH // 2
-    zips = [
-        _INDEXES([first + lane // 2 + WIDTH * (lane % 2) for lane in range(WIDTH)]) for first in (0, half)
-    ]
 
     def emit(builder: Any, source: _Floats, target: _Floats) -> None:
-        rows = [source.load(row * source_columns) for row in range(WIDTH)]
-        for _ in range(half.bit_length()):  # each round of zipping rotates a cell's address by one bit
+        # Four columns at a time, which fit any processor's registers, and no shuffle leaves its quad.
+        for column in range(0, WIDTH, _QUAD):
             rows = [
-                builder.shuffle_vector(rows[row], rows[row + half], mask)
-                for row in range(half)
-                for mask in zips
+                source.gather(
+                    range(row * source_columns + column, WIDTH * source_columns, _QUAD * source_columns)
+                )
+                for row in range(_QUAD)
             ]
-        for row, vector in enumerate(rows):
-            target.store(row * target_columns, vector)
+            for _ in range(2):  # each round of zipping rotates a cell's address by one bit
+                rows = [
+                    builder.shuffle_vector(rows[row], rows[row + 2], mask) for row in (0, 1) for mask in _ZIPS
+                ]
+            for row, vector in enumerate(rows):
+                target.store((column + row) * target_columns, vector)
 
     def plain(source: Any, target: Any) -> None:
         row, column = np.indices((WIDTH, WIDTH))
