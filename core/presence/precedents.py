@@ -51,22 +51,22 @@ class Likeness(NamedTuple):
 
 # From `make departure-weights`.
 LIKENESS = Likeness(
-    elsewhere=-0.85,
-    hours_apart=-0.65,
-    hours_apart_elsewhere=0.03,
-    hours_apart_by_duration=-0.28,
-    age=-0.66,
-    today=-3.05,
-    other_origin=-0.49,
-    length=-0.56,
-    by_clock=-0.16,
-    by_clock_length=0.59,
+    elsewhere=-1.3,
+    hours_apart=-0.64,
+    hours_apart_elsewhere=-0.1,
+    hours_apart_by_duration=-0.27,
+    age=-0.65,
+    today=-2.17,
+    other_origin=-0.52,
+    length=-0.55,
+    by_clock=-0.15,
+    by_clock_length=0.58,
     other_weekday=0.18,
-    other_end_weekday=-0.3,
-    other_end_kind_of_day=-1.3,
-    most_elsewhere=-3.44,
-    any_stay=-4.91,
-    off_day_share=-2.57,
+    other_end_weekday=-0.11,
+    other_end_kind_of_day=-1.48,
+    most_elsewhere=-3.37,
+    any_stay=-4.78,
+    off_day_share=-2.68,
 )
 # However many they are, other weekdays weigh this much at most, so a few short Fridays speak for Friday.
 _MOST_OTHER_WEEKDAYS = 1.0
