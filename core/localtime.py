@@ -23,6 +23,7 @@ DAY_STARTS_S = 4 * HOUR_S  # at the dead of night, so that a night out belongs t
 
 WORKDAY, SHORT_BREAK, LONG_HOLIDAY = range(3)
 LONG_HOLIDAY_DAYS = 3
+FORESEEN_DAYS = 16
 
 _CELLS_PER_DEGREE = 100
 _CELLS_PER_ROW = 360 * _CELLS_PER_DEGREE + 1
@@ -36,6 +37,7 @@ class LocalTimes(NamedTuple):
     time_s: NDArray[np.int64]
     offset_min: NDArray[np.int16]
     day_type: NDArray[np.uint8]
+    days_off: NDArray[np.uint16]  # a bit for each day from the local one on
     zone: list[str]
 
 
@@ -69,8 +71,9 @@ def localise(
             resolved[rows] = looked_up(offset_of, zones[rows], time_s[rows] // _OFFSET_STEP_S)
     offset_s = resolved.astype(np.int64) * 60
     instants = np.where(offset_min == WALL_CLOCK, time_s - offset_s, time_s)
-    day_types = looked_up(partial(day_type, regions=regions), zones, (instants + offset_s) // DAY_S)
-    return LocalTimes(instants, resolved, day_types.astype(np.uint8), np.array(names, object)[zones].tolist())
+    days = looked_up(partial(_days_from, regions=regions), zones, (instants + offset_s) // DAY_S)
+    day_types, days_off = (days >> FORESEEN_DAYS).astype(np.uint8), days.astype(np.uint16)
+    return LocalTimes(instants, resolved, day_types, days_off, np.array(names, object)[zones].tolist())
 
 
 def localise_ends(
@@ -119,15 +122,23 @@ def _offset_min(moment: datetime) -> int:
 
 
 @lru_cache(maxsize=1 << 16)
+def _is_day_off(zone: str, local_day: int, regions: tuple[str, ...]) -> bool:
+    return not calendar_of(region_of(zone, regions)).is_working_day(_EPOCH_DATE + timedelta(days=local_day))
+
+
+@lru_cache(maxsize=1 << 16)
+def _days_from(zone: str, local_day: int, regions: tuple[str, ...]) -> int:
+    """The day's type, above a bit for each day from it on that is off."""
+    days_off = sum(_is_day_off(zone, local_day + ahead, regions) << ahead for ahead in range(FORESEEN_DAYS))
+    return day_type(zone, local_day, regions) << FORESEEN_DAYS | days_off
+
+
 def day_type(zone: str, local_day: int, regions: tuple[str, ...] = ()) -> int:
     """`WORKDAY`, or by the length of the run of days off, `SHORT_BREAK` or `LONG_HOLIDAY`."""
-    calendar = calendar_of(region_of(zone, regions))
 
     def days_off(step: int) -> int:
         count = 0
-        while count < LONG_HOLIDAY_DAYS and not calendar.is_working_day(
-            _EPOCH_DATE + timedelta(days=local_day + step * count)
-        ):
+        while count < LONG_HOLIDAY_DAYS and _is_day_off(zone, local_day + step * count, regions):
             count += 1
         return count
 

@@ -22,6 +22,7 @@ EVENT = np.dtype(
         ("lon", "<f8"),
         ("accuracy_m", "<f8"),
         ("offset_min", "<i2"),
+        ("days_off", "<u2"),
         ("day_type", "u1"),
         ("kind", "u1"),
         ("stale", "?"),
@@ -44,7 +45,7 @@ def to_inbox(events: Events, slots: Array, default_zone: str, regions: tuple[str
     rows["time_s"], rows["offset_min"], rows["day_type"] = local.time_s, local.offset_min, local.day_type
     rows["slot"], rows["kind"], rows["ingested_s"] = slots, events.kind, events.ingested_s
     rows["lat"], rows["lon"], rows["accuracy_m"] = events.lat, events.lon, events.accuracy_m
-    rows["reported_s"], rows["stale"] = events.reported_s, events.stale
+    rows["reported_s"], rows["stale"], rows["days_off"] = events.reported_s, events.stale, local.days_off
     rows["end_s"] = localise_ends(
         events.end_s, events.offset_min, events.lat, events.lon, default_zone, local
     )

@@ -1,7 +1,7 @@
 """`habit_due` and `habit_missed`, for any user with a sharp, well-kept habit."""
 
 from wayfold.core.engine.context import Context, begin_record, is_live, now_of, send_record
-from wayfold.core.habits.due import is_firm, next_window, usual_place, was_kept, window_of
+from wayfold.core.habits.due import is_excused, is_firm, next_window, usual_place, was_kept, window_of
 from wayfold.core.habits.window import habit_period
 from wayfold.core.jit.kernels import Row, int64, lean_kernel
 from wayfold.core.jit.keys import ABSENT, scramble
@@ -17,6 +17,14 @@ _CONFIRMATION_S = 600  # a phone's arrival just before the window closes is know
 _MOST_LATE_S = 1800
 _DORMANT_S = 7 * DAY_S
 _NONE_DUE = 2**62
+
+
+@lean_kernel
+def note_days_off(header: Row, event: Row) -> None:
+    """A tick has no position, so the user keeps the calendar of where they were last."""
+    day = (event["time_s"] + 60 * int64(event["offset_min"])) // DAY_S
+    if day > header["calendar_day"]:
+        header["calendar_day"], header["days_off"] = day, event["days_off"]
 
 
 @lean_kernel
@@ -54,8 +62,9 @@ def remind(user: User, since_s: int, context: Context) -> None:
             opens_s, closes_s = next_window(watch, visits, closes_s + 1)
             due_s, missed_s = opens_s - lead_s, closes_s + wait_s + 1
             is_due = since_s <= due_s <= now_s < opens_s
-            if (is_due or since_s <= missed_s <= now_s) and not was_kept(
-                watch, visits, user.places, opens_s, closes_s
+            if (is_due or since_s <= missed_s <= now_s) and not (
+                was_kept(watch, visits, user.places, opens_s, closes_s)
+                or is_excused(watch, header, visits, user.places, (opens_s + closes_s) // 2)
             ):
                 _tell(user, watch, HABIT_DUE if is_due else HABIT_MISSED, opens_s, closes_s, context)
             if missed_s > now_s:

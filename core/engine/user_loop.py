@@ -8,7 +8,7 @@ from wayfold.core.engine.fixes import steps_of_tracker_timer
 from wayfold.core.engine.inbox import Inbox
 from wayfold.core.engine.outbox import Outbox, is_full, post
 from wayfold.core.engine.presence import review_presence
-from wayfold.core.engine.reminders import remind, watch_windows
+from wayfold.core.engine.reminders import note_days_off, remind, watch_windows
 from wayfold.core.engine.setup import Scratch, Setup
 from wayfold.core.engine.stays import relabel_from
 from wayfold.core.engine.steps import STEP_DONE, change_visits, note_fate, steps_of
@@ -175,5 +175,7 @@ def _begin_event(user: User, cursor: Row, inbox: Inbox, context: Context) -> int
     elif cursor["damaged"] and kind != EXPIRE:
         post(outbox, notices.DAMAGED, row, 0, 0)
     elif kind not in (EXPIRE, EDIT):
+        if kind != FLUSH and not is_blank(user):
+            note_days_off(user.header[0], event)
         cursor["step"], cursor["steps"] = 0, steps_of(user, inbox, context)
     return DONE

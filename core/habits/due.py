@@ -4,6 +4,8 @@ from wayfold.core.habits.keeping import is_firm_window
 from wayfold.core.habits.window import Window, habit_period, holds, is_due, locate, opening_s
 from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel
 from wayfold.core.jit.keys import ABSENT, NO_KEY
+from wayfold.core.layout.rows import local_s
+from wayfold.core.localtime import DAY_S, FORESEEN_DAYS, WORKDAY
 
 _EARLY_S = 2 * 3600
 
@@ -64,6 +66,19 @@ def next_window(watch: Row, visits: Array, after_s: int) -> tuple[int, int]:
         occurrence += 1
     opens_s = opening_s(window, occurrence) - offset_s
     return opens_s, opens_s + 60 * window.length_min
+
+
+@lean_kernel
+def is_excused(watch: Row, header: Row, visits: Array, places: Array, time_s: int) -> bool:
+    """Whether that time is on a day off, and the user has never kept the habit on one."""
+    ahead = (time_s + 60 * int64(visits[len(visits) - 1]["offset_min"])) // DAY_S - header["calendar_day"]
+    if not (0 <= ahead < FORESEEN_DAYS and int64(header["days_off"]) >> ahead & 1):
+        return False
+    for visit in visits:
+        is_ours = visit["day_type"] != WORKDAY and subject_of(places[visit["place"]]) == watch["subject"]
+        if is_ours and holds(window_of(watch), local_s(visit)):
+            return False
+    return True
 
 
 @lean_kernel

@@ -142,6 +142,22 @@ def test_a_habit_is_due_before_each_window_and_missed_only_without_a_visit(swimm
     assert 0 < parse_instant(missed.time) - parse_instant(missed.habit.closes) <= 61
 
 
+@pytest.mark.parametrize(("works_holidays", "told"), [(False, []), (True, ["habit_due", "habit_missed"])])
+def test_a_weekday_habit_is_due_on_a_holiday_only_for_one_who_has_kept_it_on_one(works_holidays, told):
+    chance, events, (january_holiday, holiday) = random.Random(0), [], (14, 49)
+    for day in range(holiday):
+        if day % 7 < 5 and (works_holidays or day not in (0, january_holiday)):
+            events.append(check_in("u", 24 * day + 8 + chance.uniform(-0.2, 0.2), "office"))
+        events.append(check_in("u", 24 * day + chance.uniform(10, 22), f"shop {chance.randrange(30)}"))
+    node = Live(timezone="America/Phoenix")
+    node.now_s = MONDAY_S + holiday * DAY_S
+    node.post(events)
+    node.wait(MONDAY_S + (holiday + 1) * DAY_S)
+    assert [each.kind for each in node.records] == told
+    node.wait(MONDAY_S + (holiday + 2) * DAY_S)
+    assert [each.kind for each in node.records] == [*told, "habit_due", "habit_missed"]
+
+
 def test_a_stopped_worker_drops_the_reminders_that_it_slept_through(swimmer):
     swimmer.wait(MONDAY_S + 41 * DAY_S + 12 * 3600, step_s=2 * DAY_S)
     assert swimmer.records == []
