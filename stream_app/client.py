@@ -51,13 +51,18 @@ async def append_events(log: Log, partitions: int, records: Iterable[tuple[str, 
     routed = defaultdict(list)
     for user_id, value, headers in records:
         routed[_cached_partition_of(user_id, partitions)].append((user_id.encode(), value, headers))
-    messages = (Messages(Topic.EVENTS, number, *zip(*rows, strict=True)) for number, rows in routed.items())
+    return await append_routed(
+        log, [Messages(Topic.EVENTS, number, *zip(*rows, strict=True)) for number, rows in routed.items()]
+    )
+
+
+async def append_routed(log: Log, routed: list[Messages]) -> Receipt:
     try:
         async with asyncio.timeout(SUBMIT_TIMEOUT_S):
-            ends = await asyncio.gather(*map(log.append, messages))
+            ends = await asyncio.gather(*map(log.append, routed))
     except TimeoutError:
         raise UnavailableError(f"the log did not acknowledge within {SUBMIT_TIMEOUT_S} seconds") from None
-    return dict(zip(routed, ends, strict=True))
+    return {messages.partition: end for messages, end in zip(routed, ends, strict=True)}
 
 
 async def submit(

@@ -50,7 +50,10 @@ DEPARTURES_SCORED, DEPARTURES_WITHIN_INTERVAL, DEPARTURES_WITHIN_15_MIN, TRIPS_S
     range(len(FATES), len(FATES + SETTLED))
 )
 FIRST_DROP = len(FATES + SETTLED)  # then one count for each kind of step that drops a fix
-_COUNTS = FIRST_DROP + max(DROP_REASONS) + 1
+COUNT_NAMES = dict(enumerate(FATES + SETTLED)) | {
+    FIRST_DROP + step: f"dropped:{reason}" for step, reason in DROP_REASONS.items()
+}
+_COUNTS = max(COUNT_NAMES) + 1
 
 NOTICE = np.dtype([(name, "<i8") for name in ("kind", "row", "value", "start", "end", "time_s")])
 _FILL = np.dtype([("notices", "<i8"), ("bytes", "<i8"), ("changes", "<i8")])

@@ -1,13 +1,13 @@
 """A batch's notices as Python objects, in log order or, on the events' own clock, in time order."""
 
-from collections import Counter
 from hashlib import blake2b
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from wayfold.core.engine import outbox as kinds
-from wayfold.core.engine.outbox import FATES, FIRST_DROP, SETTLED, Outbox
+from wayfold.core.engine.outbox import COUNT_NAMES, Outbox
 from wayfold.core.engine.scores import tally_scores
 from wayfold.core.events import Events, Rejection
 from wayfold.core.habits.alerts import describe_change
@@ -18,13 +18,14 @@ from wayfold.core.layout.lifestyle import LIFESTYLE
 from wayfold.core.layout.rows import PLACE, VISIT
 from wayfold.core.lifestyle.live import describe_unusual_day
 from wayfold.core.presence.records import KIND_NAMES
-from wayfold.core.visits.steps import DROP_REASONS
 from wayfold.schemas.errors import Reason
 from wayfold.schemas.outputs import Alert
 from wayfold.schemas.times import format_time
 
 _ROWS = np.dtype([("visit", VISIT), ("place", PLACE)])
 _CHANGE_ROWS = np.dtype([("change", HABIT_CHANGE), ("place", PLACE)])
+_RARE = kinds.VISIT + 1  # every kind from here on is an alert or a rejection
+_PRESENCE_NAMES = [f"presence:{name}" for name in KIND_NAMES]
 _REJECTIONS = {
     kinds.TOO_OLD: (Reason.TOO_OLD, "the visit is older than any that is kept for this user"),
     kinds.DAMAGED: (Reason.DAMAGED_STATE, "the user's stored record is damaged"),
@@ -51,6 +52,9 @@ class Visits(NamedTuple):
     is_withdrawn: Array
 
 
+_NO_VISITS = Visits([], np.zeros(0, VISIT), np.zeros(0, PLACE), [], [], [], np.zeros(0, np.bool_))
+
+
 class Outcome(NamedTuple):
     predictions: Predictions
     alerts: list[Alert]
@@ -67,16 +71,12 @@ def outcome_of(
 ) -> Outcome:
     count, size, _ = outbox.fill[0].item()
     notices, payload = outbox.notices[:count], outbox.payload[:size].tobytes()
-    kind = notices["kind"]
+    group = np.minimum(notices["kind"], _RARE)
+    order = np.lexsort((notices["row"], notices["time_s"], group) if by_time else (notices["row"], group))
+    notices, bounds = notices.take(order), [0, *np.bincount(group, minlength=_RARE + 1).cumsum().tolist()]
+    of_kind = [notices[start:end] for start, end in pairwise(bounds)]
 
-    def in_order(chosen: Array) -> Array:
-        rows = np.flatnonzero(chosen)
-        keys = (notices["row"][rows], notices["time_s"][rows])
-        ordered: Array = notices.take(rows[np.lexsort(keys if by_time else keys[:1])])
-        return ordered
-
-    def predictions(chosen: Array) -> Predictions:
-        found = in_order(chosen)
+    def predictions(found: Array) -> Predictions:
         values = [
             payload[start:end]
             for start, end in zip(found["start"].tolist(), found["end"].tolist(), strict=True)
@@ -85,20 +85,21 @@ def outcome_of(
         return Predictions(user_ids, values, events.position[found["row"]])
 
     alerts, rejections = [], []
-    for notice_kind, row, value, start, end, _ in in_order(kind > kinds.VISIT).tolist():
+    for notice_kind, row, value, start, end, _ in of_kind[_RARE].tolist():
         if notice_kind in _REJECTIONS:
             rejections.append(Rejection(int(events.position[row]), *_REJECTIONS[notice_kind]))
         else:
             alerts.append(_ALERTS[notice_kind](events.user_id[row], value, payload[start:end], intent_names))
 
-    tally = tally_scores(notices["value"][kind == kinds.SCORE]) + _tally_fates(outbox.counts.tolist())
-    tally.update(f"rejected:{rejection.reason}" for rejection in rejections)
-    tally.update(f"alerts:{alert.kind}" for alert in alerts)
-    told = Counter(notices["value"][kind == kinds.PRESENCE].tolist())
-    tally.update({f"presence:{KIND_NAMES[value]}": count for value, count in told.items()})
-    presence = predictions(kind == kinds.PRESENCE)
-    made, hindsight = predictions(kind == kinds.PREDICTION), predictions(kind == kinds.HINDSIGHT)
-    visits = _visits(in_order(kind == kinds.VISIT), payload, events)
+    tally = tally_scores(of_kind[kinds.SCORE]["value"])
+    tally.update({COUNT_NAMES[index]: n for index, n in enumerate(outbox.counts.tolist()) if n})
+    tally.update([f"rejected:{rejection.reason}" for rejection in rejections])
+    tally.update([f"alerts:{alert.kind}" for alert in alerts])
+    tally.update(map(_PRESENCE_NAMES.__getitem__, of_kind[kinds.PRESENCE]["value"].tolist()))
+    made, hindsight, presence = (
+        predictions(of_kind[kind]) for kind in (kinds.PREDICTION, kinds.HINDSIGHT, kinds.PRESENCE)
+    )
+    visits = _visits(of_kind[kinds.VISIT], payload, events) if len(of_kind[kinds.VISIT]) else _NO_VISITS
     return Outcome(made, alerts, rejections, tally, changes.tobytes(), visits, hindsight, presence)
 
 
@@ -123,11 +124,6 @@ def _visits(found: Array, payload: bytes, events: Events) -> Visits:
         texts(names, found["end"]),
         found["value"] != 0,
     )
-
-
-def _tally_fates(counts: list[int]) -> Counter[str]:
-    drops = {f"dropped:{reason}": counts[FIRST_DROP + step] for step, reason in DROP_REASONS.items()}
-    return Counter(dict(zip(FATES + SETTLED, counts, strict=False)) | drops)
 
 
 def _alert(

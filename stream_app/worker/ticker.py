@@ -3,14 +3,24 @@
 import asyncio
 import time
 
+import msgspec
+
 from wayfold.core.engine.setup import idle_seconds
 from wayfold.schemas.events import Control
+from wayfold.schemas.topics import Topic
+from wayfold.stream_app.client import append_routed
+from wayfold.stream_app.log.base import Messages
 from wayfold.stream_app.stores.users import due_times
 from wayfold.stream_app.worker.node import Node
 
 INTERVAL_S = 1  # timers are set in whole seconds
 _LOOK_AHEAD_S = 4  # also the longest that a user whom `index_users` finds due waits
 _MAX_TICKS = 5000  # for one partition at a time, so that events get their turn
+
+
+def _ticks(partition: int, user_ids: list[str], now_s: int) -> Messages:
+    values = [msgspec.msgpack.encode(Control("tick", user_id, time_s=now_s)) for user_id in user_ids]
+    return Messages(Topic.EVENTS, partition, list(map(str.encode, user_ids)), values)
 
 
 async def tick(node: Node) -> None:
@@ -29,7 +39,7 @@ async def tick(node: Node) -> None:
             if not await node.client.store.due(partition, now_s + _LOOK_AHEAD_S, 1):
                 quiet[partition] = offset, now_s + _LOOK_AHEAD_S
             elif due := await node.client.store.due(partition, now_s, _MAX_TICKS):
-                ticked_to |= await node.client.submit(Control("tick", user, time_s=now_s) for user in due)
+                ticked_to |= await append_routed(node.client.log, [_ticks(partition, due, now_s)])
         ticked_to = {partition: end for partition, end in ticked_to.items() if partition in node.owners}
 
 
