@@ -11,7 +11,7 @@ from wayfold.core.jit.keys import ABSENT, NO_KEY, text_key
 from wayfold.core.jit.packing import put_bytes
 from wayfold.core.layout.rows import LEARNED, NO_DEPARTURE, degrees, id_range, text_end
 from wayfold.core.places.catalogue import Places
-from wayfold.core.places.cells import nearest_cell, write_cell_id
+from wayfold.core.places.cells import cell_for, write_cell_id
 from wayfold.core.places.lookup import find_listed
 from wayfold.core.places.matching import HIDDEN, OWN, SHARED, place_of_stay
 from wayfold.core.state.history import position_for
@@ -36,8 +36,12 @@ def arrival_of(user: User, inbox: Inbox, step: Row, context: Context) -> Arrival
     is_stay = step["kind"] == STAYED or step["kind"] == GIVEN
     category, is_shared, row = nothing, True, ABSENT
     if step["kind"] == STAYED or inbox.events[context.row]["kind"] != CHECK_IN:
-        places = user.places[: user.header[0]["place_count"]]
-        own = nearest_cell(places, user.text, step["lat"], step["lon"], context.setup.stays.place_radius_m)
+        header, radius_m = user.header[0], context.setup.stays.place_radius_m
+        visits, places = (
+            user.visits[header["first_visit"] : header["end_visit"]],
+            user.places[: header["place_count"]],
+        )
+        own = cell_for(visits, places, user.text, step["lat"], step["lon"], radius_m)
         where, row = _match(user, own, user_key, step, context)
         place_id = stay_id[: 0 if where == HIDDEN else _write_stay_id(user, own, step, stay_id)]
         is_shared, row = where == SHARED, ABSENT if where == OWN else row

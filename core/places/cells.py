@@ -5,9 +5,16 @@ from math import degrees as to_degrees
 import numpy as np
 
 from wayfold.core.geo import EARTH_RADIUS_M, distance_m
-from wayfold.core.jit.kernels import Array, Row, lean_kernel
+from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel
 from wayfold.core.jit.keys import ABSENT, NO_KEY
-from wayfold.core.layout.rows import LEARNED, NO_COORDINATE, UNITS_PER_DEGREE, degrees
+from wayfold.core.layout.rows import (
+    LEARNED,
+    NO_COORDINATE,
+    NOT_GIVEN,
+    UNITS_PER_DEGREE,
+    degrees,
+    place_distance_m,
+)
 
 CELL_PREFIX = "cell-"
 _GEOHASH_LETTERS = 7
@@ -30,7 +37,7 @@ def is_cell(place: Row, text: Array) -> bool:
 def nearest_cell(places: Array, text: Array, lat: float, lon: float, radius_m: float) -> int:
     """The index of the user's nearest cell within the radius, or `ABSENT`."""
     nearest, nearest_m = ABSENT, radius_m
-    reach_units = to_degrees(radius_m / EARTH_RADIUS_M) * UNITS_PER_DEGREE
+    reach_units = _reach_units(radius_m)
     for index in range(len(places)):
         place = places[index]
         if place["key"] == NO_KEY or place["lat_units"] == NO_COORDINATE:
@@ -40,6 +47,41 @@ def nearest_cell(places: Array, text: Array, lat: float, lon: float, radius_m: f
             if away_m <= nearest_m:
                 nearest, nearest_m = index, away_m
     return nearest
+
+
+@lean_kernel
+def cell_for(visits: Array, places: Array, text: Array, lat: float, lon: float, radius_m: float) -> int:
+    """The nearest cell or, where centres have drifted together, the one that stands for them all."""
+    chosen = nearest = nearest_cell(places, text, lat, lon, radius_m)
+    if nearest == ABSENT or _is_labelled(places[nearest]):
+        return nearest
+    reach_units = _reach_units(radius_m / 2)
+    for index in range(len(places)):
+        place = places[index]
+        if index == nearest or abs(int64(place["lat_units"]) - places[nearest]["lat_units"]) > reach_units:
+            continue
+        is_twin = is_cell(place, text) and place_distance_m(place, places[nearest]) <= radius_m / 2
+        if is_twin and _standing(visits, places, index) > _standing(visits, places, chosen):
+            chosen = index
+    return chosen
+
+
+@lean_kernel
+def _is_labelled(place: Row) -> bool:
+    return bool(place["is_named"] or place["given_role"] != NOT_GIVEN)
+
+
+@lean_kernel
+def _standing(visits: Array, places: Array, place: int) -> tuple[int, int, int]:
+    count = 0
+    for visit in visits:
+        count += visit["place"] == place
+    return int64(_is_labelled(places[place])), count, int64(places[place]["key"])
+
+
+@lean_kernel
+def _reach_units(radius_m: float) -> float:
+    return to_degrees(radius_m / EARTH_RADIUS_M) * UNITS_PER_DEGREE
 
 
 @lean_kernel
