@@ -51,6 +51,7 @@ class Demo:
 
     async def feed(self, site: Site) -> None:
         """Six weeks at once, so that there are habits to find, and then the city's clock runs."""
+        await site.node.warmed.wait()  # or it would slow the compiling
         receipt: dict[int, int] = {}
         while self._time_s < START_S + HISTORY_DAYS * DAY_S + 7 * HOUR_S:
             receipt |= await self._advance(site, 7 * HOUR_S)
