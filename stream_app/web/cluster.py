@@ -67,6 +67,7 @@ class Overview(Struct):
     last_record_s: float | None
     partitions: list[Partition]
     rejected: dict[str, int]
+    inaccurate_fixes: int
     accuracy: dict[str, Accuracy]
     rolling_accuracy: Accuracy
     presence_accuracy: PresenceAccuracy
@@ -127,6 +128,7 @@ async def get_overview(site: Site, request: web.Request) -> Overview:
             for each in monitor.partitions
         ],
         rejected=Counter(counts_under("rejected", counters)) + Counter(monitor.refused),
+        inaccurate_fixes=counters["dropped:bad_accuracy"],
         accuracy={
             model: Accuracy(*(counters[f"{name}:{model}"] for name in Accuracy.__struct_fields__))
             for model in counts_under("scored", counters)

@@ -61,7 +61,7 @@ async def post_files(site: Site, request: web.Request, query: FilesQuery) -> Fil
             try:
                 table, notes = await run_in_child(partial(_read, paths, options, site.node.rules.timezone))
             except WayfoldError as error:
-                raise HttpError(400, str(error).replace(f"{folder}/", "")) from None
+                raise HttpError(400, _for_an_upload(str(error), folder)) from None
         outcome = await _send(site, request, table, query.backfill)
     users, times = table.frame["user_id"].unique(maintain_order=True), table.frame["time_s"]
     return FilesRead(
@@ -70,9 +70,14 @@ async def post_files(site: Site, request: web.Request, query: FilesQuery) -> Fil
         some_users=users.head(_NAMED_USERS).to_list(),
         first_time=format_time(times[0]),
         last_time=format_time(times[-1]),
-        notes=[line.replace(f"{folder}/", "") for line in notes],
+        notes=[_for_an_upload(line, folder) for line in notes],
         outcome=outcome,
     )
+
+
+def _for_an_upload(message: str, folder: str) -> str:
+    """The readers speak of paths and of flags."""
+    return message.replace(f"{folder}/", "") + " (`wayfold send` takes these flags)" * (" --" in message)
 
 
 async def _send(site: Site, request: web.Request, table: "EventTable", backfill: bool) -> list[str] | None:

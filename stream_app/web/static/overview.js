@@ -109,7 +109,7 @@ function partitionRows(partitions) {
     barRow(`#${partition} · ${owner ?? "not moving"}`, lag / most, count(lag), owner ? BLUE : AMBER));
 }
 
-function rejectionCard(causes, { rejected, now_s }) {
+function rejectionCard(causes, { rejected, inaccurate_fixes, now_s }) {
   const words = (reason) => reason.replaceAll("_", " ");
   const totals = Object.entries(rejected).sort((a, b) => b[1] - a[1]).map(([reason, n]) => `${words(reason)} ${count(n)}`);
   const shown = causes.toSorted((a, b) => b.per_minute - a.per_minute).slice(0, SHOWN_CAUSES);
@@ -122,5 +122,6 @@ function rejectionCard(causes, { rejected, now_s }) {
   return card(12, "Rejections", totals.length > 0 && `in all: ${totals.join(" · ")}`,
     rows.length ? table(["What is wrong", "A minute", "Last seen", "Example"], rows)
       : empty("None", totals.length ? "The rejected records are no longer kept." : "No event or post has been rejected."),
-    causes.length > shown.length && el("small", `wayfold rejected lists ${causes.length - shown.length} more.`));
+    causes.length > shown.length && el("small", `wayfold rejected lists ${causes.length - shown.length} more.`),
+    inaccurate_fixes > 0 && el("small.line", `Fixes dropped as less accurate than --max-accuracy-m allows: ${count(inaccurate_fixes)}.`));
 }

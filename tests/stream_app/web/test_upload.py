@@ -33,6 +33,7 @@ async def test_a_bad_upload_says_why(server, monkeypatch):
         (form(("..", TRACK)), 400, "name"),
         (form(("a.csv", 10 * TRACK)), 413, "wayfold send"),
         (form(("notes.txt", b"no events here")), 400, "notes.txt"),
+        (form(("odd.csv", b"a,b\n1,2\n")), 400, "`wayfold send` takes these flags"),
     ]:
         reply = await server.call("POST", "/v1/files", data=data)
         assert (

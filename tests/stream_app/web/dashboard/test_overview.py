@@ -85,6 +85,12 @@ async def test_a_refused_post_shows_above_the_fold_with_its_example(page, server
     await expect(row).to_be_in_viewport()
 
 
+async def test_a_phone_whose_fixes_are_all_too_coarse_does_not_pass_for_healthy(page, server):
+    await server.post([Event("ann", START_S + 60 * step, 33.4, -112.0, accuracy_m=900) for step in range(3)])
+    await page.goto(server.url)
+    await expect(card(page, "Rejections")).to_contain_text("less accurate than --max-accuracy-m allows: 3.")
+
+
 async def test_an_alert_leads_with_words_and_not_with_a_long_id(page, server):
     place_id = "4a43c0aef964a520c6a61fe3"
     times = [START_S + day * DAY_S + 18 * HOUR_S for day in range(40)]
