@@ -14,6 +14,8 @@ from benchmarks.stream.recorded import RecordedWorkload
 from benchmarks.stream.stages import stage_times_us
 from benchmarks.stream.workload import Message, Workload
 from deploy.services import services
+from wayfold.core.engine.setup import idle_seconds
+from wayfold.schemas.rules import Rules
 from wayfold.stream_app.cli.output import note, print_table
 from wayfold.stream_app.web.warmup import warm_up_habits, warm_up_predictions
 
@@ -67,6 +69,7 @@ def on_new_york(bench: Bench, data: Path, report: Report) -> None:
     backlog = workload.backlog()
     report.stages["New York"] = stage_times_us(workload, backlog[:_STAGE_EVENTS])
     bench.load(workload)
+    bench.index(idle_seconds(Rules()))
     bench.send(backlog)
     report.rates["quix_new_york"] = time_peer(bench, "quix_counter", len(backlog))
     with bench.worker() as process:
@@ -79,6 +82,7 @@ def on_check_ins(bench: Bench, workload: Workload, users: int, events: int, repo
     gc.freeze()
     report.stages["check-in"] = stage_times_us(workload, backlog[:_STAGE_EVENTS])
     bench.load(workload)
+    bench.index(0)
     bench.send(backlog)
     rates |= {name: time_peer(bench, name, events) for name in _PEER_EVENTS}
     note("Running wayfold")
@@ -100,6 +104,7 @@ def on_fixes(bench: Bench, workload: Workload, users: int, events: int, report: 
     backlog = workload.take(events)
     report.stages["fix"] = stage_times_us(workload, backlog[:_STAGE_EVENTS])
     bench.load(workload)
+    bench.index(0)
     bench.send(backlog)
     with bench.worker(*_KEEP_IDLE) as process:
         _, report.rates["wayfold_gps"] = drain(bench, process, users, len(backlog))

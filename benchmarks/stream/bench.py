@@ -22,6 +22,7 @@ from wayfold.stream_app.client import Client, connect
 from wayfold.stream_app.settings import Connection, KafkaSettings, RedisSettings, Servers
 from wayfold.stream_app.stores.heads import Lease, read_head
 from wayfold.stream_app.stores.layout import partition_of, require_layout
+from wayfold.stream_app.worker.ticker import index_partition
 
 _STALL_S = 120
 _USERS_PER_WRITE = 500
@@ -90,6 +91,11 @@ class Bench:
                     lease.commit(msgpack.packb(users[start : start + _USERS_PER_WRITE], use_bin_type=False))
                 )
         self._run(self._client.models.publish(workload.model, "", self._run(self._client.models.listing())))
+
+    def index(self, idle_s: int) -> None:
+        """A store that a worker takes over has its index of due users."""
+        for partition in self.partitions:
+            self._run(index_partition(self._client, partition, idle_s))
 
     def load_places(self, rows: Places) -> None:
         """Into an empty store, so no user needs to be matched with them."""

@@ -8,7 +8,7 @@ import msgspec
 from wayfold.core.engine.setup import idle_seconds
 from wayfold.schemas.events import Control
 from wayfold.schemas.topics import Topic
-from wayfold.stream_app.client import append_routed
+from wayfold.stream_app.client import Client, append_routed
 from wayfold.stream_app.log.base import Messages
 from wayfold.stream_app.stores.users import due_times
 from wayfold.stream_app.worker.node import Node
@@ -43,19 +43,21 @@ async def tick(node: Node) -> None:
         ticked_to = {partition: end for partition, end in ticked_to.items() if partition in node.owners}
 
 
+async def index_partition(client: Client, partition: int, idle_s: int) -> None:
+    """Enter its users in the index once: after an upgrade, a repartition or a new idle limit."""
+    store, name = client.store, f"indexed:{partition}"
+    wanted = f"{client.layout.partitions} partitions, idle after {idle_s} s".encode()
+    if (found := await store.get(name)) != wanted:
+        async for page in due_times(store, partition, idle_s):
+            await store.bring_forward(partition, page)
+        await store.swap(name, found, wanted)
+
+
 async def index_users(node: Node) -> None:
-    """Enter a partition's users in the index once: after an upgrade, a repartition or a new idle limit."""
-    store = node.client.store
     done: dict[int, int] = {}
     while True:
         for partition, owner in list(node.owners.items()):
-            if done.get(partition) == (idle_s := idle_seconds(owner.rules)):
-                continue
-            name = f"indexed:{partition}"
-            wanted = f"{node.client.layout.partitions} partitions, idle after {idle_s} s".encode()
-            if (found := await store.get(name)) != wanted:
-                async for page in due_times(store, partition, idle_s):
-                    await store.bring_forward(partition, page)
-                await store.swap(name, found, wanted)
-            done[partition] = idle_s
+            if done.get(partition) != (idle_s := idle_seconds(owner.rules)):
+                await index_partition(node.client, partition, idle_s)
+                done[partition] = idle_s
         await asyncio.sleep(INTERVAL_S)
