@@ -29,19 +29,21 @@ from wayfold.schemas.events import MAX_TEXT_BYTES
 ) = range(9)
 
 FATES = (
-    "check_ins",
-    "fixes",
-    "visits",
-    "late_visits",
-    "duplicates",
-    "erased",
-    "expired",
-    "late_fixes",
-    "stays_too_old",
+    *("check_ins", "fixes", "late_fixes", "duplicates", "erased", "expired"),
+    *("visits", "late_visits", "withdrawn_visits", "stays_too_old"),
 )
-CHECK_INS, FIXES, VISITS, LATE_VISITS, DUPLICATES, ERASED, EXPIRED, LATE_FIXES, STAYS_TOO_OLD = range(
-    len(FATES)
-)
+(
+    CHECK_INS,
+    FIXES,
+    LATE_FIXES,
+    DUPLICATES,
+    ERASED,
+    EXPIRED,
+    VISITS,
+    LATE_VISITS,
+    WITHDRAWN_VISITS,
+    STAYS_TOO_OLD,
+) = range(len(FATES))
 SETTLED = (
     *("departures_scored", "departures_within_interval", "departures_within_15_min"),
     *("trips_scored", "destination_hits"),

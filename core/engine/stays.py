@@ -2,6 +2,7 @@
 
 from wayfold.core.engine.arrivals import Arrival, report_visit
 from wayfold.core.engine.context import Context
+from wayfold.core.engine.outbox import WITHDRAWN_VISITS
 from wayfold.core.engine.presence import announce
 from wayfold.core.geo import distance_m
 from wayfold.core.habits.watch import revise_habits
@@ -39,6 +40,7 @@ def tell(user: User, position: int, change: int, context: Context) -> None:
 def withdraw(user: User, position: int, context: Context) -> None:
     tell(user, position, records.WITHDRAWN, context)
     remove_visit(user, position)
+    context.outbox.counts[WITHDRAWN_VISITS] += 1
     header = user.header[0]
     visits = user.visits[header["first_visit"] : header["end_visit"]]
     revise_habits(user.watches, visits, user.places[: header["place_count"]])

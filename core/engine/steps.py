@@ -134,7 +134,6 @@ def _change_one(user: User, step: Row, inbox: Inbox, context: Context) -> int:
             user.header[0]["ingested_s"] = inbox.events[context.row]["ingested_s"]
         take_visit(user, arrival, step, context.model, setup, context.scratch, outbox)
         position = position_for(user, arrival_s) - 1
-        outbox.counts[notices.VISITS] -= moving[0] != _STILL
         if moving[0] == _LEFT_OPEN:  # so that its departure is still told as one
             moving[0] = _MOVED
             tell(user, position, ADDED, context)

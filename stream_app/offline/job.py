@@ -90,7 +90,7 @@ class Job:
     def _visited(self) -> tuple[Replay, pl.DataFrame]:
         run = self._replay(None, visits_only=True)
         found = visit_table(outcome.visits for _, outcome in run.run(self._table()))
-        self._account(run.tally, visits=len(found))  # the tally also counts those that were withdrawn
+        self._account(run.tally)
         return run, found
 
     def _table(self) -> EventTable:
@@ -106,11 +106,11 @@ class Job:
         run.progress = partial(self.summary.progress, "Replaying")
         return run
 
-    def _account(self, tally: Counter[str], **known: int) -> None:
+    def _account(self, tally: Counter[str]) -> None:
         counts = self.summary.counts
         early = counts.pop("thinned_in_reading", 0)
         counts.update({"fixes": early, "dropped:thinned": early})
-        counts.update({"visits": 0, **tally, **known})
+        counts.update({**tally, "visits": tally["visits"] - tally["withdrawn_visits"]})
         for sentence in account(counts):
             self.summary.note(sentence)
 

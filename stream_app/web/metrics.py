@@ -23,6 +23,7 @@ _PLAIN = {
     "fixes": "GPS fixes taken in",
     "visits": "Visits, each of which gives a prediction",
     "late_visits": "Visits that came after a later one",
+    "withdrawn_visits": "Visits that later events took back, or moved to another place",
     "late_fixes": "Fixes that came after a later one",
     "stays_too_old": "Stays from late fixes that were older than any visit that is kept",
     "duplicates": "Events that had been seen before",

@@ -5,6 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 from tests.core.feeding import DAY_S, MONDAY_S
+from tests.core.visits.tracks import HOUR, WORK, Phone
 from wayfold.core.simulation.city import City
 from wayfold.schemas.refresh_options import RefreshOptions
 from wayfold.schemas.rules import Rules
@@ -121,3 +122,14 @@ def test_a_table_keeps_users_text_from_steering_the_terminal(tmp_path):
     assert "a\\x1b[2J" in printed.stdout
     assert "[red]x" in printed.stdout
     assert "gave 1 visit" in printed.stderr
+
+
+@pytest.mark.parametrize("command", ["visits", "replay"])
+def test_a_visit_that_was_withdrawn_is_not_counted(tmp_path, command):
+    phone = Phone().stay(HOUR).go((3000, 0)).fix().wait(3 * HOUR).go(WORK, every_s=None).stay(HOUR)
+    path = tmp_path / "fixes.jsonl"
+    path.write_bytes(msgspec.json.Encoder().encode_lines(phone.fixes))
+    assert [each["correction"] for each in lines("replay", path, "--topic", "presence")].count(
+        "withdrawn"
+    ) == 1
+    assert "gave 2 visits" in run(command, path).stderr
