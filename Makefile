@@ -16,6 +16,12 @@ install: .venv/installed
 	$(BIN)/python -m pip install --quiet --editable '.[$*]'
 	touch $@
 
+# Quix Streams' state store has no build for Python 3.15.
+.cache/quix/installed:
+	python3.14 -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet quixstreams
+	touch $@
+
 servers:
 	deploy/install-packages.sh java mvn redis-server
 
@@ -95,7 +101,7 @@ bench-refresh: install servers
 bench-stays: .venv/installed-bench
 	$(BIN)/python -m benchmarks.stays $(DATA)/geolife $(ARGS)
 
-bench-stream: .venv/installed-bench servers
+bench-stream: .venv/installed-bench .cache/quix/installed servers
 	$(BIN)/python -m benchmarks.stream $(addprefix --data ,$(wildcard $(DATA))) $(ARGS)
 
 bench-timers: .venv/installed-bench servers

@@ -118,7 +118,7 @@ def figures(stays, trips):
 def tracks(folder):
     trials = PresenceTrials(Rules().lead_minutes)
     trials.take(Job([folder], FileOptions(), Rules(), Summary()).outputs(Topic.PRESENCE, RefreshOptions()))
-    columns = list(map(figures, split(trials.stays), split(trials.trips)))
+    columns = list(map(figures, split(trials.stays), split(trials.trips), strict=True))
     rows = [[name, *(column.get(name) for column in columns)] for name in columns[0]]
     print_table(["", "all", "first four fifths", "last fifth"], rows, folder.name)
 

@@ -7,6 +7,8 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
+lazy import holidays
+
 from wayfold.schemas.errors import WayfoldError
 
 # Where most of a zone's people live, if holidays differ by subdivision. The zones are named by their cities.
@@ -78,8 +80,6 @@ def region_of(zone: str, chosen: tuple[str, ...] = ()) -> str | None:
 @cache
 def calendar_of(region: str | None) -> Any:
     """A `holidays` calendar. With no known region, it has just Saturday and Sunday."""
-    import holidays
-
     country, _, subdivision = (region or "").partition("-")
     try:
         return holidays.country_holidays(country, subdivision or None)

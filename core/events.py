@@ -48,7 +48,7 @@ class Events(NamedTuple):
     stale: NDArray[np.bool_]
     edits: Mapping[int, Control] = {}  # the control record of each `EDIT`, by position
 
-    def take(self, rows: NDArray[np.intp]) -> "Events":
+    def take(self, rows: NDArray[np.intp]) -> Events:
         listed = rows.tolist()
         columns: list[Any] = [
             [column[row] for row in listed] if isinstance(column, list) else column[rows]

@@ -95,7 +95,7 @@ def localise_ends(
 def check_zone(zone: str) -> None:
     try:
         ZoneInfo(zone)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
+    except ZoneInfoNotFoundError, ValueError, OSError:
         raise WayfoldError(f"{zone!r} is not an IANA time zone such as Europe/Paris") from None
 
 

@@ -65,12 +65,12 @@ class Model:
         """A hash of the content, small enough to keep with each user's latest prediction."""
         return _PRIOR_TAG if self.visits == 0 else _tag_of(self._arrays())
 
-    def tagged(self, tag: int) -> "Model":
+    def tagged(self, tag: int) -> Model:
         """A stored model keeps its version through migrations, since logs and heads name it."""
         vars(self)["tag"] = tag
         return self
 
-    def with_catalogue(self, edition: Edition) -> "Model":
+    def with_catalogue(self, edition: Edition) -> Model:
         return replace(self, edition=edition).tagged(self.tag)
 
     @property
@@ -108,7 +108,7 @@ class Model:
         return buffer.getvalue()
 
     @staticmethod
-    def from_bytes(data: bytes) -> "Model":
+    def from_bytes(data: bytes) -> Model:
         """Raises `WayfoldError` for a model that is damaged or of a newer format.
 
         Format 1 did not check its places, so they are withheld until `with_population` brings new ones.

@@ -1,5 +1,5 @@
 # From the repository's root: docker build --file deploy/Dockerfile --tag wayfold:0.1.0 .
-FROM python:3.13-slim AS build
+FROM python:3.15-slim AS build
 COPY pyproject.toml README.md /source/
 COPY src /source/src
 COPY schemas /source/schemas
@@ -11,7 +11,7 @@ RUN python -m venv /opt/wayfold/venv \
     && /opt/wayfold/venv/bin/pip install --no-cache-dir '/source[avro]' \
     && /source/build-kernels.sh /opt/wayfold
 
-FROM python:3.13-slim
+FROM python:3.15-slim
 RUN useradd --uid 10001 --no-log-init --no-create-home wayfold \
     && install --directory --owner wayfold --mode 700 /data
 COPY --from=build /opt/wayfold /opt/wayfold

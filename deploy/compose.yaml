@@ -40,7 +40,7 @@ services:
     healthcheck: {disable: true}
 
   kafka:
-    image: apache/kafka:4.1.2
+    image: apache/kafka:4.4.0
     restart: unless-stopped
     ports: ["127.0.0.1:19092:19092"]
     volumes: ["kafka:/var/lib/kafka/data"]

@@ -110,7 +110,7 @@ def decode_record(value: bytes | None) -> Event | Control:
             event = events.decode(value if is_msgpack else mended(value))
     except msgspec.ValidationError as error:
         raise RejectionError(Reason.INVALID, str(error)) from None
-    except (msgspec.DecodeError, ValueError, OverflowError):
+    except msgspec.DecodeError, ValueError, OverflowError:
         raise RejectionError(Reason.UNDECODABLE, "the record is not a msgpack map or a JSON object") from None
     # JSON's integers have no size limit, and would get round the one on ids.
     if (

@@ -4,6 +4,8 @@ import re
 from array import array
 from itertools import accumulate
 
+lazy import msgpack
+
 from wayfold.schemas.errors import Reason, RejectionError
 
 # A level takes at least a byte, so an ordinary record is too short to need checking.
@@ -31,13 +33,11 @@ def _is_deep_json(value: bytes) -> bool:
 
 
 def _is_deep_msgpack(value: bytes) -> bool:
-    import msgpack
-
     try:
         level = [msgpack.unpackb(value, raw=True, strict_map_key=False)]
     except msgpack.StackError:
         return True
-    except (ValueError, TypeError, OverflowError):
+    except ValueError, TypeError, OverflowError:
         raise RejectionError(Reason.UNDECODABLE, "the record is malformed") from None
     for _ in range(MAX_NESTING + 1):
         containers = [item for item in level if isinstance(item, list | dict)]

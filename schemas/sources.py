@@ -6,7 +6,7 @@ one. `core.screening` judges the values. A message is JSON as it came, or an obj
 """
 
 from contextlib import suppress
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Raw, Struct
@@ -23,7 +23,6 @@ MAX_BATCH_LOCATIONS = 5000  # Overland's largest setting is 1,000
 
 
 Message = bytes | dict[str, Any]
-_Decoded = TypeVar("_Decoded")
 _Time = Text | Annotated[int, Meta(ge=0, le=2**62)] | float
 
 
@@ -173,7 +172,9 @@ def _known(accuracy_m: float | None) -> float | None:
     return None if accuracy_m is None or accuracy_m <= 0 else accuracy_m
 
 
-def _decode(value: Message, kind: type[_Decoded], name: str, max_bytes: int = MAX_MESSAGE_BYTES) -> _Decoded:
+def _decode[Decoded](
+    value: Message, kind: type[Decoded], name: str, max_bytes: int = MAX_MESSAGE_BYTES
+) -> Decoded:
     """Not strictly, since old versions of the apps send numbers as text."""
     try:
         if isinstance(value, dict):
@@ -186,5 +187,5 @@ def _decode(value: Message, kind: type[_Decoded], name: str, max_bytes: int = MA
         return msgspec.json.decode(mended(value), type=kind, strict=False)
     except msgspec.ValidationError as error:
         raise RejectionError(Reason.INVALID, f"not {name}: {error}") from None
-    except (msgspec.DecodeError, ValueError):
+    except msgspec.DecodeError, ValueError:
         raise RejectionError(Reason.UNDECODABLE, f"not {name}: it is not JSON") from None

@@ -49,7 +49,7 @@ def parse_time(value: object) -> Reading:
             if offset is None:
                 return floor(value.replace(tzinfo=UTC).timestamp()), WALL_CLOCK
             return floor(value.timestamp()), offset // _MINUTE or NO_OFFSET
-    except (KeyError, ValueError, OverflowError):
+    except KeyError, ValueError, OverflowError:
         pass
     raise RejectionError(Reason.BAD_TIME, "`time` is neither an ISO 8601 date and time nor an epoch")
 

@@ -1,14 +1,10 @@
 """What HTTP and the command line say of a user's hours and days to come."""
 
-from typing import TypeVar
-
 from wayfold.core.ahead import predict_day, predict_within
 from wayfold.schemas.day import Day
 from wayfold.schemas.errors import WayfoldError
 from wayfold.schemas.presence import PresentPrediction
 from wayfold.stream_app.answers import AskedUser, NotFoundError, prediction_of
-
-Answer = TypeVar("Answer")
 
 
 def places_ahead_of(subject: AskedUser, top: int, at: str | None, within: str | None) -> PresentPrediction:
@@ -24,7 +20,7 @@ def day_ahead_of(subject: AskedUser, date: str | None = None) -> Day:
     return _found(predict_day(subject.user_id, subject.record, subject.model, date, subject.now_s))
 
 
-def _found(answer: Answer | None) -> Answer:
+def _found[Answer](answer: Answer | None) -> Answer:
     if answer is None:
         raise NotFoundError("this user has no visit yet")
     return answer

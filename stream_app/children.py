@@ -8,14 +8,11 @@ import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout, suppress
-from typing import TypeVar
 
 from wayfold.schemas.errors import WayfoldError
 
-Result = TypeVar("Result")
 
-
-async def run_in_child(work: Callable[[], Result]) -> Result:
+async def run_in_child[Result](work: Callable[[], Result]) -> Result:
     """`work` and its result must pickle. Any failure raises `WayfoldError`. Cancelling kills the child."""
     child = await asyncio.create_subprocess_exec(
         sys.executable, "-P", "-m", __name__, stdin=subprocess.PIPE, stdout=subprocess.PIPE

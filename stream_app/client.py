@@ -26,6 +26,7 @@ from wayfold.stream_app.stores.refusals import Refusals
 from wayfold.stream_app.stores.sqlite import SqliteStore
 from wayfold.stream_app.stores.tokens import Tokens
 from wayfold.stream_app.stores.users import ingested_s, read_user
+lazy from wayfold.stream_app.log.kafka_log import KafkaLog
 
 SUBMIT_TIMEOUT_S = 20
 _STATUS_TIMEOUT_S = 2
@@ -154,7 +155,7 @@ class Client:
         with suppress(UnavailableError, TimeoutError):
             async with asyncio.timeout(_STATUS_TIMEOUT_S):
                 ends = [held.stop for held in await self.log.bounds(len(numbers))]
-        return list(await asyncio.gather(*map(self._status, numbers, ends)))
+        return list(await asyncio.gather(*map(self._status, numbers, ends, strict=True)))
 
     async def _status(self, partition: int, end: int | None) -> PartitionStatus:
         head = await read_head(self.store, partition)
@@ -196,8 +197,6 @@ async def open_log(connection: Connection, store: Store | None = None) -> AsyncI
         async with open_store(connection) as store, open_log(connection, store) as log:
             yield log
     else:
-        from wayfold.stream_app.log.kafka_log import KafkaLog
-
         log = await asyncio.to_thread(KafkaLog, connection.servers)
         try:
             yield log

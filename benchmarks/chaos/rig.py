@@ -51,7 +51,7 @@ class Snapshot(NamedTuple):
     outputs: dict[str, int]  # how many each topic holds
 
     @classmethod
-    def empty(cls) -> "Snapshot":
+    def empty(cls) -> Snapshot:
         return cls(Head(), {}, {})
 
 
@@ -102,7 +102,7 @@ class Rig:
         broker, store = KafkaSettings(servers.kafka, partitions=partitions), RedisSettings(servers.redis)
         self.connection = Connection(servers=settings.Servers(prefix, broker, store))
 
-    def __enter__(self) -> "Rig":
+    def __enter__(self) -> Rig:
         self._runner, self._stack = asyncio.Runner(), AsyncExitStack()
         self.run = self._runner.run
         self.client = self.run(self._stack.enter_async_context(connect(self.connection)))

@@ -141,7 +141,7 @@ class Traffic:
                         self.send(event)
                     polls_s = now_s + 1
 
-    def __enter__(self) -> "Traffic":
+    def __enter__(self) -> Traffic:
         self._thread.start()
         return self
 

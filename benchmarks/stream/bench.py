@@ -25,6 +25,7 @@ from wayfold.stream_app.stores.layout import partition_of, require_layout
 from wayfold.stream_app.worker.ticker import index_partition
 
 _STALL_S = 120
+_PEER_PYTHONS = {"quix_counter": ".cache/quix/bin/python"}  # see the Makefile
 _USERS_PER_WRITE = 500
 
 
@@ -134,7 +135,9 @@ class Bench:
             target,
             str(self.broker.folder / target),
         )
-        with _running("benchmarks.stream.peers", *arguments) as process:
+        with _running(
+            "benchmarks.stream.peers", *arguments, python=_PEER_PYTHONS.get(name, sys.executable)
+        ) as process:
             yield process, lambda: sum(held.stop for held in admin.bounds(target, len(self.partitions)))
 
     def mark_at(self, events: int, process: psutil.Process, progress: Callable[[], int]) -> Mark:
@@ -163,8 +166,8 @@ def bench_on(broker: Kafka, store: Redis, prefix: str) -> Iterator[Bench]:
 
 
 @contextmanager
-def _running(module: str, *arguments: str) -> Iterator[psutil.Process]:
-    process = subprocess.Popen([sys.executable, "-m", module, *arguments], stdout=subprocess.DEVNULL)
+def _running(module: str, *arguments: str, python: str = sys.executable) -> Iterator[psutil.Process]:
+    process = subprocess.Popen([python, "-m", module, *arguments], stdout=subprocess.DEVNULL)
     try:
         yield psutil.Process(process.pid)
     finally:

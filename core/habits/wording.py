@@ -62,7 +62,7 @@ def describe_all(windows: Sequence[Window], kept_percents: Sequence[int]) -> str
     is_alike = all(window.period == DAY_HOURS and window.days == first.days for window in windows)
     if len(windows) > 1 and is_alike and min(kept_percents) >= _ALWAYS_PERCENT:
         return f"{_which_days(min(windows))} {_listed([_time_of_day(window) for window in sorted(windows)])}"
-    return "; ".join(map(describe, windows, kept_percents))
+    return "; ".join(map(describe, windows, kept_percents, strict=True))
 
 
 def spell_window(window: Window) -> HabitWindow:

@@ -16,6 +16,7 @@ from wayfold.core.jit.kernels import Array
 from wayfold.core.localtime import DAY_S, WEEK_HOURS
 from wayfold.core.training.sample import Sample
 from wayfold.schemas.intent_options import IntentOptions
+lazy from wayfold.core.intents.trees import as_arrays, train
 
 MIN_VISITS = 20
 _VISITS_PER_INTENT = 25
@@ -41,8 +42,6 @@ def fit_intents(sample: Sample, previous: Intents, options: IntentOptions) -> In
     chosen = {intent: name for intent, name in earlier.items() if name in previous.chosen_names}
     # On few visits a tree could only learn the factors' table by heart, and scikit-learn is slow to import.
     if len(cells) >= _TREE_VISITS or (options.tensor, options.classifier) != ("kinds", "tree"):
-        from wayfold.core.intents.trees import as_arrays, train
-
         roots, nodes = as_arrays(
             train(options.classifier, *training_rows(classifier, factors, sample, cells))
         )

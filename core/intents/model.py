@@ -86,7 +86,7 @@ class Intents:
         return {"text": np.frombuffer(text, np.uint8), **parts}
 
     @staticmethod
-    def from_arrays(arrays: Mapping[str, Array]) -> "Intents":
+    def from_arrays(arrays: Mapping[str, Array]) -> Intents:
         """Raises `ValueError` unless kernels can safely follow every index in the arrays."""
         try:
             text = msgspec.json.decode(arrays["text"].tobytes(), type=_Text)
@@ -118,7 +118,7 @@ class Intents:
         require(all(np.isfinite(factor).all() and (factor >= 0).all() for factor in self.factors), "factors")
         require(count == 0 or (self.census.first_labels < count).all(), "first labels")
 
-    def renamed(self, old: str, new: str) -> "Intents":
+    def renamed(self, old: str, new: str) -> Intents:
         """The new name lasts through refreshes for as long as the intent's meaning does."""
         new = new.strip()
         if old not in self.names:
@@ -138,7 +138,7 @@ class Intents:
         for intent, name in enumerate(self.names):
             week = self.census.week_visits[:, intent].reshape(7, 24)
             kinds = sorted(
-                map(KindShare, self.kind_names, _shares(self.census.kind_visits[:, intent])),
+                map(KindShare, self.kind_names, _shares(self.census.kind_visits[:, intent]), strict=True),
                 key=lambda kind: -kind.share,
             )
             shown = [kind for kind in kinds[:_SHOWN_KINDS] if kind.share >= _LEAST_SHOWN_SHARE]

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier
+lazy from sklearn.ensemble import AdaBoostClassifier, HistGradientBoostingClassifier
 
 from wayfold.core.intents.classifier import LEAF, NODE
 from wayfold.core.jit.kernels import Array
@@ -12,8 +13,6 @@ from wayfold.core.jit.kernels import Array
 def train(method: str, features: Array, labels: Array) -> Any:
     if method == "tree" or len(np.unique(labels)) < 2:
         return DecisionTreeClassifier(criterion="entropy", max_depth=32, random_state=0).fit(features, labels)
-    from sklearn.ensemble import AdaBoostClassifier, HistGradientBoostingClassifier
-
     if method == "adaboost":
         weak = DecisionTreeClassifier(max_depth=6)
         return AdaBoostClassifier(weak, n_estimators=100, random_state=0).fit(features, labels)
@@ -27,7 +26,7 @@ def as_arrays(estimator: Any) -> tuple[Array, Array]:
     if isinstance(estimator, DecisionTreeClassifier):
         trees = [_voting_tree(estimator, 1.0)]
     elif hasattr(estimator, "estimator_weights_"):
-        trees = list(map(_voting_tree, estimator.estimators_, estimator.estimator_weights_))
+        trees = list(map(_voting_tree, estimator.estimators_, estimator.estimator_weights_, strict=False))
     else:
         trees = _boosted_trees(estimator)
     roots = np.cumsum([0, *map(len, trees[:-1])], dtype=np.int32)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache, wraps
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -11,10 +11,8 @@ from wayfold.core.jit.compiler import callee, entry_point
 from wayfold.core.jit.separate import failures
 from wayfold.core.jit.uncompiled import uncompiled
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
-Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
-Row: TypeAlias = Any  # one element of a structured array; writing to its fields writes to the array
+type Array = np.ndarray[Any, np.dtype[Any]]
+type Row = Any  # one element of a structured array; writing to its fields writes to the array
 
 _OPTIONS = {
     "nogil": True,
@@ -29,12 +27,12 @@ int64 = cast(Callable[[Any], int], np.int64)
 uint64 = cast(Callable[[Any], int], np.uint64)
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that may allocate and return arrays."""
     return _compiled(function)
 
 
-def lean_kernel(function: Function) -> Function:
+def lean_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that allocates nothing, so that passing and slicing arrays counts no references.
 
     It may return views only to another lean kernel. It reads a large named tuple by field name only.
@@ -42,12 +40,12 @@ def lean_kernel(function: Function) -> Function:
     return _compiled(function, _nrt=False)
 
 
-def vector_kernel(function: Function) -> Function:
+def vector_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A `lean_kernel` whose float sums may be reordered into SIMD lanes. It must never see NaN."""
     return _compiled(function, _nrt=False, fastmath=True)
 
 
-def _compiled(function: Function, **options: object) -> Function:
+def _compiled[Function: Callable[..., Any]](function: Function, **options: object) -> Function:
     """Python calls a cached entry point. Other kernels call a twin, which is compiled as a part of theirs."""
     if numba.config.DISABLE_JIT:
         return cast(Function, uncompiled(function))

@@ -35,7 +35,7 @@ class _Floats:
     def __init__(self, builder: Any, start: Any) -> None:
         self._builder, self._start = builder, start
 
-    def after(self, offset: Any, times: int = 1) -> "_Floats":
+    def after(self, offset: Any, times: int = 1) -> _Floats:
         return _Floats(
             self._builder, self._builder.gep(self._start, [self._builder.mul(offset, offset.type(times))])
         )

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import cache, partial, wraps
 from hashlib import sha256
 from importlib import import_module
-from typing import Any, TypeVar, cast, get_type_hints
+from typing import Any, cast, get_type_hints
 
 import numba
 from llvmlite import binding, ir
@@ -19,12 +19,10 @@ from numba.extending import lower_builtin
 
 from wayfold.core.jit.compiler import as_argument, entry_point
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 _RETURNS = {int: numba.int64, type(None): numba.none, tuple[int, int]: numba.types.UniTuple(numba.int64, 2)}
 _Callback = ctypes.CFUNCTYPE(None)
 
-slots: list["Slot"] = []  # all that the code loaded so far can reach
+slots: list[Slot] = []  # all that the code loaded so far can reach
 failures: list[BaseException] = []  # raised while a kernel waited, for its caller to raise again
 
 
@@ -65,7 +63,7 @@ def _slot(module: str, name: str, arguments: tuple[Any, ...]) -> Slot:
     return Slot(module, name, arguments)
 
 
-def separate(kernel: Function) -> Function:
+def separate[Function: Callable[..., Any]](kernel: Function) -> Function:
     """For a large lean kernel that returns nothing, an integer or a pair of them."""
     inner: Any = kernel
     if numba.config.DISABLE_JIT:

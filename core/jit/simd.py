@@ -8,7 +8,7 @@ lane by lane also takes plain numbers. None may see NaN.
 import operator
 from collections.abc import Callable
 from functools import partial, reduce
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
@@ -20,7 +20,7 @@ from numba.extending import lower_builtin, models, register_model
 from wayfold.core.jit.intrinsics import address_of, intrinsic
 from wayfold.core.jit.kernels import Array, kernel
 
-Lanes: TypeAlias = Any
+type Lanes = Any
 
 WIDTH = 16  # floats in a cache line, and in the widest registers
 _FLOAT, _INDEX = ir.FloatType(), ir.IntType(32)
@@ -79,7 +79,7 @@ def _lane_by_lane(emit: Callable[..., Any], masks: int = 0, gives_mask: bool = F
             operands.append(
                 [builder.uitofp(each, _like(each, _FLOAT)) if is_counted else each for each in pieces]
             )
-        results = list(map(partial(emit, builder), *operands))
+        results = list(map(partial(emit, builder), *operands, strict=True))
         return cgutils.pack_array(builder, results) if count else results[0]
 
     return typed, generate

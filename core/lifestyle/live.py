@@ -1,6 +1,6 @@
 """A user's lifestyle score, fix by fix: each finished hour is scored against its template, then learned."""
 
-from datetime import date, timedelta
+import datetime
 from math import nan, sqrt
 from typing import Any
 
@@ -34,7 +34,7 @@ UNUSUAL_SHARE = 0.5
 class DailyScore(Struct):
     """`score` is per observed hour: 1 if the user was always where they always are, 0 if never."""
 
-    date: date
+    date: datetime.date
     score: float
     hours: int
 
@@ -152,8 +152,8 @@ def usual_cell(state: Row) -> int:
     return representative(state["templates"]["cells"].flatten())
 
 
-def date_of(local_day: int) -> date:
-    return date(1970, 1, 1) + timedelta(days=int(local_day))
+def date_of(local_day: int) -> datetime.date:
+    return datetime.date(1970, 1, 1) + datetime.timedelta(days=int(local_day))
 
 
 def daily_scores(state: Row) -> list[DailyScore]:

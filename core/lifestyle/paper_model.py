@@ -69,7 +69,7 @@ def fit_paper(people: Sequence[Person]) -> PaperModel:
     user_ids = [person.user_id for person, _ in scored]
     counts = np.array([factors_of(paper.days, person.region).sum(axis=0) for person, paper in scored])
     scores, hours = np.array([(paper.score, paper.hours) for _, paper in scored]).T
-    model = PaperModel([*map(_describe, FACTORS, counts.T), _describe("score", scores)], [])
+    model = PaperModel([*map(_describe, FACTORS, counts.T, strict=True), _describe("score", scores)], [])
     design = np.column_stack([np.ones(len(scores)), counts])
     coefficients, _, rank, _ = np.linalg.lstsq(design, scores)
     if len(scores) < max(MIN_USERS, rank + MIN_FREEDOM):

@@ -54,7 +54,7 @@ class Edition(NamedTuple):
     catalogue: Catalogue = NO_CATALOGUE
 
     @staticmethod
-    def of(digests: Sequence[str], catalogue: Catalogue) -> "Edition":
+    def of(digests: Sequence[str], catalogue: Catalogue) -> Edition:
         return Edition(".".join(digests).rstrip(".") or NO_VERSION, catalogue)
 
     @property

@@ -43,7 +43,7 @@ CONTEXT_WEIGHTS, BIASES, HEAD_WEIGHTS, HEAD_BIASES, DIRECT_WEIGHTS, WEIGHTS = _s
 def layers_of(ranker: Array, features: int = FEATURES, contexts: int = CONTEXTS) -> Layers:
     """Raises `ValueError` if the vector has another length."""
     shapes, ends = _shapes(features, contexts)
-    return Layers._make(map(np.reshape, np.split(ranker, ends[:-1]), shapes))
+    return Layers._make(map(np.reshape, np.split(ranker, ends[:-1]), shapes, strict=True))
 
 
 class Rankers(NamedTuple):

@@ -44,7 +44,7 @@ class Stretch(NamedTuple):
     world: World
     end_s: int  # answers come from before this
 
-    def thinned(self, step: int) -> "Stretch":
+    def thinned(self, step: int) -> Stretch:
         return self._replace(targets=self.targets[::step].copy())
 
 

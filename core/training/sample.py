@@ -41,7 +41,7 @@ class Sample(NamedTuple):
         start = int(row["text_start"]) + int(row["id_bytes"])
         return self.text[start : start + int(row["category_bytes"])].tobytes().decode()
 
-    def before(self, time_s: int) -> "Sample":
+    def before(self, time_s: int) -> Sample:
         """The same users with only their earlier visits."""
         kept = self.visits["arrival_s"] < time_s
         starts = np.concatenate([[0], np.cumsum(kept)])[self.visit_starts]

@@ -1,14 +1,13 @@
 """Positions as metres from the centre of the Earth, so that means hold at the antimeridian and the poles."""
 
 from math import atan2, cos, degrees, hypot, radians, sin, sqrt
-from typing import TypeAlias
 
 import numpy as np
 
 from wayfold.core.geo import EARTH_RADIUS_M
 from wayfold.core.jit.kernels import Row, lean_kernel
 
-Point: TypeAlias = tuple[float, float, float]
+type Point = tuple[float, float, float]
 
 
 @lean_kernel

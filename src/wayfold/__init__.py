@@ -3,13 +3,13 @@
 Names load when they are first used, so importing the package is instant.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+lazy from wayfold.library.calls import LeftOutWarning
+lazy from wayfold.library.engine import Engine, Published
+lazy from wayfold.library.functions import evaluate, habits, intents, lifestyle, places, read, replay, visits
+lazy from wayfold.schemas.errors import WayfoldError
+lazy from wayfold.stream_app.offline.summary import Summary
 
-if TYPE_CHECKING:
-    from wayfold.library import *  # noqa: F403
-
-__all__ = [  # noqa: F405
+__all__ = [
     "Engine",
     "LeftOutWarning",
     "Published",
@@ -24,13 +24,3 @@ __all__ = [  # noqa: F405
     "replay",
     "visits",
 ]
-
-
-def __getattr__(name: str) -> Any:
-    if name not in __all__:
-        raise AttributeError(f"module 'wayfold' has no attribute {name!r}")
-    return getattr(import_module("wayfold.library"), name)
-
-
-def __dir__() -> list[str]:
-    return [*globals(), *__all__]

@@ -27,6 +27,6 @@ def tells_of_private(value: bytes | None, personal: Places) -> bool:
         record = codec.decode(value, type=_Whereabouts)
         lat, lon = (np.array(nan if each is None else float(each)) for each in (record.lat, record.lon))
         user_key, place_key = keys_of([str(record.user_id), str(record.place_id)])
-    except (ValueError, TypeError, OverflowError, RecursionError):
+    except ValueError, TypeError, OverflowError, RecursionError:
         return bool(personal.shapes["is_private"].any())
     return bool(are_private(personal, user_key, place_key, lat, lon, STAY_MARGIN_M))

@@ -5,12 +5,11 @@ from tempfile import TemporaryDirectory
 
 from wayfold.core.places.catalogue import Places
 from wayfold.stream_app.files.options import FileOptions
+lazy from wayfold.stream_app.catalogue.reading import read_places  # a worker has no other need of polars
 
 
 def read_posted(body: bytes) -> tuple[Places, list[str]]:
     """The rows, and the causes of those that were left out."""
-    from wayfold.stream_app.catalogue.reading import read_places  # a worker has no other need of polars
-
     with TemporaryDirectory() as folder:
         (path := Path(folder, "body")).write_bytes(body)
         rows, problems = read_places([path], FileOptions(), "the body")

@@ -73,7 +73,7 @@ def _screened(name: str, chunks: Iterable[pl.DataFrame], problems: Problems) -> 
 
 
 def _chunks(source: Source) -> Iterator[pl.DataFrame]:
-    with source.bytes() as stream:
+    with source.binary() as stream:
         magic = stream.read(_MAGIC_BYTES)
     for mark, advice in _NOT_READ.items():
         if mark in magic:

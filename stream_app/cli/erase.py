@@ -1,5 +1,7 @@
 """`wayfold erase`."""
 
+lazy import asyncio
+
 import click
 
 from wayfold.schemas.events import Control
@@ -7,6 +9,8 @@ from wayfold.stream_app.cli.options import settings
 from wayfold.stream_app.cli.output import printable
 from wayfold.stream_app.cli.waiting import checked_text, queued, timeout_option
 from wayfold.stream_app.settings import Connection
+lazy from wayfold.stream_app.client import Client, connect
+lazy from wayfold.stream_app.revisions import erase_period, erase_place
 
 
 @click.command()
@@ -29,11 +33,6 @@ def erase(
     connection: Connection,
 ) -> None:
     """Forget users for good, or one place or period of theirs, and wait until a worker has done so."""
-    import asyncio
-
-    from wayfold.stream_app.client import Client, connect
-    from wayfold.stream_app.revisions import erase_period, erase_place
-
     if place and (start or end):
         raise click.UsageError("give a place or a period, not both")
     what = "that place of " if place else "that period of " if start or end else ""

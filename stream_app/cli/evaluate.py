@@ -1,6 +1,6 @@
 """`wayfold evaluate`: accuracy on some files, beside baselines."""
 
-from typing import TYPE_CHECKING, BinaryIO
+from typing import BinaryIO
 
 import click
 
@@ -11,10 +11,10 @@ from wayfold.schemas.times import parse_instant
 from wayfold.stream_app.cli.file_input import Files, file_arguments
 from wayfold.stream_app.cli.options import json_option, settings
 from wayfold.stream_app.cli.output import print_json_lines, print_table
-
-if TYPE_CHECKING:
-    from wayfold.core.evaluation.metrics import Metrics
-    from wayfold.core.evaluation.presence import PresenceMetrics
+lazy from wayfold.core.evaluation.metrics import Metrics
+lazy from wayfold.core.evaluation.presence import PresenceMetrics
+lazy from wayfold.stream_app.offline.evaluation import measure_all
+lazy from wayfold.stream_app.offline.job import trial_lines
 
 
 def _instant(_context: click.Context, _parameter: click.Parameter, text: str | None) -> int | None:
@@ -47,9 +47,6 @@ def evaluate(
     refresh_options: RefreshOptions,
 ) -> None:
     """Measure predictions against baselines: each test visit is predicted first, and learned afterwards."""
-    from wayfold.stream_app.offline.evaluation import measure_all
-    from wayfold.stream_app.offline.job import trial_lines
-
     trials = files.job(rules).trials(test_from, refresh_options)
     if details:
         details.writelines(trial_lines(trials))
@@ -59,11 +56,11 @@ def evaluate(
         print_metrics(measure_all(trials))
 
 
-def print_metrics(results: list["Metrics"], subject: str = "") -> None:
+def print_metrics(results: list[Metrics], subject: str = "") -> None:
     def figure(value: float | None, digits: int = 3) -> str | None:
         return None if value is None else f"{value:.{digits}f}"
 
-    def ranged(result: "Metrics", name: str, digits: int = 3) -> str | None:
+    def ranged(result: Metrics, name: str, digits: int = 3) -> str | None:
         if name not in result.intervals:
             return None
         low, high = (figure(bound, digits) for bound in result.intervals[name])
@@ -104,7 +101,7 @@ def print_metrics(results: list["Metrics"], subject: str = "") -> None:
         _print_presence(results[0].presence, subject)
 
 
-def _print_presence(found: "PresenceMetrics", subject: str) -> None:
+def _print_presence(found: PresenceMetrics, subject: str) -> None:
     def shown(value: float | None, form: str) -> str | None:
         return None if value is None else format(value, form)
 

@@ -4,7 +4,7 @@ import atexit
 import gc
 from functools import partial, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import click
 
@@ -14,10 +14,8 @@ from wayfold.stream_app.cli.options import Command, settings
 from wayfold.stream_app.cli.output import printable
 from wayfold.stream_app.cli.progress import printed_summary
 from wayfold.stream_app.files.options import FileOptions
-
-if TYPE_CHECKING:
-    from wayfold.stream_app.files.table import EventTable
-    from wayfold.stream_app.offline.job import Job
+lazy from wayfold.stream_app.files.table import EventTable
+lazy from wayfold.stream_app.offline.job import Job, read_input
 
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
@@ -29,15 +27,11 @@ class Files(NamedTuple):
     def __bool__(self) -> bool:
         return bool(self.paths)
 
-    def read(self, default_zone: str = "UTC") -> "EventTable":
+    def read(self, default_zone: str = "UTC") -> EventTable:
         """Read the files, and say on standard error what was left out or assumed."""
-        from wayfold.stream_app.offline.job import read_input
-
         return read_input(self.paths, self.options, default_zone, printed_summary())
 
-    def job(self, rules: Rules, shows_progress: bool = True) -> "Job":
-        from wayfold.stream_app.offline.job import Job
-
+    def job(self, rules: Rules, shows_progress: bool = True) -> Job:
         return Job(self.paths, self.options, rules, printed_summary(shows_progress))
 
 

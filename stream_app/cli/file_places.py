@@ -8,6 +8,7 @@ from wayfold.schemas.rules import Rules
 from wayfold.stream_app.cli.file_input import Files, file_arguments
 from wayfold.stream_app.cli.options import json_option, settings
 from wayfold.stream_app.cli.output import print_json_lines, print_table
+lazy from wayfold.stream_app.offline.habits import user_places
 
 _COLUMNS = (
     "user",
@@ -29,8 +30,6 @@ _COLUMNS = (
 @settings("rules", Rules)
 def of_files(files: Files, as_json: bool, rules: Rules) -> None:
     """List each user's places in some files, with their roles, visits and hours."""
-    from wayfold.stream_app.offline.habits import user_places
-
     found = user_places(files.job(rules).finished())
     if as_json:
         print_json_lines({"user_id": user_id, **msgspec.structs.asdict(place)} for user_id, place in found)

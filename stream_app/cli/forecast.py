@@ -11,6 +11,12 @@ from wayfold.stream_app.cli.file_input import Files, optional_file_arguments
 from wayfold.stream_app.cli.options import json_option, settings
 from wayfold.stream_app.cli.output import note, print_json_lines, print_table
 from wayfold.stream_app.settings import Connection
+lazy from wayfold.stream_app.catalogue.forecasting import (
+    as_geojson,
+    forecast_records,
+    forecast_store,
+    period_of,
+)
 
 
 @click.command()
@@ -39,13 +45,6 @@ def forecast(
     connection: Connection,
 ) -> None:
     """Expect how many users will be in each area or at each place, hour by hour, from files or the store."""
-    from wayfold.stream_app.catalogue.forecasting import (
-        as_geojson,
-        forecast_records,
-        forecast_store,
-        period_of,
-    )
-
     if files:
         run = files.job(rules).finished()
         records, period = (

@@ -8,6 +8,7 @@ from wayfold.schemas.rules import Rules
 from wayfold.stream_app.cli.file_input import Files, file_arguments
 from wayfold.stream_app.cli.options import json_option, settings
 from wayfold.stream_app.cli.output import note, print_json_lines, print_table
+lazy from wayfold.stream_app.offline.job import habit_fields
 
 
 @click.command()
@@ -24,8 +25,6 @@ from wayfold.stream_app.cli.output import note, print_json_lines, print_table
 @settings("intent_options", IntentOptions)
 def habits(files: Files, by: str, as_json: bool, rules: Rules, intent_options: IntentOptions) -> None:
     """Find when each user does what, in every series of more than ten visits."""
-    from wayfold.stream_app.offline.job import habit_fields
-
     found = files.job(rules).habits(by, intent_options)
     if as_json:
         print_json_lines(habit_fields(user_id, habit) for user_id, habit in found)

@@ -1,7 +1,8 @@
 """`wayfold intents`."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+lazy import asyncio
+lazy from dataclasses import replace
 
 import click
 
@@ -12,10 +13,9 @@ from wayfold.stream_app.cli.file_input import Files, optional_file_arguments
 from wayfold.stream_app.cli.options import json_option, settings
 from wayfold.stream_app.cli.output import note, print_json_lines, print_table, printable
 from wayfold.stream_app.settings import Connection
-
-if TYPE_CHECKING:
-    from wayfold.core.intents.model import IntentProfile, Intents
-    from wayfold.stream_app.stores.models import Models
+lazy from wayfold.core.intents.model import IntentProfile, Intents
+lazy from wayfold.stream_app.stores import open_store
+lazy from wayfold.stream_app.stores.models import Models
 
 _BARS = " ▁▂▃▄▅▆▇█"
 _HOURS_HEADING = "0h    6h    12h   18h   "
@@ -60,13 +60,8 @@ def intents(
         )
 
 
-def _of_store(connection: Connection, rename: tuple[str, str] | None) -> "Intents":
-    import asyncio
-
-    from wayfold.stream_app.stores import open_store
-    from wayfold.stream_app.stores.models import Models
-
-    async def run() -> "Intents":
+def _of_store(connection: Connection, rename: tuple[str, str] | None) -> Intents:
+    async def run() -> Intents:
         async with open_store(connection) as store:
             models = Models(store)
             if rename:
@@ -76,9 +71,7 @@ def _of_store(connection: Connection, rename: tuple[str, str] | None) -> "Intent
     return asyncio.run(run())
 
 
-async def _publish_renamed(models: "Models", old: str, new: str) -> None:
-    from dataclasses import replace
-
+async def _publish_renamed(models: Models, old: str, new: str) -> None:
     seen, model = await models.listing(), await models.current()
     names = model.intents.names
     if old not in names:
@@ -90,7 +83,7 @@ async def _publish_renamed(models: "Models", old: str, new: str) -> None:
     note(printable(f"Published model {renamed.version}: {summary}"))
 
 
-def _row(profile: "IntentProfile") -> list[object]:
+def _row(profile: IntentProfile) -> list[object]:
     kinds = ", ".join(f"{kind.kind} {kind.share:.0%}" for kind in profile.kinds[:_SHOWN_KINDS])
     share = f"{profile.share:5.1%}"
     return [profile.id, profile.name, share, _bars(profile.hours), _bars(profile.weekdays), kinds]

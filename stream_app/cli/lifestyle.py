@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+lazy import asyncio
 
 import click
 
@@ -14,11 +14,14 @@ from wayfold.stream_app.cli.options import json_option, settings
 from wayfold.stream_app.cli.output import note, print_json_lines, print_table, printable
 from wayfold.stream_app.cli.progress import printed_summary
 from wayfold.stream_app.settings import Connection
-
-if TYPE_CHECKING:
-    from wayfold.core.lifestyle.people import Person
-    from wayfold.core.lifestyle.study import Study
-    from wayfold.stream_app.offline.lifestyle.tables import Table
+lazy from wayfold.core.lifestyle.people import Person
+lazy from wayfold.core.lifestyle.study import Study, run_study
+lazy from wayfold.stream_app.offline.lifestyle import tables
+lazy from wayfold.stream_app.offline.lifestyle.file_people import people_of_files
+lazy from wayfold.stream_app.offline.lifestyle.located import located
+lazy from wayfold.stream_app.offline.lifestyle.report import write_report
+lazy from wayfold.stream_app.offline.lifestyle.stored_people import people_of_store
+lazy from wayfold.stream_app.offline.lifestyle.tables import Table, scores_of
 
 
 def _country(_context: click.Context, _parameter: click.Parameter, code: str | None) -> str | None:
@@ -66,33 +69,21 @@ def lifestyle(
     if country:
         people = [person._replace(region=country) for person in people]
 
-    from wayfold.core.lifestyle.study import run_study
-    from wayfold.stream_app.offline.lifestyle.tables import scores_of
-
     study = run_study(people)
     if as_json:
         print_json_lines([*map(scores_of, people), {"regressions": study}])
     else:
         _print_study(study, people)
     if report:
-        from wayfold.stream_app.offline.lifestyle.report import write_report
-
         write_report(report, study, people)
         note(f"Wrote {report}")
 
 
-def _people_of_files(files: Files, stays: StayRules) -> list["Person"]:
-    from wayfold.stream_app.offline.lifestyle.file_people import people_of_files
-    from wayfold.stream_app.offline.lifestyle.located import located
-
+def _people_of_files(files: Files, stays: StayRules) -> list[Person]:
     return people_of_files(located(files.read(), printed_summary()), stays)
 
 
-def _people_of_store(connection: Connection) -> list["Person"]:
-    import asyncio
-
-    from wayfold.stream_app.offline.lifestyle.stored_people import people_of_store
-
+def _people_of_store(connection: Connection) -> list[Person]:
     people, damaged = asyncio.run(people_of_store(connection))
     if damaged:
         note(f"Left out {damaged:,} users whose stored records are damaged.")
@@ -101,9 +92,7 @@ def _people_of_store(connection: Connection) -> list["Person"]:
     return people
 
 
-def _print_study(study: "Study", people: Sequence["Person"]) -> None:
-    from wayfold.stream_app.offline.lifestyle import tables
-
+def _print_study(study: Study, people: Sequence[Person]) -> None:
     if users := tables.ranked(people):
         _print_section("Who keeps their habits", tables.who_findings(users), [tables.user_table(users)])
         click.echo()
@@ -113,7 +102,7 @@ def _print_study(study: "Study", people: Sequence["Person"]) -> None:
         _print_section("As the paper defines it", study.paper_findings, tables.paper_tables(study.paper))
 
 
-def _print_section(title: str, sentences: list[str], tables: Iterable["Table"]) -> None:
+def _print_section(title: str, sentences: list[str], tables: Iterable[Table]) -> None:
     click.secho(title, bold=True)
     for sentence in sentences:
         click.echo(click.wrap_text(printable(sentence), 110, initial_indent="- ", subsequent_indent="  "))

@@ -1,12 +1,15 @@
 """`wayfold status`, `wayfold recover` and `wayfold repartition`."""
 
 import time
+lazy import asyncio
 
 import click
 
 from wayfold.stream_app.cli.options import json_option, settings
 from wayfold.stream_app.cli.output import print_json_lines, print_table
 from wayfold.stream_app.settings import MAX_PARTITIONS, Connection, Servers
+lazy from wayfold.stream_app.client import PartitionStatus, connect
+lazy from wayfold.stream_app.worker import maintenance
 
 
 @click.command()
@@ -14,9 +17,6 @@ from wayfold.stream_app.settings import MAX_PARTITIONS, Connection, Servers
 @settings("connection", Connection)
 def status(as_json: bool, connection: Connection) -> None:
     """Show each partition's owner, offset, lag and users."""
-    import asyncio
-
-    from wayfold.stream_app.client import PartitionStatus, connect
 
     async def run() -> list[PartitionStatus]:
         async with connect(connection) as client:
@@ -37,10 +37,6 @@ def status(as_json: bool, connection: Connection) -> None:
 @settings("servers", Servers)
 def recover(servers: Servers) -> None:
     """Go on from what Kafka still holds, accepting the loss of what it does not. Stop the workers first."""
-    import asyncio
-
-    from wayfold.stream_app.client import connect
-    from wayfold.stream_app.worker import maintenance
 
     async def run() -> list[str]:
         async with connect(Connection(servers=servers)) as client:
@@ -54,10 +50,6 @@ def recover(servers: Servers) -> None:
 @settings("servers", Servers)
 def repartition(count: int, servers: Servers) -> None:
     """Grow the topics to COUNT partitions, and move the users to match. Stop the workers first."""
-    import asyncio
-
-    from wayfold.stream_app.client import connect
-    from wayfold.stream_app.worker import maintenance
 
     async def run() -> int:
         async with connect(Connection(servers=servers)) as client:

@@ -1,11 +1,15 @@
 """`wayfold models`."""
 
+lazy import asyncio
+
 import click
 
 from wayfold.schemas.times import format_time
 from wayfold.stream_app.cli.options import json_option, settings
 from wayfold.stream_app.cli.output import note, print_json_lines, print_table
 from wayfold.stream_app.settings import Connection
+lazy from wayfold.stream_app.stores import open_store
+lazy from wayfold.stream_app.stores.models import Listing, Models
 
 
 @click.command()
@@ -21,10 +25,6 @@ from wayfold.stream_app.settings import Connection
 @settings("connection", Connection)
 def models(version: str | None, as_json: bool, connection: Connection) -> None:
     """List the published models, or roll back to an earlier one."""
-    import asyncio
-
-    from wayfold.stream_app.stores import open_store
-    from wayfold.stream_app.stores.models import Listing, Models
 
     async def run() -> Listing:
         async with open_store(connection) as store:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import click
 import msgspec
+lazy from rich.cells import cell_len
 
 
 def print_json_lines(records: Iterable[object]) -> None:
@@ -22,8 +23,6 @@ def printable(text: str) -> str:
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
     """Print aligned columns, with None as a dash. It takes time linear in the rows, however many."""
-    from rich.cells import cell_len
-
     lines = [
         list(columns),
         *(["–" if cell is None else printable(str(cell)) for cell in row] for row in rows),

@@ -2,7 +2,9 @@
 
 from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+lazy import asyncio
+lazy import time
 
 import click
 import msgspec
@@ -15,9 +17,16 @@ from wayfold.stream_app.cli.output import note, print_json_lines, print_table, p
 from wayfold.stream_app.cli.waiting import checked_text, queued, timeout_option
 from wayfold.stream_app.files.options import FileOptions
 from wayfold.stream_app.settings import Connection
-
-if TYPE_CHECKING:
-    from wayfold.stream_app.catalogue.versions import Versions
+lazy from wayfold.schemas.api import Place
+lazy from wayfold.stream_app.answers import places_of
+lazy from wayfold.stream_app.catalogue.changes import load_places, page_of, remove_places
+lazy from wayfold.stream_app.catalogue.reading import read_places
+lazy from wayfold.stream_app.catalogue.versions import Versions
+lazy from wayfold.stream_app.cli.user import read_subject
+lazy from wayfold.stream_app.client import connect
+lazy from wayfold.stream_app.revisions import change_place
+lazy from wayfold.stream_app.stores import open_store
+lazy from wayfold.stream_app.stores.heads import read_head
 
 _WORKER_SILENT_S = 10
 _user_option = click.option(
@@ -63,9 +72,6 @@ def load(
     connection: Connection,
 ) -> None:
     """Add the places in tables or GeoJSON files to the catalogue, or replace those with their ids."""
-    from wayfold.stream_app.catalogue.changes import load_places
-    from wayfold.stream_app.catalogue.reading import read_places
-
     options = FileOptions(columns=tuple(filter(None, columns.split(","))), encoding=encoding)
     try:
         rows, problems = read_places(paths, options)
@@ -93,8 +99,6 @@ def remove(
     connection: Connection,
 ) -> None:
     """Take places out of the catalogue. Users keep their visits, and a private place stops being so."""
-    from wayfold.stream_app.catalogue.changes import remove_places
-
     if bool(place_ids) == removes_all:
         raise click.UsageError("give the ids of the places, or --all")
     wanted = None if removes_all else place_ids
@@ -117,11 +121,6 @@ def list_places(
     user_id: str | None, private: bool, limit: int | None, as_json: bool, connection: Connection
 ) -> None:
     """List the catalogue. Private places and users' own come first."""
-    import asyncio
-
-    from wayfold.stream_app.catalogue.changes import page_of
-    from wayfold.stream_app.catalogue.versions import Versions
-    from wayfold.stream_app.stores import open_store
 
     async def read() -> Any:
         async with open_store(connection) as store:
@@ -141,10 +140,6 @@ def list_places(
 @settings("connection", Connection)
 def show(user_id: str, as_json: bool, connection: Connection) -> None:
     """List the places that a stored user has been to."""
-    from wayfold.schemas.api import Place
-    from wayfold.stream_app.answers import places_of
-    from wayfold.stream_app.cli.user import read_subject
-
     subject = read_subject(connection, user_id)
     found = places_of(subject.open(), subject.model)
     if as_json:
@@ -171,11 +166,6 @@ def set_place(
     connection: Connection,
 ) -> None:
     """Give one of a user's places a name or a role, or make it private for them."""
-    import asyncio
-
-    from wayfold.stream_app.client import connect
-    from wayfold.stream_app.revisions import change_place
-
     change = PlaceChange(private=private)
     if name is not None:
         change.name = name and checked_text(None, None, name)
@@ -192,15 +182,8 @@ def set_place(
 
 
 def _change(
-    connection: Connection, timeout_s: float, change: Callable[["Versions", float], Awaitable[PlacesChanged]]
+    connection: Connection, timeout_s: float, change: Callable[[Versions, float], Awaitable[PlacesChanged]]
 ) -> PlacesChanged:
-    import asyncio
-    import time
-
-    from wayfold.stream_app.catalogue.versions import Versions
-    from wayfold.stream_app.stores import open_store
-    from wayfold.stream_app.stores.heads import read_head
-
     async def run() -> tuple[PlacesChanged, bool]:
         async with open_store(connection, create=True) as store:
             head = await read_head(store, 0)

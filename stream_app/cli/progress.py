@@ -2,15 +2,13 @@
 
 import sys
 import time
-from typing import TYPE_CHECKING
 
 import click
+lazy from rich.console import Console
+lazy from rich.progress import Progress
 
 from wayfold.stream_app.cli.output import note, printable
 from wayfold.stream_app.offline.summary import Summary
-
-if TYPE_CHECKING:
-    from rich.progress import Progress
 
 QUIET_S = 1
 
@@ -31,9 +29,6 @@ class PrintedSummary(Summary):
             self.close()
         elif self._shows_progress and time.monotonic() >= self._started_s + QUIET_S:
             if self._bar is None:
-                from rich.console import Console
-                from rich.progress import Progress
-
                 self._bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
                 self._bar.add_task(stage, total=1, completed=share)  # type: ignore[arg-type]
                 self._bar.start()

@@ -11,6 +11,8 @@ from wayfold.schemas.refresh_options import RefreshOptions
 from wayfold.stream_app.cli.options import settings
 from wayfold.stream_app.cli.output import note
 from wayfold.stream_app.settings import Connection
+lazy from wayfold.stream_app.stores.base import UnavailableError
+lazy from wayfold.stream_app.worker.refresh import refresh_once
 
 _UNIT_S = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 
@@ -29,9 +31,6 @@ def duration_s(text: str) -> float:
 @settings("options", RefreshOptions)
 def refresh(every_s: float | None, connection: Connection, options: RefreshOptions) -> None:
     """Train a model on the stored visits, and publish it if it does no worse than the current one."""
-    from wayfold.stream_app.stores.base import UnavailableError
-    from wayfold.stream_app.worker.refresh import refresh_once
-
     if every_s:  # a container's first process ignores signals that it does not handle
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     has_run = False

@@ -1,7 +1,7 @@
 """`wayfold rejected`."""
 
 import time
-from typing import TYPE_CHECKING
+lazy import asyncio
 
 import click
 
@@ -13,9 +13,11 @@ from wayfold.stream_app.cli.options import json_option, settings
 from wayfold.stream_app.cli.output import note, print_json_lines, print_table
 from wayfold.stream_app.cli.refresh import duration_s
 from wayfold.stream_app.settings import Connection
-
-if TYPE_CHECKING:
-    from wayfold.stream_app.stores.refusals import Tally
+lazy from wayfold.stream_app.client import open_log
+lazy from wayfold.stream_app.log import rejections
+lazy from wayfold.stream_app.stores import open_store
+lazy from wayfold.stream_app.stores.base import UnavailableError
+lazy from wayfold.stream_app.stores.refusals import Refusals, Tally, preview
 
 _LISTED = 50
 _SHOWN_LETTERS = 100
@@ -37,12 +39,6 @@ def rejected(
     reasons: tuple[str, ...], last_s: float | None, resend: bool, as_json: bool, connection: Connection
 ) -> None:
     """Show why records and posts were rejected, list the records, or resend them."""
-    import asyncio
-
-    from wayfold.stream_app.client import open_log
-    from wayfold.stream_app.log import rejections
-    from wayfold.stream_app.stores.refusals import Tally, preview
-
     tally, since_s = Tally(), time.time() - last_s if last_s else 0
     listed: list[Rejected] = []
 
@@ -85,11 +81,7 @@ def rejected(
             note(f"And {total - len(listed):,} more, which --json prints too.")
 
 
-async def _add_refusals(tally: "Tally", connection: Connection) -> None:
-    from wayfold.stream_app.stores import open_store
-    from wayfold.stream_app.stores.base import UnavailableError
-    from wayfold.stream_app.stores.refusals import Refusals
-
+async def _add_refusals(tally: Tally, connection: Connection) -> None:
     try:
         async with open_store(connection) as store:
             tally.merge(await Refusals(store).read())

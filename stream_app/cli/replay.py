@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import click
+lazy import polars as pl
 
 from wayfold.schemas.outputs import Alert, Prediction
 from wayfold.schemas.presence import Presence
@@ -82,8 +83,6 @@ def replay(files: Files, topic: str, as_json: bool, rules: Rules, refresh_option
 @settings("rules", Rules)
 def visits(files: Files, as_json: bool, rules: Rules) -> None:
     """List the visits in some files: check-ins, and the stays among GPS fixes."""
-    import polars as pl
-
     found = files.job(rules).visits()
     found = found.with_columns(pl.col("arrival", "departure").dt.strftime("%FT%TZ"))
     if as_json:

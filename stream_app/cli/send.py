@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import chain, islice
 from math import inf
-from typing import TYPE_CHECKING
+lazy import asyncio
 
 import click
 
@@ -14,10 +14,10 @@ from wayfold.stream_app.cli.options import settings
 from wayfold.stream_app.cli.output import note, printable
 from wayfold.stream_app.cli.progress import printed_summary
 from wayfold.stream_app.settings import Connection
-
-if TYPE_CHECKING:
-    from wayfold.stream_app.files.table import EventTable
-    from wayfold.stream_app.log.base import Log
+lazy from wayfold.stream_app.client import connect, open_log, submit
+lazy from wayfold.stream_app.delivery import fate_of, histories
+lazy from wayfold.stream_app.files.table import EventTable
+lazy from wayfold.stream_app.log.base import Log
 
 _CHUNK_RECORDS = 10_000
 
@@ -37,9 +37,6 @@ _CHUNK_RECORDS = 10_000
 @settings("connection", Connection)
 def send(files: Files, backfill: bool, wait: bool, timezone: str, connection: Connection) -> None:
     """Put the events of files on the input topic, in time order."""
-    import asyncio
-
-    from wayfold.stream_app.client import connect, open_log
 
     async def send_only() -> None:
         async with open_log(connection) as log:  # a producer need not be able to reach the store
@@ -47,8 +44,6 @@ def send(files: Files, backfill: bool, wait: bool, timezone: str, connection: Co
             await _send(log, partitions, files.read(timezone), backfill)
 
     async def send_and_wait() -> None:
-        from wayfold.stream_app.delivery import fate_of, histories
-
         async with connect(connection) as client:
             table, partitions = files.read(timezone), client.layout.partitions
             before = await histories(client, table)
@@ -65,9 +60,7 @@ def send(files: Files, backfill: bool, wait: bool, timezone: str, connection: Co
     asyncio.run(send_and_wait() if wait else send_only())
 
 
-async def _send(log: "Log", partitions: int, table: "EventTable", backfill: bool) -> dict[int, int]:
-    from wayfold.stream_app.client import submit
-
+async def _send(log: Log, partitions: int, table: EventTable, backfill: bool) -> dict[int, int]:
     tracked = table.frame.filter(place_id="")["user_id"].unique(maintain_order=True)
     records: Iterator[Event | Control] = chain(table.records(), (Control("flush", user) for user in tracked))
     summary, sent = printed_summary(), 0

@@ -4,7 +4,8 @@ import os
 import signal
 import sys
 from functools import partial
-from typing import TYPE_CHECKING
+lazy import asyncio
+lazy from tempfile import TemporaryDirectory
 
 import click
 
@@ -16,9 +17,11 @@ from wayfold.stream_app.cli.refresh import duration_s
 from wayfold.stream_app.logger import LogSettings, start_logging
 from wayfold.stream_app.settings import Connection, NodeSettings
 from wayfold.stream_app.web.settings import HttpSettings, listen, url_of
-
-if TYPE_CHECKING:
-    from wayfold.stream_app.web.site import Site
+lazy from wayfold.stream_app.web.demo import Demo
+lazy from wayfold.stream_app.web.refresh import keep_model_fresh
+lazy from wayfold.stream_app.web.server import SiteTask, serve_site
+lazy from wayfold.stream_app.web.site import Site
+lazy from wayfold.stream_app.worker.app import run_node
 
 _DEMO_REFRESH_S = 300
 
@@ -62,10 +65,6 @@ def serve(
     listener = listen(http)
     start_logging(logs)
 
-    from wayfold.stream_app.web.refresh import keep_model_fresh
-    from wayfold.stream_app.web.server import serve_site
-    from wayfold.stream_app.worker.app import run_node
-
     connection = Connection(data_dir=os.path.abspath(data_dir))  # noqa: PTH100
     tasks = [partial(keep_model_fresh, connection, options, every_s)]
     run_node(serve_site(listener, http, connection, rules, node_settings, tasks=tasks))
@@ -89,15 +88,7 @@ def demo(for_s: float | None, users: int, seed: int, browser: bool, http: HttpSe
     click.echo(f"A simulated city of {users} people: none of them is real. Ctrl-C stops it.")
     click.echo(f"Dashboard: {click.style(url, bold=True)}")
 
-    import asyncio
-    from tempfile import TemporaryDirectory
-
-    from wayfold.stream_app.web.demo import Demo
-    from wayfold.stream_app.web.refresh import keep_model_fresh
-    from wayfold.stream_app.web.server import SiteTask, serve_site
-    from wayfold.stream_app.worker.app import run_node
-
-    async def open_dashboard(_: "Site") -> None:
+    async def open_dashboard(_: Site) -> None:
         has_desktop = (
             sys.platform == "darwin" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
         )
@@ -121,9 +112,7 @@ def demo(for_s: float | None, users: int, seed: int, browser: bool, http: HttpSe
     run_node(run())
 
 
-async def _narrate(site: "Site") -> None:
-    import asyncio
-
+async def _narrate(site: Site) -> None:
     await asyncio.sleep(3)
     if not site.node.warmed.is_set():
         note("Compiling kernels, which only the first run does. Predictions follow in about a minute.")

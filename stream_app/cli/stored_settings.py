@@ -1,6 +1,7 @@
 """`wayfold settings`."""
 
 from typing import Any
+lazy import asyncio
 
 import click
 
@@ -8,6 +9,8 @@ from wayfold.schemas.rules import Rules
 from wayfold.stream_app.cli.options import given_settings, json_option, settings
 from wayfold.stream_app.cli.output import print_json_lines
 from wayfold.stream_app.settings import Connection
+lazy from wayfold.stream_app.stores import open_store
+lazy from wayfold.stream_app.stores.rules import as_flags, change_rules, rules_of, values_of
 
 
 @click.command("settings")
@@ -17,10 +20,6 @@ from wayfold.stream_app.settings import Connection
 @given_settings("given", Rules)
 def stored_settings(delete_data: bool, as_json: bool, connection: Connection, given: dict[str, Any]) -> None:
     """Show the engine's settings in the store, after changing those given. Running nodes follow at once."""
-    import asyncio
-
-    from wayfold.stream_app.stores import open_store
-    from wayfold.stream_app.stores.rules import as_flags, change_rules, rules_of, values_of
 
     async def run() -> dict[str, Any]:
         async with open_store(connection) as store:

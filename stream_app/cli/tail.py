@@ -3,13 +3,19 @@
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
+lazy from contextlib import suppress
 
 import click
+lazy from kafka import KafkaConsumer, TopicPartition
 
 from wayfold.schemas.topics import OUTPUT_TOPICS
 from wayfold.stream_app.cli.options import settings
 from wayfold.stream_app.cli.output import print_json_lines, printable
 from wayfold.stream_app.settings import Servers
+lazy from wayfold.stream_app.cli.output import note
+lazy from wayfold.stream_app.log.base import decode_output
+lazy from wayfold.stream_app.log.kafka_admin import KafkaAdmin
+lazy from wayfold.stream_app.log.kafka_options import client_options, reaching
 
 
 def _line(topic: str, record: dict[str, Any]) -> str:
@@ -29,11 +35,6 @@ def _line(topic: str, record: dict[str, Any]) -> str:
 
 
 def _records(servers: Servers, topic: str, from_start: bool, follow: bool) -> Iterator[Any]:
-    from kafka import KafkaConsumer, TopicPartition
-
-    from wayfold.stream_app.log.kafka_admin import KafkaAdmin
-    from wayfold.stream_app.log.kafka_options import client_options, reaching
-
     name = f"{servers.prefix}.{topic}"
     admin = KafkaAdmin(servers)
     try:
@@ -72,11 +73,6 @@ def tail(
     servers: Servers,
 ) -> None:
     """Follow an output topic: the predictions, unless you name another."""
-    from contextlib import suppress
-
-    from wayfold.stream_app.cli.output import note
-    from wayfold.stream_app.log.base import decode_output
-
     records = _records(servers, topic, from_start or no_follow, not no_follow)
     wanted = (record for record in records if user_id is None or record.key == user_id.encode())
     with suppress(KeyboardInterrupt):
@@ -84,5 +80,5 @@ def tail(
             try:
                 value = decode_output(record.value)
                 print_json_lines([value]) if as_json else click.echo(printable(_line(topic, value)))
-            except (ValueError, LookupError, TypeError):
+            except ValueError, LookupError, TypeError:
                 note(f"Offset {record.offset} of partition {record.partition} is not wayfold's.")

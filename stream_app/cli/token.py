@@ -1,5 +1,7 @@
 """`wayfold token`."""
 
+lazy import asyncio
+
 import click
 
 from wayfold.schemas.events import MAX_TEXT_LENGTH
@@ -7,6 +9,8 @@ from wayfold.schemas.times import format_time
 from wayfold.stream_app.cli.options import json_option, settings
 from wayfold.stream_app.cli.output import note, print_json_lines, print_table, printable
 from wayfold.stream_app.settings import Connection
+lazy from wayfold.stream_app.stores import open_store
+lazy from wayfold.stream_app.stores.tokens import Token, Tokens
 
 
 @click.command()
@@ -20,11 +24,6 @@ def token(
     user_id: str, label: str, lists: bool, revoke: str | None, as_json: bool, connection: Connection
 ) -> None:
     """Make a token with which a phone posts as USER, and as nobody else. Their other tokens stay valid."""
-    import asyncio
-
-    from wayfold.stream_app.stores import open_store
-    from wayfold.stream_app.stores.tokens import Token, Tokens
-
     if not user_id or not all(len(each) <= MAX_TEXT_LENGTH and _is_utf8(each) for each in (user_id, label)):
         raise click.UsageError(f"USER is 1 to {MAX_TEXT_LENGTH} characters of UTF-8, and a label no longer")
 

@@ -2,7 +2,8 @@
 
 import sys
 import time
-from typing import TYPE_CHECKING, Any
+from typing import Any
+lazy import asyncio
 
 import click
 import msgspec
@@ -15,21 +16,18 @@ from wayfold.stream_app.cli.likely import print_day, print_places
 from wayfold.stream_app.cli.options import settings
 from wayfold.stream_app.cli.output import print_json_lines, print_table, printable
 from wayfold.stream_app.settings import Connection
-
-if TYPE_CHECKING:
-    from wayfold.stream_app.answers import AskedUser
+lazy from wayfold.core.presence.whereabouts import present_state
+lazy from wayfold.stream_app.ahead import day_ahead_of, places_ahead_of
+lazy from wayfold.stream_app.answers import AskedUser, habits_of, lifestyle_of
+lazy from wayfold.stream_app.export import export_of, visits_csv
+lazy from wayfold.stream_app.stores import open_store
+lazy from wayfold.stream_app.stores.models import Models
+lazy from wayfold.stream_app.stores.users import read_user
 
 _SHOWN_DAYS = 14
 
 
-def read_subject(connection: Connection, user_id: str) -> "AskedUser":
-    import asyncio
-
-    from wayfold.stream_app.answers import AskedUser
-    from wayfold.stream_app.stores import open_store
-    from wayfold.stream_app.stores.models import Models
-    from wayfold.stream_app.stores.users import read_user
-
+def read_subject(connection: Connection, user_id: str) -> AskedUser:
     async def read() -> AskedUser:
         async with open_store(connection) as store:
             is_text = user_id.encode(errors="replace").decode() == user_id
@@ -70,10 +68,6 @@ def user(
     connection: Connection,
 ) -> None:
     """Show where a user goes next, their habits, and their recent lifestyle scores."""
-    from wayfold.core.presence.whereabouts import present_state
-    from wayfold.stream_app.ahead import day_ahead_of, places_ahead_of
-    from wayfold.stream_app.answers import habits_of, lifestyle_of
-
     if day is not None and (at, within) != (None, None):
         raise click.UsageError("--day does not go with --at or --within")
     subject = read_subject(connection, user_id)
@@ -154,8 +148,6 @@ def _print_habits(habits: list[Habit], by: str) -> None:
 @settings("connection", Connection)
 def export(user_id: str, form: str, connection: Connection) -> None:
     """Print all that is stored of a user."""
-    from wayfold.stream_app.export import export_of, visits_csv
-
     subject = read_subject(connection, user_id)
     if form == "csv":
         sys.stdout.buffer.write(visits_csv(subject))

@@ -7,6 +7,8 @@ from wayfold.stream_app.cli.options import given_settings, settings
 from wayfold.stream_app.logger import LogSettings, start_logging
 from wayfold.stream_app.settings import Connection, NodeSettings, Servers, WorkerSettings
 from wayfold.stream_app.web.settings import HttpSettings, listen
+lazy from wayfold.stream_app.web.server import serve_site
+lazy from wayfold.stream_app.worker.app import run_node
 
 
 @click.command()
@@ -27,8 +29,5 @@ def worker(
     """Turn events from Kafka into predictions, with state in Redis. Run as many as there are partitions."""
     listener = listen(http, or_any_port=True)
     start_logging(logs)
-
-    from wayfold.stream_app.web.server import serve_site
-    from wayfold.stream_app.worker.app import run_node
 
     run_node(serve_site(listener, http, Connection(servers=servers), rules, node_settings, worker_settings))

@@ -99,7 +99,7 @@ def _file_or_members(path: Path, stored: Path, resources: ExitStack) -> Iterator
 def _open_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
     try:
         return archive.open(member)
-    except (RuntimeError, ValueError):
+    except RuntimeError, ValueError:
         raise FileError("it is encrypted, damaged or packed in an unusual way; unpack it first") from None
 
 

@@ -38,7 +38,7 @@ _NOT_HISTORY = "files of a Takeout that are not location history"
 
 
 def read_file(source: Source) -> Iterator[Piece]:
-    with source.bytes() as stream:
+    with source.binary() as stream:
         magic = stream.peek(_MAGIC_BYTES)[:_MAGIC_BYTES]  # type: ignore[attr-defined]
         if magic.startswith(b"PAR1"):
             return read_parquet(source)

@@ -32,7 +32,7 @@ def from_google(source: Source, item: Record) -> list[Record] | None:
         return None
     try:
         return _records(source, item)
-    except (AttributeError, KeyError, TypeError, ValueError, OverflowError):
+    except AttributeError, KeyError, TypeError, ValueError, OverflowError:
         raise RejectionError(
             Reason.INVALID, "the entry of Google's history lacks its place or time"
         ) from None

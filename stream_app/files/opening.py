@@ -6,17 +6,12 @@ import gzip
 import io
 import json
 import lzma
-import sys
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from compression import zstd
 from contextlib import contextmanager
 from typing import IO, Any
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 from wayfold.stream_app.files.problems import FileError
 

@@ -26,7 +26,7 @@ def read_parquet(source: Source, columns_of: ColumnsOf | None = None) -> Iterato
     """Rows count as lines."""
     columns_of = columns_of or partial(require_columns, mapping=parse_mapping(source.options.columns))
     # Polars reads parts of a file only by name, and takes some names for patterns or addresses.
-    with source.bytes() as stream, NamedTemporaryFile(suffix=".parquet") as copy:
+    with source.binary() as stream, NamedTemporaryFile(suffix=".parquet") as copy:
         shutil.copyfileobj(stream, copy)
         copy.flush()
         try:

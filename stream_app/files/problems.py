@@ -76,7 +76,7 @@ class Problems:
     def note(self, sentence: str) -> None:
         self.notes.append(sentence)
 
-    def include(self, others: "Problems") -> None:
+    def include(self, others: Problems) -> None:
         for cause, other in others._by_cause.items():
             problem = self._by_cause.setdefault(cause, Problem(*cause, other.example))
             problem.count += other.count

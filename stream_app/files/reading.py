@@ -76,7 +76,7 @@ def read_frame(
 def check_options(options: FileOptions) -> None:
     try:
         io.TextIOWrapper(io.BytesIO(), options.encoding or "utf-8")
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise WayfoldError(
             f"--encoding {quoted(options.encoding)} is unknown; try cp1252 or utf-16"
         ) from None

@@ -19,12 +19,12 @@ class Source(NamedTuple):
     options: FileOptions
     problems: Problems
 
-    def bytes(self) -> AbstractContextManager[IO[bytes]]:
+    def binary(self) -> AbstractContextManager[IO[bytes]]:
         return unpack(self.file.open(), self.file.stored_bytes)
 
     @contextmanager
     def text(self) -> Iterator[IO[str]]:
-        with self.bytes() as stream, as_text(stream, self.options.encoding) as text:
+        with self.binary() as stream, as_text(stream, self.options.encoding) as text:
             yield text
 
     def blocks(self) -> Iterator[tuple[int, str]]:

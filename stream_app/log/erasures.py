@@ -32,7 +32,7 @@ class Part(NamedTuple):
     place: bytes
 
     @staticmethod
-    def of(control: Control, erased_ms: int) -> "Part":
+    def of(control: Control, erased_ms: int) -> Part:
         place = place_digest(control.user_id, control.place_id) if control.place_id else b""
         return Part(erased_ms, control.from_s, control.to_s * (control.control == "erase_visits"), place)
 

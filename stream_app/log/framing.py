@@ -5,8 +5,12 @@ from importlib.util import find_spec
 from io import BytesIO
 from typing import Any
 from urllib.parse import quote
+lazy import ssl
 
 import msgspec
+lazy import aiohttp
+lazy from fastavro import parse_schema, schemaless_reader
+lazy from fastavro.schema import SchemaParseException
 
 from wayfold.schemas.errors import Reason, RejectionError, WayfoldError
 from wayfold.schemas.events import Control, Event, decode_record
@@ -46,16 +50,12 @@ class Registry:
 
     def __init__(self, settings: RegistrySettings) -> None:
         if not find_spec("fastavro"):
-            raise WayfoldError("--schema-registry needs the avro extra: pip install 'wayfold[avro]'")
+            raise WayfoldError("--schema-registry needs the avro extra: pip install fastavro")
         self._settings = settings
         self._schemas: dict[bytes, Any] = {}  # a parsed schema, or why there is none
 
     async def fetch(self, values: Iterable[bytes | None]) -> None:
         """Get the schemas of these records. While the registry is away they wait, and are not rejected."""
-        import ssl
-
-        import aiohttp
-
         settings = self._settings
         if not (frames := set(map(_frame, values)) - {b""} - self._schemas.keys()):
             return
@@ -75,9 +75,6 @@ class Registry:
             raise UnavailableError(f"cannot use the schema registry: {cause or 'no answer'}") from None
 
     async def _parse(self, session: Any, path: str, named: dict[str, Any]) -> Any:
-        from fastavro import parse_schema
-        from fastavro.schema import SchemaParseException
-
         async with session.get(f"{(self._settings.schema_registry or '').rstrip('/')}/{path}") as reply:
             body = await reply.read()
             if reply.status == 404 and b"4040" in body:  # the registry's own code, not that of a wrong URL
@@ -94,12 +91,10 @@ class Registry:
             named |= referenced
         try:
             return {"parsed": parse_schema(msgspec.json.decode(found.schema), named)}
-        except (SchemaParseException, ValueError, KeyError):
+        except SchemaParseException, ValueError, KeyError:
             return "its Avro schema cannot be read"
 
     def to_json(self, frame: bytes, payload: bytes) -> bytes:
-        from fastavro import schemaless_reader
-
         schema = self._schemas.get(frame, "the registry does not have it")
         if isinstance(schema, str):
             raise _refusal(frame, schema)

@@ -106,7 +106,7 @@ class KafkaFeed(ConsumerRebalanceListener):  # type: ignore[misc]
                 if news and news != self._acknowledged:
                     await self._consumer.commit(news)
                     self._acknowledged = news
-            except (CommitFailedError, IllegalStateError):
+            except CommitFailedError, IllegalStateError:
                 return  # the group is rebalancing
 
     async def last_note(self, partition: int) -> str:

@@ -5,7 +5,7 @@ import time
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.errors import KafkaError, KafkaTimeoutError
@@ -22,8 +22,6 @@ from wayfold.stream_app.stores.layout import Layout
 _BATCH_BYTES = 900_000  # under the megabyte that brokers take by default
 _READ_RECORDS = 1000
 _FOLLOWER_MAX_LAG = 2000
-
-Result = TypeVar("Result")
 
 
 async def stop_client(client: Any) -> None:
@@ -61,7 +59,7 @@ class KafkaLog:
     def name(self, topic: Topic) -> str:
         return self.admin.names[topic]
 
-    async def ask(self, call: Callable[..., Result], *arguments: object) -> Result:
+    async def ask[Result](self, call: Callable[..., Result], *arguments: object) -> Result:
         """Make a call of `admin`. One at a time: while one of them connects, the others would fail."""
         return await asyncio.get_running_loop().run_in_executor(self._admin_thread, call, *arguments)
 

@@ -16,6 +16,7 @@ from wayfold.schemas.refresh_options import RefreshOptions
 from wayfold.schemas.rules import Rules
 from wayfold.stream_app.files.table import EventTable
 from wayfold.stream_app.offline.replay import Replay
+lazy from wayfold.core.intents.fitting import fit_intents  # habits by place never need scikit-learn
 
 
 def replayed(table: EventTable, rules: Rules) -> Replay:
@@ -24,8 +25,6 @@ def replayed(table: EventTable, rules: Rules) -> Replay:
 
 
 def intents_of(run: Replay, options: IntentOptions) -> Intents:
-    from wayfold.core.intents.fitting import fit_intents  # habits by place never need scikit-learn
-
     sample = sample_of((record for _, record in run.records()), RefreshOptions().sample_visits)
     return fit_intents(sample, NO_INTENTS, options)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 import polars as pl
@@ -22,18 +22,17 @@ from wayfold.stream_app.offline.replay import Replay, records_of
 from wayfold.stream_app.offline.summary import Summary, account
 from wayfold.stream_app.offline.thinning import thinned
 from wayfold.stream_app.offline.visits import visit_table
-
-if TYPE_CHECKING:
-    from wayfold.core.evaluation.trials import Trial
-    from wayfold.core.intents.model import Intents
+lazy from wayfold.core.evaluation.trials import AT_TIME, NEXT, Trial
+lazy from wayfold.core.intents.model import Intents
+lazy from wayfold.stream_app.offline.evaluation import run_trials
+lazy from wayfold.stream_app.offline.habits import intent_habits, intents_of, place_habits
+lazy from wayfold.stream_app.offline.places import read_edition, with_places
 
 
 def read_input(given: Any, options: FileOptions, zone: str, summary: Summary, **how: Any) -> EventTable:
     """`given` is a list of paths, or a frame."""
     edition = None
     if not isinstance(options.places, str) or options.places:
-        from wayfold.stream_app.offline.places import read_edition, with_places
-
         edition = read_edition(options.places, options.encoding, summary)
     if isinstance(given, list | tuple):
         table = read_events(given, options, zone, progress=partial(summary.progress, "Reading"), **how)
@@ -64,14 +63,10 @@ class Job:
         """For the users' final state alone, so nothing is predicted on the way."""
         return self._visited()[0]
 
-    def intents(self, options: IntentOptions) -> "Intents":
-        from wayfold.stream_app.offline.habits import intents_of
-
+    def intents(self, options: IntentOptions) -> Intents:
         return intents_of(self.finished(), options)
 
     def habits(self, by: str, options: IntentOptions) -> list[tuple[str, Habit]]:
-        from wayfold.stream_app.offline.habits import intent_habits, intents_of, place_habits
-
         run = self.finished()
         if by == "place":
             habits = place_habits(run)
@@ -82,9 +77,7 @@ class Job:
             habits = intent_habits(run, intents)
         return list(habits)
 
-    def trials(self, test_from_s: int | None, refresh_options: RefreshOptions) -> list["Trial"]:
-        from wayfold.stream_app.offline.evaluation import run_trials
-
+    def trials(self, test_from_s: int | None, refresh_options: RefreshOptions) -> list[Trial]:
         return run_trials(self._table(), test_from_s, self.rules, refresh_options, self.summary.note)
 
     def _visited(self) -> tuple[Replay, pl.DataFrame]:
@@ -121,10 +114,8 @@ def habit_fields(user_id: str, habit: Habit) -> dict[str, object]:
     return fields
 
 
-def trial_lines(trials: Sequence["Trial"]) -> Iterator[bytes]:
+def trial_lines(trials: Sequence[Trial]) -> Iterator[bytes]:
     """A JSON line for each test visit, with the places that were ranked for it."""
-    from wayfold.core.evaluation.trials import AT_TIME, NEXT
-
     for trial in trials:
         line: dict[str, object] = {"user_id": trial.user_id, "time": trial.time, "place_id": trial.place_id}
         for field, method in (("next", NEXT), ("at_time", AT_TIME)):

@@ -19,6 +19,7 @@ from wayfold.schemas.rules import Rules
 from wayfold.schemas.times import WALL_CLOCK
 from wayfold.schemas.topics import USER_TOPICS, Topic
 from wayfold.stream_app.files.table import EventTable
+lazy from wayfold.core.training.refresh import refresh  # small files never need scikit-learn
 
 BATCH_EVENTS = 8192
 # A refresh comes at a UTC midnight: once the visits have doubled, or have grown by a fifth and the model is
@@ -119,7 +120,7 @@ class Replay:
     def control(self, *controls: Control) -> tuple[Events, Outcome]:
         return self._process(_as_events(list(controls), 0))
 
-    def finish(self, table: EventTable) -> "Replay":
+    def finish(self, table: EventTable) -> Replay:
         """Run for the state alone, and end with a model of everything."""
         for _ in self.run(table):
             pass
@@ -134,8 +135,6 @@ class Replay:
     def refresh(self) -> None:
         if self._options is None:
             return
-        from wayfold.core.training.refresh import refresh  # small files never need scikit-learn
-
         refreshed = refresh((record for _, record in self.records()), self.model, self._options)
         self.engine.model = (refreshed.model or self.model).with_catalogue(self.model.edition)
         self._refreshed_visits, self._refreshed_day = self.tally["visits"], self._day

@@ -6,6 +6,9 @@ from pathlib import Path
 
 from wayfold.stream_app.settings import Connection
 from wayfold.stream_app.stores.base import Store
+lazy from wayfold.stream_app.stores.database import Database
+lazy from wayfold.stream_app.stores.redis import RedisStore
+lazy from wayfold.stream_app.stores.sqlite import SqliteStore
 
 
 @asynccontextmanager
@@ -13,13 +16,8 @@ async def open_store(connection: Connection, create: bool = False) -> AsyncItera
     """Without `create`, a data folder must hold a store already."""
     store: Store
     if connection.data_dir:
-        from wayfold.stream_app.stores.database import Database
-        from wayfold.stream_app.stores.sqlite import SqliteStore
-
         store = SqliteStore(Database(Path(connection.data_dir), create))
     else:
-        from wayfold.stream_app.stores.redis import RedisStore
-
         store = await RedisStore.connect(connection.servers.store, connection.servers.prefix)
     try:
         yield store

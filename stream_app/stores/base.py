@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import msgspec
 
@@ -14,8 +14,6 @@ NO_CHANGES = b"\x90"
 DUE = b"due"  # marks a change of the index: see `core.state.changes`
 PAGE_USERS = 50  # in one load: a longer reply costs both ends fresh memory
 
-Stored = TypeVar("Stored")
-
 
 class UnavailableError(WayfoldError):
     """A server cannot do this now. A write that raises it may or may not have happened."""
@@ -23,7 +21,7 @@ class UnavailableError(WayfoldError):
 
 @contextmanager
 def honouring_cancellation() -> Iterator[None]:
-    """Before Python 3.12, the `asyncio.wait_for` inside a client can swallow its task's cancellation."""
+    """A client can swallow its task's cancellation, or raise one of its own."""
     try:
         task = asyncio.current_task()
     except RuntimeError:  # on a thread
@@ -88,9 +86,9 @@ class Versioned(msgspec.Struct, kw_only=True, frozen=True):
         return msgspec.msgpack.encode(self)
 
 
-def decode_stored(data: bytes, kind: type[Stored]) -> Stored:
+def decode_stored[Stored](data: bytes, kind: type[Stored]) -> Stored:
     try:
         refuse_newer(msgspec.msgpack.decode(data, type=Versioned).format)
         return msgspec.msgpack.decode(data, type=kind)
-    except (msgspec.DecodeError, ValueError, RecursionError):
+    except msgspec.DecodeError, ValueError, RecursionError:
         raise WayfoldError(f"the store's {kind.__name__.lower()} is damaged: restore a backup") from None

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from wayfold.schemas.errors import WayfoldError
 from wayfold.stream_app.stores.base import STORE_FORMAT, UnavailableError, refuse_newer
@@ -34,8 +34,6 @@ CREATE TABLE IF NOT EXISTS outputs (
 );
 COMMIT;
 """
-
-Result = TypeVar("Result")
 
 
 class Database:
@@ -86,7 +84,7 @@ class Database:
             self._reader.execute("BEGIN")
             yield self._reader
 
-    async def write(self, change: Callable[[sqlite3.Connection], Result]) -> Result:
+    async def write[Result](self, change: Callable[[sqlite3.Connection], Result]) -> Result:
         """Run one durable transaction."""
 
         def transact() -> Result:

@@ -1,6 +1,7 @@
 """Which log a store's offsets count, and how its users are spread over partitions."""
 
 from msgspec.structs import replace
+lazy from aiokafka.partitioner import murmur2
 
 from wayfold.schemas.errors import WayfoldError
 from wayfold.stream_app.stores.base import STORE_FORMAT, Store, Versioned, decode_stored
@@ -17,7 +18,7 @@ class Layout(Versioned, frozen=True, kw_only=True):
     partitions: int
     moving_to: int = 0  # the partition count of a `wayfold repartition` that has not finished
 
-    def has_log_of(self, other: "Layout") -> bool:
+    def has_log_of(self, other: Layout) -> bool:
         return self.log_id == other.log_id or NO_LOG_ID in (self.log_id, other.log_id)
 
 
@@ -25,8 +26,6 @@ def partition_of(user_id: str, partitions: int) -> int:
     """As the Java and Python Kafka clients place a record that has this key."""
     if partitions == 1:
         return 0
-    from aiokafka.partitioner import murmur2
-
     return int(murmur2(user_id.encode()) & 0x7FFFFFFF) % partitions
 
 

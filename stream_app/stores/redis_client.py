@@ -93,7 +93,7 @@ async def _identify(seed: Options, sentinel_password: str | None) -> _Found:
     """Sentinels may have the primary's password, their own, or none."""
     try:
         return await _ask(seed)
-    except (exceptions.AuthenticationError, exceptions.ResponseError):
+    except exceptions.AuthenticationError, exceptions.ResponseError:
         with suppress(exceptions.RedisError):
             found = await _ask(seed | {"username": None, "password": sentinel_password})
             if found.primaries is not None:

@@ -26,7 +26,7 @@ def preview(value: bytes, letters: int = EXAMPLE_LETTERS) -> str:
     """The start of a record as text, be it msgpack, JSON or neither."""
     try:
         text = msgspec.json.encode(msgspec.msgpack.decode(value, type=dict)).decode()
-    except (ValueError, TypeError, RecursionError, OverflowError):
+    except ValueError, TypeError, RecursionError, OverflowError:
         text = value[: 4 * letters + 1].decode(errors="backslashreplace")
     return text if len(text) <= letters else text[:letters] + "…"
 
@@ -55,7 +55,7 @@ class Tally(Versioned, frozen=True):
     def add_rejected(self, rejected: Rejected, time_s: float) -> None:
         self.add(rejected.reason.value, rejected.detail, rejected.topic, rejected.value, time_s)
 
-    def merge(self, other: "Tally") -> None:
+    def merge(self, other: Tally) -> None:
         for cause in other.causes.values():
             self._add(cause)
         self.totals.update(Counter(self.totals) + Counter(other.totals))

@@ -11,15 +11,12 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
-from typing import TypeVar
 
 from numba.core import event
 
 from wayfold.schemas.errors import WayfoldError
 from wayfold.stream_app.children import run_in_child
 from wayfold.stream_app.stores.base import UnavailableError
-
-Result = TypeVar("Result")
 
 logger = logging.getLogger(__name__)
 _this_thread = threading.local()
@@ -41,7 +38,7 @@ class _Guard(event.Listener):  # type: ignore[misc]
 event.register("numba:compile", _Guard())
 
 
-def _from_cache(work: Callable[[], Result]) -> Result:
+def _from_cache[Result](work: Callable[[], Result]) -> Result:
     _this_thread.is_guarded = True
     try:
         return work()
@@ -57,7 +54,7 @@ class ReadExecutor:
         self._child: asyncio.Task[None] | None = None
         self._is_closed = False
 
-    async def run(self, work: Callable[[], Result], patience_s: float | None = None) -> Result:
+    async def run[Result](self, work: Callable[[], Result], patience_s: float | None = None) -> Result:
         """`work` must pickle. Raises `TimeoutError` if it is still being compiled after `patience_s`."""
         has_compiled = False
         while True:
@@ -69,12 +66,12 @@ class ReadExecutor:
                 self._child, has_compiled = asyncio.create_task(_compile_in_child(work)), True
             await asyncio.wait_for(asyncio.shield(self._child), patience_s)
 
-    async def _in_thread(self, work: Callable[[], Result]) -> Result:
+    async def _in_thread[Result](self, work: Callable[[], Result]) -> Result:
         if self._is_closed:
             raise UnavailableError("stopping")
         return await asyncio.get_running_loop().run_in_executor(self._thread, work)
 
-    async def run_quick(self, work: Callable[[], Result], patience_s: float) -> Result:
+    async def run_quick[Result](self, work: Callable[[], Result], patience_s: float) -> Result:
         """For work that takes less than a hand-over to the thread would."""
         with suppress(_NotCachedError):
             return _from_cache(work)

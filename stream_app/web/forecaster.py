@@ -5,7 +5,7 @@ import logging
 from bisect import bisect_right
 from collections.abc import Hashable
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from wayfold.core.jit.keys import NO_KEY
 from wayfold.core.localtime import HOUR_S
@@ -18,9 +18,7 @@ from wayfold.stream_app.catalogue.forecasting import (
 )
 from wayfold.stream_app.children import run_in_child
 from wayfold.stream_app.stores.users import all_records
-
-if TYPE_CHECKING:
-    from wayfold.stream_app.web.site import Site
+lazy from wayfold.stream_app.web.site import Site
 
 _FEW_USERS = 300  # up to here a forecast is made when it is asked for, and is never stale
 _KEPT_HOURS = 50
@@ -45,7 +43,7 @@ class Made(NamedTuple):
 
 
 class Forecaster:
-    def __init__(self, site: "Site") -> None:
+    def __init__(self, site: Site) -> None:
         self._site = site
         self._made: dict[tuple[int, int] | None, Made] = {}  # None for the coming day; else as of, and from
         self._making = asyncio.Lock()

@@ -97,7 +97,7 @@ def _split(body: bytes) -> list[bytes]:
         raise too_many
     try:
         values = list(map(bytes, msgspec.json.decode(body, type=list[Raw])))
-    except (msgspec.DecodeError, ValueError, RecursionError):
+    except msgspec.DecodeError, ValueError, RecursionError:
         values = _split_loosely(body)
     if len(values) > MAX_POST_EVENTS:
         raise too_many

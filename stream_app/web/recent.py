@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -18,8 +18,6 @@ SHOWN_RECORDS = 12
 TALLIED_RECORDS = 5000
 _KEPT_S = {Topic.REJECTED: 4.0}
 _USUALLY_KEPT_S = 0.9
-
-Result = TypeVar("Result")
 
 
 class Recent:
@@ -36,7 +34,9 @@ class Recent:
     async def rejections(self) -> Tally:
         return await self._shared(Topic.REJECTED, self._tally)
 
-    async def _shared(self, topic: Topic, start: Callable[[], Coroutine[None, None, Result]]) -> Result:
+    async def _shared[Result](
+        self, topic: Topic, start: Callable[[], Coroutine[None, None, Result]]
+    ) -> Result:
         started_s, read = self._reads.get(topic, (0, None))
         kept_s = _KEPT_S.get(topic, _USUALLY_KEPT_S)
         if read is None or (read.done() and time.monotonic() - started_s > kept_s):

@@ -111,7 +111,7 @@ def _handler(site: Site, route: Route) -> Handler:
             reply = await answer(request)
         except WayfoldError as error:
             reply = refuse(error)
-        except (web.RequestPayloadError, ConnectionError):
+        except web.RequestPayloadError, ConnectionError:
             reply = refuse(HttpError(400, "the body is cut short or wrongly encoded"))
             reply.force_close()
         except Exception:

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable
 from functools import partial
-from typing import TypeVar
 
 from wayfold.stream_app.answers import AskedUser, NotFoundError
 from wayfold.stream_app.catalogue.broken import tells_of_private
@@ -23,8 +22,6 @@ from wayfold.stream_app.worker.node import Node
 
 COMPILING = "compiling kernels, which only the first run does; events are accepted meanwhile"
 _PATIENCE_S = 4
-
-Result = TypeVar("Result")
 
 
 class Site:
@@ -68,11 +65,11 @@ class Site:
                 await asyncio.sleep(0.2)
             await self._executor.run(partial(warm_up_habits, self.node.model))
 
-    async def run(self, work: Callable[[], Result]) -> Result:
+    async def run[Result](self, work: Callable[[], Result]) -> Result:
         """Work that must pickle, and is not about one user."""
         return await self._executor.run(work)
 
-    async def compute(
+    async def compute[Result](
         self, answer: Callable[..., Result], user_id: str, *arguments: object, is_quick: bool = False
     ) -> Result:
         """`answer(subject, *arguments)`, for the user as the store has them now."""

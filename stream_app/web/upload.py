@@ -4,7 +4,7 @@ import asyncio
 from functools import partial
 from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from aiohttp import BodyPartReader, web
 from msgspec import Meta, Struct
@@ -17,9 +17,9 @@ from wayfold.stream_app.files.options import DateOrder, FileOptions
 from wayfold.stream_app.web.ingest import PostQuery, submit_events
 from wayfold.stream_app.web.replies import HttpError
 from wayfold.stream_app.web.site import Site
-
-if TYPE_CHECKING:
-    from wayfold.stream_app.files.table import EventTable
+lazy from wayfold.stream_app.delivery import fate_of, histories
+lazy from wayfold.stream_app.files.reading import read_events
+lazy from wayfold.stream_app.files.table import EventTable
 
 MAX_UPLOAD_BYTES = 256 << 20
 MAX_UPLOAD_FILES = 5000
@@ -80,9 +80,7 @@ def _for_an_upload(message: str, folder: str) -> str:
     return message.replace(f"{folder}/", "") + " (`wayfold send` takes these flags)" * (" --" in message)
 
 
-async def _send(site: Site, request: web.Request, table: "EventTable", backfill: bool) -> list[str] | None:
-    from wayfold.stream_app.delivery import fate_of, histories
-
+async def _send(site: Site, request: web.Request, table: EventTable, backfill: bool) -> list[str] | None:
     async def log_ends() -> dict[int, int]:
         return {
             number: held.stop for number, held in enumerate(await client.log.bounds(client.layout.partitions))
@@ -136,8 +134,6 @@ def _own_name(sent: str) -> str:
     return name
 
 
-def _read(paths: list[Path], options: FileOptions, zone: str) -> tuple["EventTable", list[str]]:
-    from wayfold.stream_app.files.reading import read_events
-
+def _read(paths: list[Path], options: FileOptions, zone: str) -> tuple[EventTable, list[str]]:
     table = read_events(paths, options, zone)
     return table, [*table.problems.notes, *(f"Left out {line}" for line in table.problems.summary())]

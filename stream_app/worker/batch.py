@@ -67,7 +67,7 @@ class Batch:
         self.user_ids = [str(each.user_id) for each in self.decoded]
 
     def _keep(self, wanted: Callable[[str, Event | Control, Record], bool]) -> None:
-        kept = list(map(wanted, self.user_ids, self.decoded, self.sources))
+        kept = list(map(wanted, self.user_ids, self.decoded, self.sources, strict=True))
         self.user_ids = list(compress(self.user_ids, kept))
         self.decoded = list(compress(self.decoded, kept))
         self.sources = list(compress(self.sources, kept))

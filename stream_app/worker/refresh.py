@@ -12,6 +12,7 @@ from wayfold.stream_app.settings import Connection
 from wayfold.stream_app.stores import open_store
 from wayfold.stream_app.stores.models import Models
 from wayfold.stream_app.stores.users import sampled_records
+lazy from wayfold.core.training.refresh import refresh
 
 
 class RefreshResult(NamedTuple):
@@ -21,8 +22,6 @@ class RefreshResult(NamedTuple):
 
 def refresh_once(connection: Connection, options: RefreshOptions) -> RefreshResult:
     """Blocks while it trains. It writes once, at its very end, so it can be killed at any time."""
-    from wayfold.core.training.refresh import refresh
-
     with asyncio.Runner() as runner:
         stack = AsyncExitStack()
         try:

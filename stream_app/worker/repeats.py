@@ -41,7 +41,7 @@ class Progress(msgspec.Struct, frozen=True, array_like=True):
         notes = (msgspec.json.encode(replace(self, models=self.models[first:])) for first in count())
         return next(note for note in notes if len(note) <= _NOTE_BYTES).decode()
 
-    def including(self, other: "Progress | Head") -> "Progress":
+    def including(self, other: Progress | Head) -> Progress:
         """Up to its own offset, `other` is right."""
         first = other.models[0][0] if other.models else 0
         beyond = {start: version for start, version in self.models if not first <= start < other.offset}

@@ -4,9 +4,6 @@ import asyncio
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
-
-Result = TypeVar("Result")
 
 _LONGEST_RUN_S = 0.005
 _INLINE_EVENTS = 150  # for fewer, handing over to a thread costs more than it frees
@@ -21,7 +18,7 @@ class Scheduler:
         self._busy_s = 0.0
         self._thread = ThreadPoolExecutor(1, "kernels")
 
-    async def beside(self, kernel: Callable[[], Result], events: int) -> Result:
+    async def beside[Result](self, kernel: Callable[[], Result], events: int) -> Result:
         """Run compiled code on a second core, while the loop decodes and commits other batches."""
         if events <= _INLINE_EVENTS:
             return kernel()

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 import polars as pl
 from msgspec import inspect
+lazy import pandas as pd  # type: ignore[import-untyped]
 
 from wayfold.stream_app.files.frames import is_pandas
 
@@ -56,7 +57,6 @@ def like(given: Any, frame: pl.DataFrame) -> Any:
     """By way of numpy, since polars' own conversion needs pyarrow."""
     if not is_pandas(given):
         return frame
-    import pandas as pd  # type: ignore[import-untyped]
 
     def converted(column: pl.Series) -> Any:
         if column.dtype.is_nested():

@@ -26,6 +26,17 @@ from wayfold.stream_app.files.options import FileOptions
 from wayfold.stream_app.offline.job import Job, read_input, trial_lines
 from wayfold.stream_app.offline.summary import Summary
 from wayfold.stream_app.offline.visits import utc_times
+lazy from wayfold.core.calendars import check_regions
+lazy from wayfold.core.evaluation.metrics import Metrics
+lazy from wayfold.core.intents.model import IntentProfile
+lazy from wayfold.core.lifestyle.panel import Effect
+lazy from wayfold.core.lifestyle.study import run_study
+lazy from wayfold.stream_app.offline.evaluation import measure_all
+lazy from wayfold.stream_app.offline.habits import user_places
+lazy from wayfold.stream_app.offline.lifestyle.file_people import people_of_files
+lazy from wayfold.stream_app.offline.lifestyle.located import located
+lazy from wayfold.stream_app.offline.lifestyle.report import write_report
+lazy from wayfold.stream_app.offline.lifestyle.tables import UserScores, ranked
 
 
 def _job(data: Any, summary: Summary, settings: dict[str, Any], *groups: Any) -> tuple[Job, list[Any]]:
@@ -70,8 +81,6 @@ def visits(data: Any, *, summary: Summary | None = None, **settings: Any) -> Any
 
 def places(data: Any, *, summary: Summary | None = None, **settings: Any) -> Any:
     """A row for each place of each user, the busiest first, with its role and its usual hours."""
-    from wayfold.stream_app.offline.habits import user_places
-
     with reporting(summary) as summary:
         job, _ = _job(data, summary, settings)
         return like(data, _with_users(list(user_places(job.finished())), PlaceSummary))
@@ -96,8 +105,6 @@ def _with_users(rows: list[tuple[str, Any]], kind: Any) -> pl.DataFrame:
 
 def intents(data: Any, *, summary: Summary | None = None, **settings: Any) -> Any:
     """A row for each intent, with its kinds of place, its hours and its weekdays."""
-    from wayfold.core.intents.model import IntentProfile
-
     with reporting(summary) as summary:
         job, [options] = _job(data, summary, settings, IntentOptions)
         return like(data, frame_of(job.intents(options).profiles(), IntentProfile))
@@ -126,9 +133,6 @@ def evaluate(
     **settings: Any,
 ) -> Any:
     """A row for wayfold and each baseline, scored on the visits from `test_from` on, or the last fifth."""
-    from wayfold.core.evaluation.metrics import Metrics
-    from wayfold.stream_app.offline.evaluation import measure_all
-
     with reporting(summary) as summary:
         job, [options] = _job(data, summary, settings, RefreshOptions)
         trials = job.trials(None if test_from is None else parse_instant(test_from), options)
@@ -150,13 +154,6 @@ def lifestyle(
     **settings: Any,
 ) -> Any:
     """A row for each user with their scores, the steadiest first, or for each calendar factor's effect."""
-    from wayfold.core.calendars import check_regions
-    from wayfold.core.lifestyle.panel import Effect
-    from wayfold.core.lifestyle.study import run_study
-    from wayfold.stream_app.offline.lifestyle.file_people import people_of_files
-    from wayfold.stream_app.offline.lifestyle.located import located
-    from wayfold.stream_app.offline.lifestyle.tables import UserScores, ranked
-
     with reporting(summary) as summary:
         _check_choice("by", by, "user", "factor")
         check_regions((country,) if country else ())
@@ -168,8 +165,6 @@ def lifestyle(
         for finding in study.findings:
             summary.note(finding)
         if report is not None:
-            from wayfold.stream_app.offline.lifestyle.report import write_report
-
             write_report(Path(report), study, people)
         if by == "user":
             return like(data, frame_of(ranked(people), UserScores))

@@ -59,7 +59,7 @@ def test_a_flat_above_a_shop_is_not_the_shop_but_a_night_in_a_hotel_is_the_hotel
     arrivals = [record["visit"]["place_id"][:4] for _, record in server.told("arrived")]
     assert arrivals[5::3] == [expected[:4]] * 2
     assert len(server.told("departed")) == 8
-    assert server.tally["visits"] == 9
+    assert server.tally["visits"] - server.tally["withdrawn_visits"] == 9
 
 
 @pytest.mark.parametrize("after_s", [-200, 30, 20 * MINUTE])

@@ -4,6 +4,7 @@ import io
 import lzma
 import random
 import zipfile
+from compression import zstd
 
 import msgspec
 import numpy as np
@@ -12,7 +13,6 @@ import pytest
 from wayfold.core.events import to_events
 from wayfold.schemas.errors import WayfoldError
 from wayfold.schemas.events import Event, decode_record
-from wayfold.stream_app.files.opening import zstd
 from wayfold.stream_app.files.options import FileOptions
 from wayfold.stream_app.files.reading import read_events
 
