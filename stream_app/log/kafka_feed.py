@@ -109,6 +109,16 @@ class KafkaFeed(ConsumerRebalanceListener):  # type: ignore[misc]
             except CommitFailedError, IllegalStateError:
                 return  # the group is rebalancing
 
+    async def record_note(self, partition: int, offset: int) -> None:
+        """At once, where `acknowledge` would do it within a second or not at all."""
+        with reaching(self._settings):
+            try:
+                await self._consumer.commit(
+                    {TopicPartition(self._topic, partition): (offset, self.notes[partition])}
+                )
+            except CommitFailedError, IllegalStateError:
+                raise UnavailableError(f"partition {partition} is being reassigned") from None
+
     async def last_note(self, partition: int) -> str:
         key = TopicPartition(self._topic, partition)
         with reaching(self._settings):  # the consumer's own `committed` leaves the note out

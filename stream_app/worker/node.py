@@ -64,6 +64,7 @@ class Node:
         self.warmed = asyncio.Event()
         self._feed = feed
         self._stored_rules = rules
+        self._progress = ProgressBook(feed, client.layout.log_id, client.models)
         self._shared = Shared(
             client.log,
             client.erasures,
@@ -73,11 +74,11 @@ class Node:
             PRIOR,
             0,
             client.erase_shared,
+            self._progress.record,
             Registry(worker.registry) if worker.registry.schema_registry else None,
             client.simulated_clock is not None,
         )
         self._troubles = self._shared.troubles
-        self._progress = ProgressBook(feed, client.layout.log_id, client.models)
         self._pumps: dict[int, asyncio.Task[None]] = {}
         self._jobs: set[asyncio.Future[None]] = set()
         self._offsets: dict[int, int] = {}

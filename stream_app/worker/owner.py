@@ -45,6 +45,7 @@ class Shared:
     model: Model  # the current one, likewise
     cache_bytes: int  # for each owner
     erase_shared: Callable[[Mapping[str, int]], Awaitable[None]]
+    record_progress: Callable[[Lease], Awaitable[None]]
     registry: Registry | None = None
     event_clock: bool = False  # for a simulation, whose events carry the present time
     troubles: Troubles = field(default_factory=Troubles)
@@ -59,6 +60,7 @@ class Owner:
         self.rules = shared.rules
         self._shared = shared
         self._repeats = repeats
+        self._recorded_models: tuple[tuple[int, str], ...] = ()
         self.engine = self._new_engine(shared.model)
 
     def _new_engine(self, model: Model) -> Engine:
@@ -77,6 +79,9 @@ class Owner:
 
     async def _process_with_one_model(self, records: Sequence[Record], end: int) -> None:
         await self._take_up_model()
+        if records and self.lease.head.models != self._recorded_models:
+            await self._shared.record_progress(self.lease)  # the store may yet lose the change
+            self._recorded_models = self.lease.head.models
         if have_headers(records):
             *runs, records = (list(run) for _, run in groupby(records, is_backfill))
             for run in runs:

@@ -86,6 +86,11 @@ class ProgressBook:
         if self._group:
             self._group.notes[lease.partition] = known.to_note()
 
+    async def record(self, lease: Lease) -> None:
+        self.note(lease)
+        if self._group:
+            await self._group.record_note(lease.partition, lease.head.offset)
+
     async def repeats(self, lease: Lease, log_end: int, batch_records: int) -> Repeats:
         known = self._known.get(lease.partition, self._nothing)
         if self._group:

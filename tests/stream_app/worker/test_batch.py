@@ -1,6 +1,7 @@
 """Whatever the records, each one meets exactly one fate."""
 
 import asyncio
+from functools import partial
 from types import SimpleNamespace
 from unittest.mock import AsyncMock
 
@@ -18,6 +19,7 @@ from wayfold.stream_app.settings import Connection
 from wayfold.stream_app.stores import open_store
 from wayfold.stream_app.stores.heads import Lease
 from wayfold.stream_app.stores.layout import Layout
+from wayfold.stream_app.stores.models import served_name
 from wayfold.stream_app.worker.owner import Owner, Shared
 
 NOW_MS = 1_700_000_000_000
@@ -47,7 +49,7 @@ headers = st.lists(
 )
 
 
-async def process(folder, rows, as_json):
+async def process(folder, rows, as_json, record_progress=None):
     sent = []
 
     async def append(messages):
@@ -69,6 +71,7 @@ async def process(folder, rows, as_json):
             PRIOR,
             1 << 20,
             AsyncMock(),
+            partial(record_progress or AsyncMock(), sent),
         )
         lease = await Lease.claim(store, 0, "me")
         await lease.commit(counters={})
@@ -109,3 +112,14 @@ def test_a_backfill_header_that_says_no_is_no_backfill(value, is_withheld):
     record = SimpleNamespace(timestamp=5, headers=[(BACKFILL, value)])
     assert is_backfill(record) is is_withheld
     assert is_backfill(SimpleNamespace(headers=moved_headers(record))) is is_withheld
+
+
+async def test_a_model_is_noted_outside_the_store_before_any_output_of_it(tmp_path):
+    noted = []
+
+    async def record_progress(sent, lease):
+        noted.append((list(sent), lease.head.models))
+
+    check_in = msgpack.packb({"user_id": "a", "time": 1_600_000_000, "place_id": "cafe"})
+    await process(tmp_path, [(None, check_in, [])], False, record_progress)
+    assert noted == [([], ((0, served_name(PRIOR)),))]
