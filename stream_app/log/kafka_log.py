@@ -11,6 +11,7 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.errors import KafkaError, KafkaTimeoutError
 
 from wayfold.schemas.topics import Topic
+from wayfold.stream_app.log import kafka_resets  # noqa: F401
 from wayfold.stream_app.log.base import Messages, Page, Record
 from wayfold.stream_app.log.kafka_admin import KafkaAdmin
 from wayfold.stream_app.log.kafka_options import client_options, reaching
