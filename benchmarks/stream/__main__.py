@@ -91,6 +91,7 @@ def on_check_ins(bench: Bench, workload: Workload, users: int, events: int, repo
         assert bench.counter("visits") == events
         figures["redis_bytes_per_user"] = bench.redis.info("memory")["used_memory"] // users
         for name, per_s in (("idle", 100), ("half_load", rates["wayfold"].per_s // 2)):
+            bench.await_quiet()
             latencies = latencies_ms(bench, workload.take(_LATENCY_S * per_s), per_s)
             for percent in (50, 99):
                 figures[f"{name}_p{percent}_ms"] = round(float(np.percentile(latencies, percent)), 1)

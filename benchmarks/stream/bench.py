@@ -118,6 +118,12 @@ class Bench:
     def counter(self, name: str) -> int:
         return sum(each.counters.get(name, 0) for each in self._run(self._client.status()))
 
+    def await_quiet(self) -> None:
+        """Timers that fell due during a backlog fire after it."""
+        before = -1
+        while before != (before := self.counter("records")):
+            time.sleep(3)
+
     def worker(self, *flags: str):
         servers = "--kafka", self.broker.address, "--redis", self.store.url, "--prefix", self.prefix
         return _running("wayfold", "worker", *servers, "--port", "0", "--log-level", "warning", *flags)
