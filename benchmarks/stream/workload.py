@@ -50,7 +50,7 @@ class Workload:
         records = [self._engine.users.record(person) for person in self.city.user_ids]
         self._engine = Engine(Rules(), self.model.with_catalogue(edition))
         self._engine.load(self.city.user_ids, records)
-        start_s = START_S + ((self._next_s - START_S) // _WEEK_S + 9) * _WEEK_S  # a weekend would be less work
+        start_s = START_S + ((self._next_s - START_S) // _WEEK_S + 9) * _WEEK_S  # a weekend is less work
         self._next_s = start_s + _TRACKED_DAYS * DAY_S + DAY_S // 3  # the morning, when most stays begin
         self._engine.process_in_memory(self.city.columns(start_s, self._next_s))
         self._upcoming = self._events()
