@@ -25,7 +25,9 @@ class _LastComplaint(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         for argument in record.args or ():
             if isinstance(argument, Exception) and not isinstance(argument, kafka.errors.KafkaTimeoutError):
-                self.cause = argument
+                # The deadline cuts the last try short, which says less than the tries before.
+                is_cut_short = isinstance(argument, kafka.errors.RequestTimedOutError)
+                self.cause = (is_cut_short and self.cause) or argument
 
 
 _complaint = _LastComplaint()

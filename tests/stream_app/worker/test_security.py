@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import logging
 import subprocess
 import time
 from base64 import urlsafe_b64encode
@@ -22,12 +23,14 @@ from kafka.admin import (
     ScramMechanism,
     UserScramCredentialUpsertion,
 )
+from kafka.errors import KafkaTimeoutError, RequestTimedOutError, SaslAuthenticationFailedError
 
 from deploy.services import Kafka, Redis, free_port
 from tests.live import check_ins, feed, outputs, running
 from wayfold.schemas.errors import WayfoldError
 from wayfold.schemas.topics import Topic
 from wayfold.stream_app.client import open_log, submit
+from wayfold.stream_app.log.kafka_options import reaching
 from wayfold.stream_app.settings import Connection, KafkaSettings, RedisSettings, Servers
 from wayfold.stream_app.stores import open_store
 
@@ -187,6 +190,13 @@ async def test_kafka_refusals_name_the_cause_and_not_the_secret(login, prefix, c
         async with open_log(Connection(servers=Servers(prefix, login._replace(**change)))):
             pass
     assert SECRET not in str(refusal.value) + caplog.text
+
+
+def test_a_last_try_that_times_out_does_not_hide_a_refusal():
+    with pytest.raises(WayfoldError, match="Invalid password"), reaching(KafkaSettings("broker:9092")):
+        for error in SaslAuthenticationFailedError("Invalid password"), RequestTimedOutError("after 208 ms"):
+            logging.getLogger("kafka.net").error("Connection lost: %s", error)
+        raise KafkaTimeoutError
 
 
 @pytest.mark.parametrize(
