@@ -98,26 +98,29 @@ class KafkaFeed(ConsumerRebalanceListener):  # type: ignore[misc]
         with reaching(self._settings):
             # The group's errors surface only in a poll, and a worker without partitions makes no other.
             await self._consumer.getmany(TopicPartition(self._topic, _NO_PARTITION))
-            news = {
-                TopicPartition(self._topic, number): (offset, self.notes.get(number, ""))
-                for number, offset in offsets.items()
-            }
-            try:
-                if news and news != self._acknowledged:
-                    await self._consumer.commit(news)
-                    self._acknowledged = news
-            except CommitFailedError, IllegalStateError:
-                return  # the group is rebalancing
+            news = self._with_notes(offsets)
+            if news and news != self._acknowledged and await self._commit(news):
+                self._acknowledged = news
 
     async def record_note(self, partition: int, offset: int) -> None:
         """At once, where `acknowledge` would do it within a second or not at all."""
         with reaching(self._settings):
-            try:
-                await self._consumer.commit(
-                    {TopicPartition(self._topic, partition): (offset, self.notes[partition])}
-                )
-            except CommitFailedError, IllegalStateError:
-                raise UnavailableError(f"partition {partition} is being reassigned") from None
+            if not await self._commit(self._with_notes({partition: offset})):
+                raise UnavailableError(f"partition {partition} is being reassigned")
+
+    def _with_notes(self, offsets: Mapping[int, int]) -> dict[Any, tuple[int, str]]:
+        return {
+            TopicPartition(self._topic, number): (offset, self.notes.get(number, ""))
+            for number, offset in offsets.items()
+        }
+
+    async def _commit(self, news: Mapping[Any, tuple[int, str]]) -> bool:
+        """False while the group is rebalancing."""
+        try:
+            await self._consumer.commit(news)
+        except CommitFailedError, IllegalStateError:
+            return False
+        return True
 
     async def last_note(self, partition: int) -> str:
         key = TopicPartition(self._topic, partition)
