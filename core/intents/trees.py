@@ -26,6 +26,7 @@ def as_arrays(estimator: Any) -> tuple[Array, Array]:
     if isinstance(estimator, DecisionTreeClassifier):
         trees = [_voting_tree(estimator, 1.0)]
     elif hasattr(estimator, "estimator_weights_"):
+        # Boosting that stops early leaves more weights than trees.
         trees = list(map(_voting_tree, estimator.estimators_, estimator.estimator_weights_, strict=False))
     else:
         trees = _boosted_trees(estimator)

@@ -1,8 +1,8 @@
 """`wayfold intents`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 lazy import asyncio
-lazy from dataclasses import replace
 
 import click
 

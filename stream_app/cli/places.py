@@ -1,10 +1,10 @@
 """`wayfold places`: the catalogue, a stored user's own places, and the places in some files."""
 
+import time
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
 lazy import asyncio
-lazy import time
 
 import click
 import msgspec

@@ -1,18 +1,17 @@
 """`wayfold tail`."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import Any
-lazy from contextlib import suppress
 
 import click
 lazy from kafka import KafkaConsumer, TopicPartition
 
 from wayfold.schemas.topics import OUTPUT_TOPICS
 from wayfold.stream_app.cli.options import settings
-from wayfold.stream_app.cli.output import print_json_lines, printable
+from wayfold.stream_app.cli.output import note, print_json_lines, printable
 from wayfold.stream_app.settings import Servers
-lazy from wayfold.stream_app.cli.output import note
 lazy from wayfold.stream_app.log.base import decode_output
 lazy from wayfold.stream_app.log.kafka_admin import KafkaAdmin
 lazy from wayfold.stream_app.log.kafka_options import client_options, reaching

@@ -88,7 +88,7 @@ def _frames(source: Source, records: Iterable[tuple[int, Any]]) -> Iterator[pl.D
         if lacking(fields, mapping):
             raise missing_columns(first_keys, mapping)
         columns = {
-            field: list(map(dict.get, plain, map(dict.get, keys, repeat(field)), strict=False))
+            field: list(map(dict.get, plain, map(dict.get, keys, repeat(field)), strict=True))
             for field in sorted(fields)
         }
         yield _frame(source, lines, columns)

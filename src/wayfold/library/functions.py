@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 import polars as pl
 
+from wayfold.core.calendars import check_regions
 from wayfold.core.localtime import localise, localise_ends
 from wayfold.library.calls import input_of, reporting, settings_of
 from wayfold.library.frames import frame_of, like
@@ -26,7 +27,6 @@ from wayfold.stream_app.files.options import FileOptions
 from wayfold.stream_app.offline.job import Job, read_input, trial_lines
 from wayfold.stream_app.offline.summary import Summary
 from wayfold.stream_app.offline.visits import utc_times
-lazy from wayfold.core.calendars import check_regions
 lazy from wayfold.core.evaluation.metrics import Metrics
 lazy from wayfold.core.intents.model import IntentProfile
 lazy from wayfold.core.lifestyle.panel import Effect
