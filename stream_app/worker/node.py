@@ -281,6 +281,8 @@ class Node:
             report = BatchReport(len(records), time.monotonic() - started_s, latency_s)
             for observe in self.on_batch:
                 observe(report)
+        if len(records) < self.settings.batch_records // 4:  # caught up
+            await self._shared.scheduler.await_turn(len(records))
 
     async def _run(self, job: Job) -> None:
         await self._dispatch(job)
