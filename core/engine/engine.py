@@ -21,7 +21,7 @@ from wayfold.core.places.privacy import private_events
 from wayfold.core.places.revising import EDITORS
 from wayfold.core.screening import without_rollover
 from wayfold.core.state.cache import UserCache
-from wayfold.schemas.events import Control, Event
+from wayfold.schemas.events import Control
 from wayfold.schemas.rules import Rules
 
 __all__ = ["Engine", "Outcome", "warm_up"]
@@ -130,7 +130,7 @@ def _rounds(events: Events, inbox: Inbox) -> list[tuple[list[tuple[int, Control]
 
 
 def warm_up() -> None:
-    """Compile the kernels, or load them from their cache, so that the first batch does not wait."""
+    """Compile the batch's loop, or load it. A tick reaches no separate kernel, so those can be shared out."""
     time_s = 1_700_000_000
-    events, _ = to_events([Event("user", time_s, 51.5, 0.0, "place")], [0], [time_s])
+    events, _ = to_events([Control("tick", "user", time_s=time_s)], [0], [time_s])
     Engine(Rules()).process_in_memory(events)
