@@ -23,8 +23,9 @@ DAY_STARTS_S = 4 * HOUR_S  # at the dead of night, so that a night out belongs t
 
 WORKDAY, SHORT_BREAK, LONG_HOLIDAY = range(3)
 LONG_HOLIDAY_DAYS = 3
-FORESEEN_DAYS = 16
+RECALLED_DAYS = FORESEEN_DAYS = 16
 
+_KNOWN_DAYS = RECALLED_DAYS + FORESEEN_DAYS
 _CELLS_PER_DEGREE = 100
 _CELLS_PER_ROW = 360 * _CELLS_PER_DEGREE + 1
 _NO_CELL = -1
@@ -37,7 +38,7 @@ class LocalTimes(NamedTuple):
     time_s: NDArray[np.int64]
     offset_min: NDArray[np.int16]
     day_type: NDArray[np.uint8]
-    days_off: NDArray[np.uint16]  # a bit for each day from the local one on
+    days_off: NDArray[np.uint32]  # a bit for each recalled day before the local one, and each foreseen one
     zone: list[str]
 
 
@@ -71,8 +72,8 @@ def localise(
             resolved[rows] = looked_up(offset_of, zones[rows], time_s[rows] // _OFFSET_STEP_S)
     offset_s = resolved.astype(np.int64) * 60
     instants = np.where(offset_min == WALL_CLOCK, time_s - offset_s, time_s)
-    days = looked_up(partial(_days_from, regions=regions), zones, (instants + offset_s) // DAY_S)
-    day_types, days_off = (days >> FORESEEN_DAYS).astype(np.uint8), days.astype(np.uint16)
+    days = looked_up(partial(_days_around, regions=regions), zones, (instants + offset_s) // DAY_S)
+    day_types, days_off = (days >> _KNOWN_DAYS).astype(np.uint8), days.astype(np.uint32)
     return LocalTimes(instants, resolved, day_types, days_off, np.array(names, object)[zones].tolist())
 
 
@@ -127,10 +128,11 @@ def _is_day_off(zone: str, local_day: int, regions: tuple[str, ...]) -> bool:
 
 
 @lru_cache(maxsize=1 << 16)
-def _days_from(zone: str, local_day: int, regions: tuple[str, ...]) -> int:
-    """The day's type, above a bit for each day from it on that is off."""
-    days_off = sum(_is_day_off(zone, local_day + ahead, regions) << ahead for ahead in range(FORESEEN_DAYS))
-    return day_type(zone, local_day, regions) << FORESEEN_DAYS | days_off
+def _days_around(zone: str, local_day: int, regions: tuple[str, ...]) -> int:
+    """The day's type, above its `days_off`."""
+    first = local_day - RECALLED_DAYS
+    days_off = sum(_is_day_off(zone, first + bit, regions) << bit for bit in range(_KNOWN_DAYS))
+    return day_type(zone, local_day, regions) << _KNOWN_DAYS | days_off
 
 
 def day_type(zone: str, local_day: int, regions: tuple[str, ...] = ()) -> int:

@@ -68,9 +68,11 @@ def habits_of(subject: AskedUser, by: Literal["intent", "place"] | None = None) 
     is_live = len(user.visits) and subject.now_s - int(user.visits["arrival_s"][-1]) < _LIVE_S
     now_s = subject.now_s if is_live else 0
     if by == "intent":
-        habits = habits_by_intent(user.visits, user.places, user.text, user.folds, intents, now_s)
+        habits = habits_by_intent(
+            user.visits, user.places, user.text, user.folds, intents, now_s, user.days_off
+        )
     else:
-        habits = habits_by_place(user.visits, user.places, user.text, now_s)
+        habits = habits_by_place(user.visits, user.places, user.text, now_s, user.days_off)
     return Habits(subject.user_id, subject.model.version, by, habits)
 
 

@@ -20,14 +20,6 @@ _NONE_DUE = 2**62
 
 
 @lean_kernel
-def note_days_off(header: Row, event: Row) -> None:
-    """A tick has no position, so the user keeps the calendar of where they were last."""
-    day = (event["time_s"] + 60 * int64(event["offset_min"])) // DAY_S
-    if day > header["calendar_day"]:
-        header["calendar_day"], header["days_off"] = day, event["days_off"]
-
-
-@lean_kernel
 def watch_windows(user: User, context: Context) -> None:
     """Set the timer after the habits may have changed. One that is overdue still has its turn to come."""
     has_habit = False

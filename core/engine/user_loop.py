@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from wayfold.core.days_off import note_days_off
 from wayfold.core.engine import outbox as notices
 from wayfold.core.engine.context import Context
 from wayfold.core.engine.fixes import steps_of_tracker_timer
 from wayfold.core.engine.inbox import Inbox
 from wayfold.core.engine.outbox import Outbox, is_full, post
 from wayfold.core.engine.presence import review_presence
-from wayfold.core.engine.reminders import note_days_off, remind, watch_windows
+from wayfold.core.engine.reminders import remind, watch_windows
 from wayfold.core.engine.setup import Scratch, Setup
 from wayfold.core.engine.stays import relabel_from
 from wayfold.core.engine.steps import STEP_DONE, change_visits, note_fate, steps_of

@@ -57,8 +57,8 @@ HEADER = np.dtype(
         ("predicted", "<u4", (SCORED_PLACES,)),
         ("most_frequent", "<u4"),
         ("predicted_by", "<u4"),
-        ("calendar_day", "<u2"),  # the local day of the newest event
-        ("days_off", "<u2"),  # a bit for each day from that one on, where the user then was
+        ("calendar_day", "<u4"),  # the local day of the newest event
+        ("days_off", "<u4"),  # a bit for each day around that one, where the user then was
         ("generation", "<u4"),
         ("is_unsaved", "<u4"),  # migrated or edited since it was loaded, so the store needs all of it
         ("rows", "<i4", (len(SECTIONS),)),

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from wayfold.core.days_off import DaysOff
 from wayfold.core.jit.kernels import Array, int64, uint64, vector_kernel
 from wayfold.core.jit.keys import NO_KEY
 from wayfold.core.jit.matrices import transposition
@@ -46,6 +47,7 @@ def describe(
     places: Array,
     folds: Folds,
     question: Question,
+    days_off: DaysOff,
     world: World,
     work: Workspace,
 ) -> int:
@@ -62,7 +64,7 @@ def describe(
     features[:] = 0
     work.keys[:] = NO_KEY
     own = choose_own(visits, places, seen, work)
-    rhythms.find_rhythms(count, now_s + asked_s, asked_s, work)
+    rhythms.find_rhythms(visits, count, own, asked_s, days_off, work)
     _describe_own(own, ahead_s, work)
     features[names.IS_ELSEWHERE * LANES + ELSEWHERE] = 1
     _describe_rhythms(asked_s, ahead_s, work)

@@ -2,16 +2,16 @@
 
 import numpy as np
 
+from wayfold.core.days_off import DaysOff, is_off, is_weekday
 from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel
 from wayfold.core.jit.keys import ABSENT, NO_KEY
 from wayfold.core.layout.rows import NO_DEPARTURE, NO_INTENT, local_s
-from wayfold.core.localtime import SATURDAY, SHORT_BREAK, WORKDAY
+from wayfold.core.localtime import DAY_S, SHORT_BREAK, WORKDAY
 from wayfold.core.model import Served
 from wayfold.core.prediction.candidates import place_of
 from wayfold.core.prediction.predicting import world_of
 from wayfold.core.prediction.questions import NEXT, Question
 from wayfold.core.prediction.ranking import rank_after
-from wayfold.core.prediction.recent import split_time
 from wayfold.core.prediction.timing import bell_quantile_s
 from wayfold.core.prediction.workspace import BELLS, CANDIDATE, ELSEWHERE, LANES, Workspace, new_workspace
 from wayfold.core.state.folds import Folds
@@ -36,8 +36,8 @@ def draw_paths(user: StoredUser, model: Served, not_before_s: int, until_s: int,
         for rows in (user.visits, user.places)
     )
     drawn = np.empty(PATHS * _MOST_STEPS, DRAWN)
-    span_s = not_before_s, until_s
-    drawn = drawn[: _draw(visits, places, user.folds, model, span_s, firsts, chances, drawn, new_workspace())]
+    span_s, days_off, work = (not_before_s, until_s), user.days_off, new_workspace()
+    drawn = drawn[: _draw(visits, places, user.folds, days_off, model, span_s, firsts, chances, drawn, work)]
     known: Array = drawn[drawn["key"] != NO_KEY]
     return known
 
@@ -47,6 +47,7 @@ def _draw(
     visits: Array,
     places: Array,
     folds: Folds,
+    days_off: DaysOff,
     model: Served,
     span_s: tuple[int, int],
     firsts: Array,
@@ -63,7 +64,7 @@ def _draw(
             if step == 0 and path < len(firsts):
                 drawn[count] = firsts[path]
             else:
-                rank_after(history, places, folds, question, world, model.rankers[NEXT], 1, work)
+                rank_after(history, places, folds, question, days_off, world, model.rankers[NEXT], 1, work)
                 _draw_visit(made, int64(history[-1]["arrival_s"]), chances[step, :, path], work)
             if made["time_s"] > span_s[1]:
                 break
@@ -76,7 +77,7 @@ def _draw(
                 places[place] = places[history[-1]["place"]] if is_unknown else place_of(made, places, world)
                 places[place]["key"] = -1 - step if is_unknown else made["key"]
             made["path"], made["time_s"] = path, time_s
-            _add_visit(visits, past + step, place, made["intent"], time_s)
+            _add_visit(visits, past + step, place, made["intent"], time_s, days_off)
             count += 1
     return count
 
@@ -103,7 +104,7 @@ def _pick(shares: Array, start: int, stride: int, count: int, chance: float) -> 
 
 
 @lean_kernel
-def _add_visit(visits: Array, index: int, place: int, intent: int, time_s: int) -> None:
+def _add_visit(visits: Array, index: int, place: int, intent: int, time_s: int, days_off: DaysOff) -> None:
     visits[index] = visits[index - 1]
     visit = visits[index]
     visit["arrival_s"], visit["departure_s"], visit["place"], visit["intent"] = (
@@ -112,4 +113,5 @@ def _add_visit(visits: Array, index: int, place: int, intent: int, time_s: int) 
         place,
         intent,
     )
-    visit["day_type"] = SHORT_BREAK if split_time(local_s(visit))[2] >= SATURDAY else WORKDAY
+    day = local_s(visit) // DAY_S
+    visit["day_type"] = SHORT_BREAK if is_off(days_off, day) or not is_weekday(day) else WORKDAY

@@ -1,5 +1,6 @@
 """One prediction, from a user's record to the fields of `schemas.outputs.Prediction`."""
 
+from wayfold.core.days_off import days_off_of
 from wayfold.core.habits.due import habit_period_at
 from wayfold.core.jit.encoding import Encoder, text
 from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel
@@ -35,7 +36,8 @@ def world_of(model: Served) -> World:
 def rank(user: User, position: int, question: Question, model: Served, top: int, work: Workspace) -> int:
     """Put the lanes of the likeliest places after the visit at `position` in `work.ranking`; count them."""
     visits, ranker = user.visits[user.header[0]["first_visit"] : position + 1], model.rankers[question.kind]
-    return rank_after(visits, user.places, user.folds, question, world_of(model), ranker, top, work)
+    days_off, world = days_off_of(user.header[0]), world_of(model)
+    return rank_after(visits, user.places, user.folds, question, days_off, world, ranker, top, work)
 
 
 @separate
@@ -67,7 +69,7 @@ def draft_prediction(
     made["expected_between"][0], made["expected_between"][1] = arrival_s + early_s, arrival_s + late_s
     _fill_intent(draft, made, user, visit, model, work)
     if visit["is_stay"] and asked["kind"] == NEXT:
-        _fill_departure(made, user.visits[user.header[0]["first_visit"] : position + 1], work)
+        _fill_departure(made, user, position, work)
 
 
 @lean_kernel
@@ -95,12 +97,15 @@ def _fill_intent(draft: Array, made: Row, user: User, visit: Row, model: Served,
 
 
 @lean_kernel
-def _fill_departure(made: Row, visits: Array, work: Workspace) -> None:
+def _fill_departure(made: Row, user: User, position: int, work: Workspace) -> None:
     """A known departure, or else the expected one, which cannot come after the next arrival."""
+    visits = user.visits[user.header[0]["first_visit"] : position + 1]
     early_s = likely_s = late_s = int64(visits[-1]["departure_s"])
     if likely_s == NO_DEPARTURE:
         now_s = made["time"] + work.asked[0]["wait_s"]
-        early_s, likely_s, late_s = expect_departure(visits, now_s, work.departure)
+        early_s, likely_s, late_s = expect_departure(
+            visits, now_s, days_off_of(user.header[0]), work.departure
+        )
         early_s = max(min(early_s, made["expected_between"][0] - _SHORTEST_TRIP_S), now_s)
         likely_s = max(min(likely_s, made["expected_time"] - _SHORTEST_TRIP_S), now_s)
         late_s = max(min(late_s, made["expected_between"][1] - _SHORTEST_TRIP_S), now_s)

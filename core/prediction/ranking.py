@@ -1,5 +1,6 @@
 """The likeliest places after a history, in order, and when each would be reached."""
 
+from wayfold.core.days_off import DaysOff
 from wayfold.core.jit.kernels import Array, int64, lean_kernel
 from wayfold.core.jit.simd import largest, load, store, where
 from wayfold.core.prediction.candidates import World
@@ -17,13 +18,14 @@ def rank_after(
     places: Array,
     folds: Folds,
     question: Question,
+    days_off: DaysOff,
     world: World,
     ranker: Array,
     top: int,
     work: Workspace,
 ) -> int:
     """Put the likeliest lanes in `work.ranking`, and their times in `work.arrivals_s`. Count them."""
-    lanes = describe(visits, places, folds, question, world, work)
+    lanes = describe(visits, places, folds, question, days_off, world, work)
     score(ranker, work.features, work.context, lanes, work.hidden, work.probabilities)
     ranking, count = work.ranking, min(lanes - 1, max(top, TIMED_PLACES))
     ordinals = load(ORDINALS, 0, LANES)

@@ -12,9 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from wayfold.core.days_off import DaysOff, is_for_working_days, is_holiday, next_working_day
 from wayfold.core.jit.kernels import Array, int64, uint64, vector_kernel
 from wayfold.core.jit.simd import Lanes, filled, floor, load, maximum, minimum, rint, sqrt, store, where
-from wayfold.core.localtime import HOUR_S, SATURDAY, WEEK_HOURS
+from wayfold.core.layout.rows import local_s
+from wayfold.core.localtime import DAY_S, DAY_STARTS_S, HOUR_S, SATURDAY, WEEK_HOURS
 from wayfold.core.prediction.arithmetic import F32
 from wayfold.core.prediction.recent import split_time
 from wayfold.core.prediction.workspace import AGE_S, ELSEWHERE, ORDINALS, RHYTHM_ROWS, Workspace
@@ -22,13 +24,14 @@ from wayfold.core.prediction.workspace import OWN_LANES as LANES
 
 _PERIODS, _PROPOSERS = 6, 4  # of a fold that are compared; the older ones only confirm
 _DAYS, _WEEKS = 14, 8
+_FORESEEN_DAYS = 4  # from a Friday to a Monday
 _SLACK_HOURS = 1.0  # a habit may come this late, and a visit this early has kept it
 _AGREED_HOURS = 1.5
 _SHORTEST_INTERVAL_HOURS = 5
 _NEVER = 1e6
 
 # Where each row or block of rows starts. A block of visits ends in a row for those that are too old for it.
-_HEIGHTS = (*[1] * 8, _PERIODS + 2, _DAYS + 1, _WEEKS + 1, _PERIODS, 1)
+_HEIGHTS = (*[1] * 9, _PERIODS + 2, _DAYS + 1, _WEEKS + 1, _PERIODS, 1)
 (
     DUE,
     CHANCE,  # that it is kept
@@ -37,6 +40,7 @@ _HEIGHTS = (*[1] * 8, _PERIODS + 2, _DAYS + 1, _WEEKS + 1, _PERIODS, 1)
     FIRST,  # the chance that it is kept before any other
     LATENESS,  # the share of such visits that would have come by now
     _STILL_OPEN,
+    _IS_EXCUSED,
     _OLDEST,
     _LATEST,
     _BY_DAY,
@@ -65,15 +69,47 @@ class _Sums(NamedTuple):
 
 
 @vector_kernel
-def find_rhythms(count: int, local_s: int, waited_s: int, work: Workspace) -> None:
-    """`local_s` is the moment asked about, `waited_s` after the newest visit."""
+def find_rhythms(
+    visits: Array, count: int, lanes: int, waited_s: int, days_off: DaysOff, work: Workspace
+) -> None:
+    """As of `waited_s` after the newest visit. A place that a holiday excuses is asked about after it."""
+    table, now_s = work.rhythms, local_s(visits[-1]) + waited_s
+    best = _best_rhythm(count, now_s, waited_s, work)
+    store(table, DUE, where(best.chance > 0, best.due, _NEVER))
+    skipped_s = _excuse(visits, lanes, now_s, days_off, work)
+    if skipped_s:
+        later = _best_rhythm(count, now_s + skipped_s, waited_s + skipped_s, work)
+        later = _Rhythm(later.merit, later.due + skipped_s / HOUR_S, later.chance, later.jitter, later.period)
+        best = _either(load(table, _IS_EXCUSED, LANES) > 0, later, best)
+    _race(table, best)
+
+
+@vector_kernel
+def _best_rhythm(count: int, now_s: int, waited_s: int, work: Workspace) -> _Rhythm:
     table, none = work.rhythms, filled(0, LANES)
     _fold_visits(count, waited_s, work)
     best = _Rhythm(none, none + WEEK_HOURS, none, none + 1, none)
     for weeks in range(3):
-        periods = _propose_weeks(table, weeks) if weeks else _propose_days(table, local_s)
+        periods = _propose_weeks(table, weeks) if weeks else _propose_days(table, now_s)
         best = _better(best, _try_fold(table, periods, weeks * WEEK_HOURS if weeks else 24))
-    _race(table, _better(best, _try_interval(table)))
+    return _better(best, _try_interval(table))
+
+
+@vector_kernel
+def _excuse(visits: Array, lanes: int, now_s: int, days_off: DaysOff, work: Workspace) -> int:
+    """Mark the places for working days that are due in the next holiday. If any, the time to its end."""
+    table, today = work.rhythms, split_time(now_s)[0]
+    for day in range(today, today + _FORESEEN_DAYS):
+        if is_holiday(days_off, day):
+            starts_s = day * DAY_S + DAY_STARTS_S - now_s
+            ends_s, is_any = starts_s + (next_working_day(days_off, day) - day) * DAY_S, False
+            store(table, _IS_EXCUSED, filled(0, LANES))
+            for lane in range(ELSEWHERE + 1, lanes):
+                is_due = starts_s <= table[DUE + lane] * HOUR_S < ends_s
+                if is_due and is_for_working_days(visits, work.candidates[lane]["own"]):
+                    table[_IS_EXCUSED + lane], is_any = 1, True
+            return ends_s if is_any else 0
+    return 0
 
 
 @vector_kernel
@@ -98,9 +134,9 @@ def _fold_visits(count: int, waited_s: int, work: Workspace) -> None:
 
 
 @vector_kernel
-def _propose_days(table: Array, local_s: int) -> int:
+def _propose_days(table: Array, now_s: int) -> int:
     """Those on which the coming hours, and the time half a day on, fall on a weekend as today's do."""
-    soon, later = split_time(local_s + 3 * HOUR_S)[2], split_time(local_s + 14 * HOUR_S)[2]
+    soon, later = split_time(now_s + 3 * HOUR_S)[2], split_time(now_s + 14 * HOUR_S)[2]
     periods = 0
     for day in range(_DAYS):
         if periods < _PERIODS and _is_alike(soon, day + 1) and _is_alike(later, day + 1):
@@ -211,7 +247,11 @@ def _rhythm(due: Lanes, chance: Lanes, period: Lanes, hours_after_due: _Sums) ->
 @vector_kernel
 def _better(old: _Rhythm, new: _Rhythm) -> _Rhythm:
     # One lane took all the places that are no candidates.
-    wins = (new.merit > old.merit) & (load(ORDINALS, 0, LANES) > ELSEWHERE)
+    return _either((new.merit > old.merit) & (load(ORDINALS, 0, LANES) > ELSEWHERE), new, old)
+
+
+@vector_kernel
+def _either(wins: Lanes, new: _Rhythm, old: _Rhythm) -> _Rhythm:
     return _Rhythm(
         where(wins, new.merit, old.merit),
         where(wins, new.due, old.due),

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from wayfold.core.days_off import DaysOff
 from wayfold.core.jit.kernels import Array, int64, vector_kernel
 from wayfold.core.jit.simd import Lanes, largest, load, sqrt, sum_of, where
 from wayfold.core.localtime import HOUR_S
@@ -26,10 +27,10 @@ class Departure(NamedTuple):
 
 
 @vector_kernel
-def expect_departure(visits: Array, now_s: int, work: Array) -> Departure:
+def expect_departure(visits: Array, now_s: int, days_off: DaysOff, work: Array) -> Departure:
     """The end of the last of `visits`, which still goes on at `now_s`. Leaves its distribution in `work`."""
     arrival_s = int64(visits[len(visits) - 1]["arrival_s"])
-    propose(visits, LIKENESS, work)
+    propose(visits, LIKENESS, days_off, work)
     stayed_s = max(now_s - arrival_s, _SHORTEST_S)
     early_s, late_s = _quantile_s(work, stayed_s, _EARLY), _quantile_s(work, stayed_s, _LATE)
     likely_s = min(max(_likeliest_s(work, stayed_s, late_s - early_s), early_s), late_s)

@@ -1,5 +1,6 @@
 """What is expected of a user who is staying or on the way. The topic and the reads both come here."""
 
+from wayfold.core.days_off import days_off_of
 from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel
 from wayfold.core.jit.keys import ABSENT
 from wayfold.core.layout.presence import PLACE_TAG, TRIP_PRIORS
@@ -35,7 +36,8 @@ def is_open(user: User, position: int) -> bool:
 
 @lean_kernel
 def departure_of(user: User, position: int, now_s: int, work: Workspace) -> Departure:
-    return expect_departure(user.visits[user.header[0]["first_visit"] : position + 1], now_s, work.departure)
+    visits = user.visits[user.header[0]["first_visit"] : position + 1]
+    return expect_departure(visits, now_s, days_off_of(user.header[0]), work.departure)
 
 
 @lean_kernel

@@ -6,6 +6,7 @@ proposal weighs more the more alike the two stays are. It is a bell over the log
 
 from typing import NamedTuple
 
+from wayfold.core.days_off import DaysOff, is_for_working_days, is_holiday, next_working_day
 from wayfold.core.jit.kernels import Array, int64, uint64, vector_kernel
 from wayfold.core.jit.simd import Lanes, filled, floor, load, maximum, rint, store, sum_of, where
 from wayfold.core.layout.rows import local_s
@@ -17,9 +18,9 @@ _STAYS, _STAYS_HERE, _STAYS_ELSEWHERE = 64, 44, 19
 PROPOSALS = 2 * _STAYS
 # No earlier stay takes the last lane of either half. They are for a stay like none before.
 ANY_STAY, OFF_DAY = _STAYS - 1, PROPOSALS - 1
-HOURS, WIDTH, WEIGHT, _STAYED, _AGE, _WEEK_HOUR, _IS_HERE, _SAME_ORIGIN, WORK_SIZE = (
+HOURS, WIDTH, WEIGHT, _STAYED, _AGE, _WEEK_HOUR, _IS_HERE, _SAME_ORIGIN, _NEXT_PLACE, WORK_SIZE = (
     *range(0, 3 * PROPOSALS, PROPOSALS),
-    *range(3 * PROPOSALS, 3 * PROPOSALS + 6 * _STAYS, _STAYS),
+    *range(3 * PROPOSALS, 3 * PROPOSALS + 7 * _STAYS, _STAYS),
 )
 
 _LEAST_WIDTH, _LEAST_WIDTH_HOURS, _WIDTH_PER_HOUR_APART = 0.004, 0.04, 0.03
@@ -99,11 +100,12 @@ def _gather(visits: Array, work: Array) -> None:
         work[_STAYED + lane], work[_AGE + lane] = stay_s / HOUR_S, abs(now_s - local_s(visit)) / HOUR_S
         work[_WEEK_HOUR + lane], work[_IS_HERE + lane] = _week_hour(local_s(visit)), is_here
         work[_SAME_ORIGIN + lane] = visits[max(index - 1, 0)]["place"] == origin
+        work[_NEXT_PLACE + lane] = visits[index + 1]["place"]
         lane, here = lane + 1, here + is_here
 
 
 @vector_kernel
-def propose(visits: Array, like: Likeness, work: Array) -> None:
+def propose(visits: Array, like: Likeness, days_off: DaysOff, work: Array) -> None:
     """Fill the rows `HOURS`, `WIDTH` and `WEIGHT`, for the last of the visits."""
     _gather(visits, work)
     now, then = _week_hour(local_s(visits[len(visits) - 1])), load(work, _WEEK_HOUR, _STAYS)
@@ -146,6 +148,7 @@ def propose(visits: Array, like: Likeness, work: Array) -> None:
             _LEAST_WIDTH + _LEAST_WIDTH_HOURS / hours + _WIDTH_PER_HOUR_APART * abs(later),
         )
         store(work, WEIGHT + start, weights)
+    _put_off_past_holidays(visits, days_off, work)
     _limit(work, elsewhere, 2**like.most_elsewhere)
     _limit(work, other_weekday * (1 - elsewhere), _MOST_OTHER_WEEKDAYS)
     weights = load(work, WEIGHT, PROPOSALS)
@@ -154,6 +157,19 @@ def propose(visits: Array, like: Likeness, work: Array) -> None:
     work[WEIGHT + OFF_DAY] = 2**like.off_day_share * sum_of(weights)
     work[HOURS + ANY_STAY], work[WIDTH + ANY_STAY] = _ANY_STAY_HOURS, _ANY_STAY_WIDTH
     work[WEIGHT + ANY_STAY] = 2**like.any_stay
+
+
+@vector_kernel
+def _put_off_past_holidays(visits: Array, days_off: DaysOff, work: Array) -> None:
+    """A night that ended with a trip to a place for working days lasts until the next such day."""
+    since_s = local_s(visits[len(visits) - 1]) - DAY_STARTS_S
+    for lane in range(PROPOSALS):
+        day = (since_s + int(work[HOURS + lane] * HOUR_S)) // DAY_S
+        ends_on_holiday = day > since_s // DAY_S and is_holiday(days_off, day) and work[WEIGHT + lane] > 0
+        if ends_on_holiday and is_for_working_days(visits, int(work[_NEXT_PLACE + lane % _STAYS])):
+            longer = 1 + 24 * (next_working_day(days_off, day) - day) / work[HOURS + lane]
+            work[HOURS + lane] *= longer
+            work[WIDTH + lane] /= longer
 
 
 @vector_kernel

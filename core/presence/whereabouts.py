@@ -93,7 +93,7 @@ def _chance_of_staying(user: StoredUser, as_of_s: int, time_s: int) -> float:
     if time_s <= last_fix_s(user):
         return 1.0
     work, arrival_s = np.empty(WORK_SIZE, np.float32), int(stay["arrival_s"])
-    expect_departure(user.visits, as_of_s, work)
+    expect_departure(user.visits, as_of_s, user.days_off, work)
     return _UNSEEN_STAY * chance_to_last(work, as_of_s - arrival_s, time_s - arrival_s)
 
 

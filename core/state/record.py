@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from wayfold.core.days_off import DaysOff, days_off_of
 from wayfold.core.jit.kernels import Array, Row
 from wayfold.core.layout.sections import RECORD_FORMAT
 from wayfold.core.state.folds import Folds
@@ -25,6 +26,10 @@ class StoredUser(NamedTuple):
     places: Array
     text: Array
     sections: dict[str, Array]  # all of them, as stored
+
+    @property
+    def days_off(self) -> DaysOff:
+        return days_off_of(self.sections["header"][0])
 
     def place_id(self, place: int) -> str:
         row = self.places[place]

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from wayfold.core.days_off import NO_DAYS_OFF
 from wayfold.core.jit.kernels import Array, int64, kernel, lean_kernel
 from wayfold.core.localtime import DAY_S
 from wayfold.core.prediction.candidates import NO_WORLD, World
@@ -95,7 +96,9 @@ def _replay(stretch: Stretch, kind: int, base_periods: Array, spans_s: Array, ex
                 if kind == AT_ANY_TIME:
                     answer, time_s = _visit_at(sample.visits[:end], index - 1, span_s, stretch.end_s)
                 question = Question(kind, now_s + span_s if kind == NEXT else time_s)
-                example["lanes"] = describe(history, places, folds, question, stretch.world, work)
+                example["lanes"] = describe(
+                    history, places, folds, question, NO_DAYS_OFF, stretch.world, work
+                )
                 right, features = ELSEWHERE, example["features"]
                 for lane in range(LANES):
                     for feature in range(FEATURES):

@@ -33,14 +33,16 @@ def intent_habits(run: Replay, intents: Intents) -> Iterator[tuple[str, Habit]]:
     model = replace(PRIOR, intents=intents)
     for user_id, record in run.records():
         user = current_user(record, model)
-        for habit in habits_by_intent(user.visits, user.places, user.text, user.folds, intents):
+        for habit in habits_by_intent(
+            user.visits, user.places, user.text, user.folds, intents, days_off=user.days_off
+        ):
             yield user_id, habit
 
 
 def place_habits(run: Replay) -> Iterator[tuple[str, Habit]]:
     for user_id, record in run.records():
         user = read_user(record)
-        for habit in habits_by_place(user.visits, user.places, user.text):
+        for habit in habits_by_place(user.visits, user.places, user.text, days_off=user.days_off):
             yield user_id, habit
 
 

@@ -1,0 +1,71 @@
+"""The days off around a user's newest event, and which of their places they leave alone on those."""
+
+from typing import NamedTuple
+
+from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel, uint64
+from wayfold.core.layout.rows import local_s
+from wayfold.core.localtime import DAY_S, EPOCH_WEEKDAY, FORESEEN_DAYS, RECALLED_DAYS, SATURDAY, WORKDAY
+
+_RECENT_VISITS = 256
+_VISITS_PER_EXCEPTION = 10  # an office that sees the odd Saturday is still for working days
+
+
+class DaysOff(NamedTuple):
+    """A bit for each local day from the first on."""
+
+    first_day: int
+    bits: int
+
+
+NO_DAYS_OFF = DaysOff(0, 0)
+
+
+@lean_kernel
+def note_days_off(header: Row, event: Row) -> None:
+    """A tick has no position, so the user keeps the calendar of where they were last."""
+    day = (event["time_s"] + 60 * int64(event["offset_min"])) // DAY_S
+    if day > header["calendar_day"]:
+        header["calendar_day"], header["days_off"] = day, event["days_off"]
+
+
+@lean_kernel
+def days_off_of(header: Row) -> DaysOff:
+    return DaysOff(int64(header["calendar_day"]) - RECALLED_DAYS, int64(header["days_off"]))
+
+
+@lean_kernel
+def is_off(days_off: DaysOff, day: int) -> bool:
+    """False for a day that the bits do not reach."""
+    bit = day - days_off.first_day
+    return bool(0 <= bit < RECALLED_DAYS + FORESEEN_DAYS and days_off.bits >> bit & 1)
+
+
+@lean_kernel
+def is_weekday(day: int) -> bool:
+    return (day + EPOCH_WEEKDAY) % 7 < SATURDAY
+
+
+@lean_kernel
+def is_holiday(days_off: DaysOff, day: int) -> bool:
+    """A day off that the folds, which know only Saturday and Sunday, would take for a working day."""
+    return is_off(days_off, day) and is_weekday(day)
+
+
+@lean_kernel
+def next_working_day(days_off: DaysOff, day: int) -> int:
+    while is_off(days_off, day):
+        day += 1
+    return day
+
+
+@lean_kernel
+def is_for_working_days(visits: Array, place: int) -> bool:
+    """Whether the user has stayed away from it on every holiday of late, and on nearly every weekend."""
+    count = exceptions = 0
+    for index in range(max(len(visits) - _RECENT_VISITS, 0), len(visits)):
+        visit = visits[uint64(index)]
+        if visit["place"] == place:
+            if visit["day_type"] != WORKDAY and is_weekday(local_s(visit) // DAY_S):
+                return False
+            count, exceptions = count + 1, exceptions + (visit["day_type"] != WORKDAY)
+    return exceptions * _VISITS_PER_EXCEPTION <= count
