@@ -94,7 +94,7 @@ def take_visit(
     )
     visit["place"], visit["is_stay"] = place, arrival.is_stay
     history = user.visits[header["first_visit"] : position + 1]
-    visit["usage"] = usage_of(history, len(history) - 1, user.places[: header["place_count"]])
+    visit["usage"] = usage_of(history, len(history) - 1, user.places[: header["place_count"]], user.text)
     visit["intent"] = label_visit(model.classifier, history, len(history) - 1, user.places, scratch.intents)
     header["used_bins"] += fold_visit(user.folds, visit, 1)
     trim(user, setup.history)

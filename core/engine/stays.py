@@ -150,7 +150,7 @@ def relabel_from(user: User, from_s: int, context: Context) -> bool:
         return False
     for index in range(position_for(user, from_s - 1) - first, len(visits)):
         visit = visits[index]
-        visit["usage"] = usage_of(visits, index, user.places[: user.header[0]["place_count"]])
+        visit["usage"] = usage_of(visits, index, user.places[: user.header[0]["place_count"]], user.text)
         intent = label_visit(context.model.classifier, visits, index, user.places, context.scratch.intents)
         has_changed |= intent != visit["intent"]
         visit["intent"] = intent

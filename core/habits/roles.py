@@ -6,6 +6,7 @@ the latest marks, so they follow a move, a correction and an erasure with no sta
 
 from typing import NamedTuple
 
+from wayfold.core.habits.venues import DWELLING, INSTITUTION, UNKNOWN, venue_kind
 from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel, uint64
 from wayfold.core.jit.keys import ABSENT
 from wayfold.core.layout.rows import NO_DEPARTURE, local_s
@@ -63,7 +64,7 @@ def _marked(visits: Array, places: Array, role: int) -> int:
 
 
 @lean_kernel
-def role_of_visit(visits: Array, index: int, places: Array) -> int:
+def role_of_visit(visits: Array, index: int, places: Array, text: Array) -> int:
     """The role to mark `visits[index]` with. A place takes one over only when it has clearly more hours."""
     place = int64(visits[index]["place"])
     given = int64(places[place]["given_role"])
@@ -78,6 +79,10 @@ def role_of_visit(visits: Array, index: int, places: Array) -> int:
     else:  # a check-in's length is only an upper bound, so more evidence is needed
         like_home = sleeps >= MIN_CHECK_INS and 3 * sleeps >= count and days_off > 0 and 8 * count >= among
         like_work = shifts >= MIN_CHECK_INS and 2 * shifts >= count and 8 * days_off <= count
+        if like_work or sleeps >= MIN_CHECK_INS:
+            kind = venue_kind(places[place], text)
+            like_home = (like_home and kind == UNKNOWN) or (sleeps >= MIN_CHECK_INS and kind == DWELLING)
+            like_work &= kind <= INSTITUTION
     if not (has_role or like_home or like_work):
         return NO_ROLE
     home, work = home_and_work(visits[:index], places)

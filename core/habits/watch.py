@@ -35,6 +35,7 @@ _PERIODS_START = TEST_SCRATCH_SIZE + WEEK_HOURS
 SCRATCH_SIZE = _PERIODS_START + MAX_PERIOD_HOURS
 
 _LEAST_HITS = 3
+_LEAST_NEW_PERCENT = 14  # kept less than one time in seven, a habit is no news
 _LAST_TIME_S = 2**32 - 1
 _FREE = np.zeros(1, HABIT_WATCH)
 
@@ -89,10 +90,13 @@ def watch_habits(
             flat[hour] = 1.0
         verdict = judge(held, chosen, is_review, Tests(periods, flat, flat[:0], scratch))
         if verdict.is_news:
-            change, count = changes[count], count + 1
+            change = changes[count]
             change["confidence"] = verdict.confidence
             _report(change, change["before"], held, chosen, verdict.ended_s)
             _report(change, change["after"], verdict.held, chosen, now_s)
+            if not is_held(watch) and change["after"]["kept_percent"] < _LEAST_NEW_PERCENT:
+                continue
+            count += 1
         if verdict.is_news or is_held(watch):
             _write(watch, verdict.held, chosen, now_s)
     return count

@@ -8,7 +8,7 @@ import numpy as np
 from wayfold.core.intents.kinds import FIXED_KINDS
 from wayfold.core.intents.model import MONTH_DAYS, Factors
 from wayfold.core.jit.kernels import Array
-from wayfold.core.visits.usage import HOME, WORK
+from wayfold.core.visits.usage import HOME, NEW, WORK
 
 _LONGEST_KIND = 24
 _LEADING_KINDS = 4
@@ -42,8 +42,9 @@ def _titles(shares: Array, kind_names: Sequence[str]) -> list[str]:
     """Every apt title, best first. There is room among them, so that a close race changes no name."""
     is_telling = np.arange(len(shares)) >= FIXED_KINDS
     weights = shares * np.where(is_telling, 2, 1)  # "Bar" says more than "evening place"
-    for role in (HOME, WORK):  # these name an intent only if it holds no other derived kind
-        weights[role] *= 2 if shares[role] >= _PURE_SHARE * shares[:FIXED_KINDS].sum() else 1e-3
+    for role in (NEW, HOME, WORK):  # these name an intent only if it holds no other derived kind
+        is_pure = shares[role] >= _PURE_SHARE * shares[:FIXED_KINDS].sum()
+        weights[role] *= (1 if role == NEW else 2) if is_pure else 1e-3
     leading = np.argsort(-weights, kind="stable")[:_LEADING_KINDS]
     words = [(_shortened(kind_names[kind]), weights[kind] / weights.max()) for kind in leading]
     singles = [word for word, weight in words if weight >= 0.7]

@@ -130,7 +130,7 @@ def _within_stays(visits: Array) -> Array:
 @kernel
 def _relearn(record: Array, classifier: Classifier, generation: int) -> None:
     user = open_user(record)
-    mark_usages(user.visits, user.places)
+    mark_usages(user.visits, user.places, user.text)
     user.header[0]["generation"] = generation ^ 1
     relabel(user, classifier, generation, np.empty(SCRATCH_SIZE, np.float32))
     revise_habits(user.watches, user.visits, user.places)

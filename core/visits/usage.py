@@ -41,7 +41,7 @@ def part_of_week(visit: Row) -> int:
 
 
 @lean_kernel
-def usage_of(visits: Array, index: int, places: Array) -> int:
+def usage_of(visits: Array, index: int, places: Array, text: Array) -> int:
     """An index in `USAGE_NAMES` for the place of `visits[index]`, from the visits before it."""
     place = visits[index]["place"]
     count = tallies = 0
@@ -52,17 +52,19 @@ def usage_of(visits: Array, index: int, places: Array) -> int:
             if count == _ENOUGH_VISITS:
                 break
     has_evidence = count >= (1 if visits[index]["is_stay"] else MIN_CHECK_INS)
-    role = role_of_visit(visits, index, places) if has_evidence or places[place]["given_role"] else NO_ROLE
+    role = (
+        role_of_visit(visits, index, places, text) if has_evidence or places[place]["given_role"] else NO_ROLE
+    )
     if role != NO_ROLE:
         return role
     return _usual_part(tallies, count) if count else NEW
 
 
 @lean_kernel
-def mark_usages(visits: Array, places: Array) -> None:
+def mark_usages(visits: Array, places: Array, text: Array) -> None:
     """Judge every visit anew, as after an erasure or when a place is given a role."""
     for index in range(len(visits)):
-        visits[index]["usage"] = usage_of(visits, index, places)
+        visits[index]["usage"] = usage_of(visits, index, places, text)
 
 
 @lean_kernel

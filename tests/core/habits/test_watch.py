@@ -33,6 +33,13 @@ def test_a_habit_that_moves_changes_once(days, within_weeks):
     assert details["before"]["window"]["start"] == "08:30"
 
 
+def test_a_habit_that_is_seldom_kept_is_reported_but_not_announced():
+    days = np.random.default_rng(0).permutation(700)[:40]
+    person = Person(cafe=24.0 * days + 9, other=at_random(600, 100))
+    assert person.by_place()["cafe"].description.startswith("on some days around 09:")
+    assert messages(person) == []
+
+
 def test_a_habit_that_gains_a_day_changes():
     hours = np.concatenate([on_days([1], 18, 20, jitter=0.2), on_days([1, 3], 18, 40, 20, jitter=0.2)])
     assert messages(Person(gym=hours))[1:] == [

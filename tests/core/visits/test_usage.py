@@ -9,7 +9,7 @@ from wayfold.core.visits.usage import RECENT_VISITS, USAGE_NAMES, mark_usages, u
 
 MONDAY_S = 1_704_067_200
 FLAT, OFFICE, GYM, MARKET, CAFE = range(5)
-PLACES = np.zeros(10, PLACE)
+PLACES, NO_TEXT = np.zeros(10, PLACE), np.zeros(0, np.uint8)
 
 
 def routine(day):
@@ -33,12 +33,12 @@ def history(days, is_stay, offset_min=0, plan=routine):
     visits["departure_s"] = (MONDAY_S + HOUR_S * ends - 60 * offset_min) * is_stay
     visits["place"], visits["offset_min"], visits["is_stay"] = places, offset_min, is_stay
     visits["day_type"] = SHORT_BREAK * (starts // 24 % 7 >= 5)
-    mark_usages(visits, PLACES)
+    mark_usages(visits, PLACES, NO_TEXT)
     return visits
 
 
 def roles(visits, places=PLACES):
-    mark_usages(visits, places)
+    mark_usages(visits, places, NO_TEXT)
     return home_and_work(visits, places)
 
 
@@ -47,7 +47,8 @@ def roles(visits, places=PLACES):
 def test_a_routine_gives_each_place_its_usage_in_local_time(is_stay, offset_min):
     visits = history(21, is_stay, offset_min)
     latest = {
-        place: USAGE_NAMES[usage_of(visits, index, PLACES)] for index, place in enumerate(visits["place"])
+        place: USAGE_NAMES[usage_of(visits, index, PLACES, NO_TEXT)]
+        for index, place in enumerate(visits["place"])
     }
     assert latest == {
         FLAT: "home",
@@ -102,9 +103,9 @@ def test_a_given_role_overrules():
 def test_a_place_is_new_again_after_a_long_absence():
     visits = history(60, False)
     visits["place"][[0, RECENT_VISITS, RECENT_VISITS + 70]] = 9
-    assert USAGE_NAMES[usage_of(visits, RECENT_VISITS, PLACES)] == "morning place"
+    assert USAGE_NAMES[usage_of(visits, RECENT_VISITS, PLACES, NO_TEXT)] == "morning place"
     visits["place"][RECENT_VISITS] = FLAT
-    assert USAGE_NAMES[usage_of(visits, RECENT_VISITS + 70, PLACES)] == "new place"
+    assert USAGE_NAMES[usage_of(visits, RECENT_VISITS + 70, PLACES, NO_TEXT)] == "new place"
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -112,9 +113,30 @@ def test_usage_ignores_later_visits_and_a_stays_own_times(seed):
     random = np.random.default_rng(seed)
     visits = history(40, True)
     visits["place"] = random.integers(6, size=len(visits))
-    mark_usages(visits, PLACES)
+    mark_usages(visits, PLACES, NO_TEXT)
     for index in range(len(visits)):
         known = visits[: index + 1].copy()
         known["departure_s"][-1] = 0
         known["arrival_s"][-1] += random.integers(DAY_S)
-        assert usage_of(known, index, PLACES) == usage_of(visits, index, PLACES)
+        assert usage_of(known, index, PLACES, NO_TEXT) == usage_of(visits, index, PLACES, NO_TEXT)
+
+
+@pytest.mark.parametrize(
+    ("nights", "days", "is_stay", "expected"),
+    [
+        ("Home (private)", "Office", False, (FLAT, OFFICE)),
+        ("College Residence Hall", "College Academic Building", False, (FLAT, OFFICE)),
+        ("Wohnung", "会社", False, (FLAT, OFFICE)),
+        ("Bar", "Coffee Shop", False, (ABSENT, ABSENT)),
+        ("Furniture / Home Store", "train_station", False, (ABSENT, ABSENT)),
+        ("OFFICE", "Café", False, (ABSENT, ABSENT)),
+        ("Barn", "Home", False, (FLAT, ABSENT)),
+        ("Bar", "Coffee Shop", True, (FLAT, OFFICE)),
+    ],
+)
+def test_a_category_can_rule_a_role_out_unless_the_stays_were_measured(nights, days, is_stay, expected):
+    visits, places = history(21, is_stay), PLACES.copy()
+    places["category_bytes"][[FLAT, OFFICE]] = len(nights.encode()), len(days.encode())
+    places["text_start"][OFFICE] = len(nights.encode())
+    mark_usages(visits, places, np.frombuffer(bytearray((nights + days).encode()), np.uint8))
+    assert home_and_work(visits, places) == expected
