@@ -35,9 +35,9 @@ def days_off_of(header: Row) -> DaysOff:
 
 @lean_kernel
 def is_off(days_off: DaysOff, day: int) -> bool:
-    """False for a day that the bits do not reach."""
+    """Where the bits do not reach, Saturdays and Sundays are."""
     bit = day - days_off.first_day
-    return bool(0 <= bit < RECALLED_DAYS + FORESEEN_DAYS and days_off.bits >> bit & 1)
+    return bool(days_off.bits >> bit & 1) if 0 <= bit < RECALLED_DAYS + FORESEEN_DAYS else not is_weekday(day)
 
 
 @lean_kernel

@@ -10,7 +10,7 @@ from wayfold.core.jit.simd import WIDTH, filled, largest, load, maximum, store, 
 from wayfold.core.layout.rows import NO_INTENT, local_s
 from wayfold.core.localtime import DAY_S, HOUR_S, WORKDAY
 from wayfold.core.prediction import features as names
-from wayfold.core.prediction import rhythms
+from wayfold.core.prediction import folding
 from wayfold.core.prediction.arithmetic import F32, bump, clock_distance_s, rough_log2
 from wayfold.core.prediction.candidates import World, choose_own, place_of, suggest_others
 from wayfold.core.prediction.distances import distances_km, put_on_map
@@ -19,6 +19,7 @@ from wayfold.core.prediction.gaps import WIDTH_PER_DEVIATION, weigh_followers, w
 from wayfold.core.prediction.population import category_hour, category_of
 from wayfold.core.prediction.questions import NEXT, Question
 from wayfold.core.prediction.recent import log_gap, split_time, unpack_recent
+from wayfold.core.prediction.rhythms import find_rhythms
 from wayfold.core.prediction.scan import add_up, weigh_visits
 from wayfold.core.prediction.workspace import (
     AGE_S,
@@ -64,7 +65,7 @@ def describe(
     features[:] = 0
     work.keys[:] = NO_KEY
     own = choose_own(visits, places, seen, work)
-    rhythms.find_rhythms(visits, count, own, asked_s, days_off, work)
+    find_rhythms(visits, count, own, asked_s, days_off, work)
     _describe_own(own, ahead_s, work)
     features[names.IS_ELSEWHERE * LANES + ELSEWHERE] = 1
     _describe_rhythms(asked_s, ahead_s, work)
@@ -133,8 +134,8 @@ def _describe_own(own: int, ahead_s: int, work: Workspace) -> None:
 @vector_kernel
 def _describe_rhythms(asked_s: int, ahead_s: int, work: Workspace) -> None:
     table, features = work.rhythms, work.features
-    chance, due = load(table, rhythms.CHANCE, OWN_LANES), load(table, rhythms.DUE, OWN_LANES)
-    jitter, first = load(table, rhythms.JITTER, OWN_LANES), load(table, rhythms.FIRST, OWN_LANES)
+    chance, due = load(table, folding.CHANCE, OWN_LANES), load(table, folding.DUE, OWN_LANES)
+    jitter, first = load(table, folding.JITTER, OWN_LANES), load(table, folding.FIRST, OWN_LANES)
     visits = load(features, names.VISITS * LANES, OWN_LANES)
     off_target = (due - (ahead_s - asked_s) / HOUR_S) / (jitter + 0.1)
     store(features, names.DUE_FIRST * LANES, first)
@@ -142,7 +143,7 @@ def _describe_rhythms(asked_s: int, ahead_s: int, work: Workspace) -> None:
     store(features, names.DUE_CHANCE * LANES, chance)
     store(features, names.DUE_IN_HOURS * LANES, where(visits > 0, maximum(due, 0), 0))
     store(features, names.DUE_JITTER_HOURS * LANES, where(visits > 0, jitter, 0))
-    store(features, names.OVERDUE * LANES, load(table, rhythms.LATENESS, OWN_LANES))
+    store(features, names.OVERDUE * LANES, load(table, folding.LATENESS, OWN_LANES))
     work.context[names.IRREGULARITY] = 1 - sum_of(chance * visits) / work.totals[names.VISITS]
     work.context[names.NONE_DUE_FIRST] = 1 - largest(first)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wayfold.core.days_off import DaysOff, is_off, is_weekday
+from wayfold.core.days_off import DaysOff, is_off
 from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel
 from wayfold.core.jit.keys import ABSENT, NO_KEY
 from wayfold.core.layout.rows import NO_DEPARTURE, NO_INTENT, local_s
@@ -114,4 +114,4 @@ def _add_visit(visits: Array, index: int, place: int, intent: int, time_s: int, 
         intent,
     )
     day = local_s(visit) // DAY_S
-    visit["day_type"] = SHORT_BREAK if is_off(days_off, day) or not is_weekday(day) else WORKDAY
+    visit["day_type"] = SHORT_BREAK if is_off(days_off, day) else WORKDAY

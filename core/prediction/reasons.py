@@ -7,7 +7,7 @@ from wayfold.core.jit.kernels import Array, vector_kernel
 from wayfold.core.jit.packing import joined
 from wayfold.core.jit.simd import WIDTH, filled, load, store, where
 from wayfold.core.localtime import WEEK_HOURS
-from wayfold.core.prediction import rhythms
+from wayfold.core.prediction import folding
 from wayfold.core.prediction.arithmetic import F32
 from wayfold.core.prediction.features import AT_THAT_TIME, DUE, FEATURE_TABLE, FEATURES
 from wayfold.core.prediction.ranker import DIRECT_WEIGHTS, HEAD_WEIGHTS
@@ -51,11 +51,11 @@ def main_reason(draft: Array, ranker: Array, ranked: int, work: Workspace) -> in
     for group in range(1, _GROUP_COUNT):
         if gains[group] > most:
             reason, most = group, gains[group]
-    if reason == _DUE and work.rhythms[rhythms.CHANCE + lane] < _LEAST_HABIT_CHANCE:
+    if reason == _DUE and work.rhythms[folding.CHANCE + lane] < _LEAST_HABIT_CHANCE:
         reason = _AT_THAT_TIME
     elif reason == _DUE:
         for index in range(len(_PERIODS)):
             reason = (
-                _GROUP_COUNT + index if work.rhythms[rhythms.PERIOD + lane] == _PERIODS[index] else reason
+                _GROUP_COUNT + index if work.rhythms[folding.PERIOD + lane] == _PERIODS[index] else reason
             )
     return text(draft, _WORDS[_WORD_STARTS[reason] : _WORD_STARTS[reason + 1]])

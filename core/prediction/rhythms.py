@@ -1,9 +1,9 @@
 """When each of a user's places is next due.
 
-Its visits are folded by the day, the week, the fortnight and its own interval, such as 53 hours. In a fold,
-each past period proposes the first visit that it had after this moment, and the proposal that most periods
-agree with is the fold's. The fold that has been kept best, and most sharply, is the rhythm. Times are in
-hours from the moment asked about.
+Its visits are folded by the day, the week, the fortnight, the user's rota and its own interval, such as 53
+hours. In a fold, each past period proposes the first visit that it had after this moment, and the proposal
+that most periods agree with is the fold's. The fold that has been kept best, and most sharply, is the rhythm.
+Times are in hours from the moment asked about.
 
 Each place has a lane, and all are worked out side by side.
 """
@@ -12,44 +12,45 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wayfold.core.days_off import DaysOff, is_for_working_days, is_holiday, next_working_day
-from wayfold.core.jit.kernels import Array, int64, uint64, vector_kernel
+from wayfold.core.days_off import DaysOff, is_for_working_days, is_off, is_weekday, next_working_day
+from wayfold.core.jit.kernels import Array, vector_kernel
 from wayfold.core.jit.simd import Lanes, filled, floor, load, maximum, minimum, rint, sqrt, store, where
 from wayfold.core.layout.rows import local_s
-from wayfold.core.localtime import DAY_S, DAY_STARTS_S, HOUR_S, SATURDAY, WEEK_HOURS
-from wayfold.core.prediction.arithmetic import F32
+from wayfold.core.localtime import DAY_S, DAY_STARTS_S, HOUR_S, WEEK_HOURS
+from wayfold.core.prediction.folding import (
+    CHANCE,
+    DUE,
+    FIRST,
+    IS_EXCUSED,
+    JITTER,
+    LAGS,
+    LATENESS,
+    LATEST,
+    NEVER,
+    OLDEST,
+    PERIOD,
+    PERIODS,
+    PROPOSED,
+    SLACK_HOURS,
+    STILL_OPEN,
+    fold_visits,
+    has_moved,
+    propose_cycles,
+    propose_days,
+)
 from wayfold.core.prediction.recent import split_time
-from wayfold.core.prediction.workspace import AGE_S, ELSEWHERE, ORDINALS, RHYTHM_ROWS, Workspace
+from wayfold.core.prediction.workspace import ELSEWHERE, ORDINALS, Workspace
 from wayfold.core.prediction.workspace import OWN_LANES as LANES
+from wayfold.core.rotas import WEEK_DAYS, cycle_days
 
-_PERIODS, _PROPOSERS = 6, 4  # of a fold that are compared; the older ones only confirm
-_DAYS, _WEEKS = 14, 8
-_FORESEEN_DAYS = 4  # from a Friday to a Monday
-_SLACK_HOURS = 1.0  # a habit may come this late, and a visit this early has kept it
+_PROPOSERS = 4  # of a fold's periods; the older ones only confirm
+_WEIGHTS = 0.7 ** np.arange(PERIODS, dtype=np.float32)  # of those periods, newest first
+_ROTA = 3  # the last of the folds
+_MOVED_SHARE = 0.4  # of its chance that a fold keeps once the place's time has moved
 _AGREED_HOURS = 1.5
 _SHORTEST_INTERVAL_HOURS = 5
-_NEVER = 1e6
-
-# Where each row or block of rows starts. A block of visits ends in a row for those that are too old for it.
-_HEIGHTS = (*[1] * 9, _PERIODS + 2, _DAYS + 1, _WEEKS + 1, _PERIODS, 1)
-(
-    DUE,
-    CHANCE,  # that it is kept
-    JITTER,
-    PERIOD,
-    FIRST,  # the chance that it is kept before any other
-    LATENESS,  # the share of such visits that would have come by now
-    _STILL_OPEN,
-    _IS_EXCUSED,
-    _OLDEST,
-    _LATEST,
-    _BY_DAY,
-    _BY_WEEK,
-    _PROPOSED,
-    _LAGS,
-    _END,
-) = (LANES * np.cumsum([0, *_HEIGHTS])).tolist()
-assert _END <= RHYTHM_ROWS * LANES
+_LEAST_EXCUSED_CHANCE = 0.3
+_FORESEEN_DAYS = 4  # from a Friday to a Monday
 
 
 class _Rhythm(NamedTuple):
@@ -72,97 +73,51 @@ class _Sums(NamedTuple):
 def find_rhythms(
     visits: Array, count: int, lanes: int, waited_s: int, days_off: DaysOff, work: Workspace
 ) -> None:
-    """As of `waited_s` after the newest visit. A place that a holiday excuses is asked about after it."""
-    table, now_s = work.rhythms, local_s(visits[-1]) + waited_s
-    best = _best_rhythm(count, now_s, waited_s, work)
-    store(table, DUE, where(best.chance > 0, best.due, _NEVER))
+    """As of `waited_s` after the newest visit. A place that days off excuse is asked about after them."""
+    table, now_s, rota_days = work.rhythms, local_s(visits[-1]) + waited_s, cycle_days(visits)
+    best = _best_rhythm(count, now_s, waited_s, rota_days, work)
+    store(table, DUE, where(best.chance > _LEAST_EXCUSED_CHANCE, best.due, NEVER))
+    store(table, PERIOD, best.period)
     skipped_s = _excuse(visits, lanes, now_s, days_off, work)
     if skipped_s:
-        later = _best_rhythm(count, now_s + skipped_s, waited_s + skipped_s, work)
+        later = _best_rhythm(count, now_s + skipped_s, waited_s + skipped_s, rota_days, work)
         later = _Rhythm(later.merit, later.due + skipped_s / HOUR_S, later.chance, later.jitter, later.period)
-        best = _either(load(table, _IS_EXCUSED, LANES) > 0, later, best)
+        best = _either(load(table, IS_EXCUSED, LANES) > 0, later, best)
     _race(table, best)
 
 
 @vector_kernel
-def _best_rhythm(count: int, now_s: int, waited_s: int, work: Workspace) -> _Rhythm:
+def _best_rhythm(count: int, now_s: int, waited_s: int, rota_days: int, work: Workspace) -> _Rhythm:
     table, none = work.rhythms, filled(0, LANES)
-    _fold_visits(count, waited_s, work)
     best = _Rhythm(none, none + WEEK_HOURS, none, none + 1, none)
-    for weeks in range(3):
-        periods = _propose_weeks(table, weeks) if weeks else _propose_days(table, now_s)
-        best = _better(best, _try_fold(table, periods, weeks * WEEK_HOURS if weeks else 24))
+    for fold, days in enumerate((WEEK_DAYS, 1, 2 * WEEK_DAYS, rota_days)):
+        cycle = days if fold == _ROTA else WEEK_DAYS
+        if fold == _ROTA and rota_days in (WEEK_DAYS, 2 * WEEK_DAYS):
+            break
+        if days == cycle:
+            fold_visits(count, waited_s, cycle, work)
+        periods = propose_days(table, now_s) if days == 1 else propose_cycles(table, cycle, days // cycle)
+        trust = where(has_moved(table), _MOVED_SHARE if days > 1 else 1.0, 1)
+        best = _better(best, _try_fold(table, periods, 24 * days, trust))
     return _better(best, _try_interval(table))
 
 
 @vector_kernel
 def _excuse(visits: Array, lanes: int, now_s: int, days_off: DaysOff, work: Workspace) -> int:
-    """Mark the places for working days that are due in the next holiday. If any, the time to its end."""
+    """Mark the places for working days that are due in the next days off. If any, the time to their end."""
     table, today = work.rhythms, split_time(now_s)[0]
     for day in range(today, today + _FORESEEN_DAYS):
-        if is_holiday(days_off, day):
-            starts_s = day * DAY_S + DAY_STARTS_S - now_s
-            ends_s, is_any = starts_s + (next_working_day(days_off, day) - day) * DAY_S, False
-            store(table, _IS_EXCUSED, filled(0, LANES))
+        if is_off(days_off, day):
+            end, is_any = next_working_day(days_off, day), False
+            store(table, IS_EXCUSED, filled(0, LANES))
             for lane in range(ELSEWHERE + 1, lanes):
-                is_due = starts_s <= table[DUE + lane] * HOUR_S < ends_s
-                if is_due and is_for_working_days(visits, work.candidates[lane]["own"]):
-                    table[_IS_EXCUSED + lane], is_any = 1, True
-            return ends_s if is_any else 0
+                due_on = split_time(now_s + int(table[DUE + lane] * HOUR_S))[0]
+                is_blind = table[PERIOD + lane] == 24 or is_weekday(due_on)  # other folds know weekends
+                place = work.candidates[lane]["own"]
+                if day <= due_on < end and is_blind and is_for_working_days(visits, place):
+                    table[IS_EXCUSED + lane], is_any = 1, True
+            return end * DAY_S + DAY_STARTS_S - now_s if is_any else 0
     return 0
-
-
-@vector_kernel
-def _fold_visits(count: int, waited_s: int, work: Workspace) -> None:
-    """Visits come newest first, so each period is left with its first."""
-    recent, table, seen, by_age = work.recent, work.rhythms, work.seen, work.by_age
-    for row in range(_OLDEST, _PROPOSED, LANES):
-        store(table, row, filled(_NEVER, LANES))
-    for age in range(count):
-        time = (-recent[AGE_S + age] - F32(waited_s)) * F32(1 / HOUR_S)
-        lane, newer = int64(seen[by_age[age]["row"]]["lane"]), min(int64(by_age[age]["newer"]), _PERIODS + 1)
-        table[uint64(_LATEST + lane + LANES * newer)] = table[uint64(_OLDEST + lane)] = time
-    store(table, _PROPOSED, maximum(load(table, _LATEST, LANES) + _SLACK_HOURS, -_SLACK_HOURS))
-    for age in range(count):
-        time = (-recent[AGE_S + age] - F32(waited_s)) * F32(1 / HOUR_S)
-        if time <= F32(-_WEEKS * WEEK_HOURS - _SLACK_HOURS):
-            break
-        lane = int64(seen[by_age[age]["row"]]["lane"])
-        days = int64(maximum(table[uint64(_PROPOSED + lane)] - time, 0) * F32(1 / 24)) & 0xFFFF
-        table[uint64(_BY_DAY + lane + LANES * min(days, _DAYS))] = time
-        table[uint64(_BY_WEEK + lane + LANES * min(days // 7, _WEEKS))] = time
-
-
-@vector_kernel
-def _propose_days(table: Array, now_s: int) -> int:
-    """Those on which the coming hours, and the time half a day on, fall on a weekend as today's do."""
-    soon, later = split_time(now_s + 3 * HOUR_S)[2], split_time(now_s + 14 * HOUR_S)[2]
-    periods = 0
-    for day in range(_DAYS):
-        if periods < _PERIODS and _is_alike(soon, day + 1) and _is_alike(later, day + 1):
-            _propose(table, periods, _BY_DAY + day * LANES, 24 * (day + 1))
-            periods += 1
-    return periods
-
-
-@vector_kernel
-def _is_alike(weekday: int, days_before: int) -> bool:
-    return ((weekday - days_before) % 7 >= SATURDAY) == (weekday >= SATURDAY)
-
-
-@vector_kernel
-def _propose_weeks(table: Array, weeks: int) -> int:
-    periods = min(_PERIODS, _WEEKS // weeks)
-    for period in range(periods):
-        back = weeks * (period + 1)
-        _propose(table, period, _BY_WEEK + (back - 1) * LANES, back * WEEK_HOURS)
-    return periods
-
-
-@vector_kernel
-def _propose(table: Array, period: int, row: int, lag_hours: int) -> None:
-    table[_LAGS + period] = lag_hours
-    store(table, _PROPOSED + period * LANES, load(table, row, LANES) + lag_hours)
 
 
 @vector_kernel
@@ -177,46 +132,50 @@ def _added(sums: _Sums, weight: Lanes, value: Lanes, square: Lanes) -> _Sums:
 
 
 @vector_kernel
-def _try_fold(table: Array, periods: int, period_hours: int) -> _Rhythm:
+def _try_fold(table: Array, periods: int, period_hours: int, trust: Lanes) -> _Rhythm:
     best = most = cycles = none = filled(0, LANES)
     for period in range(min(periods, _PROPOSERS)):
-        due, support = load(table, _PROPOSED + period * LANES, LANES), none
+        due, support = load(table, PROPOSED + period * LANES, LANES), none
         for other in range(periods):
-            support = support + _agreement(load(table, _PROPOSED + other * LANES, LANES) - due)
-        is_better = (support > most) & (due < _NEVER / 2)
+            support = support + _WEIGHTS[other] * _agreement(
+                load(table, PROPOSED + other * LANES, LANES) - due
+            )
+        is_better = (support > most) & (due < NEVER / 2)
         best, most = where(is_better, due, best), where(is_better, support, most)
     sums = _Sums(none, none, none)
     for period in range(periods):
-        apart = load(table, _PROPOSED + period * LANES, LANES) - best
+        apart = load(table, PROPOSED + period * LANES, LANES) - best
         sums = _added(sums, _agreement(apart), apart, apart * apart)
-        cycles = cycles + (best - table[_LAGS + period] + _AGREED_HOURS > load(table, _OLDEST, LANES))
+        is_known = best - table[LAGS + period] + _AGREED_HOURS > load(table, OLDEST, LANES)
+        cycles = cycles + where(is_known, _WEIGHTS[period], 0)
     # A proposal agrees with itself, which is no evidence.
-    chance = (most - 0.9) / (maximum(maximum(cycles, sums.kept), 1) - 0.3)
+    belief = maximum(sums.kept - 0.9, 0) / maximum(sums.kept - 0.3, 0.1)
+    chance = trust * belief * most / maximum(maximum(cycles, most), 0.1)
     return _rhythm(best, chance, none + period_hours, sums)
 
 
 @vector_kernel
 def _try_interval(table: Array) -> _Rhythm:
     """One visit in every so many hours, some skipped. Each gap proposes itself as the interval."""
-    for at in range(0, _PERIODS * LANES, LANES):
-        later, earlier = load(table, _LATEST + at, LANES), load(table, _LATEST + LANES + at, LANES)
-        store(table, _PROPOSED + at, where(earlier < _NEVER / 2, later - earlier, 0))
+    for at in range(0, PERIODS * LANES, LANES):
+        later, earlier = load(table, LATEST + at, LANES), load(table, LATEST + LANES + at, LANES)
+        store(table, PROPOSED + at, where(earlier < NEVER / 2, later - earlier, 0))
     most = none = filled(0, LANES)
-    best, latest = none + _NEVER, load(table, _LATEST, LANES)
+    best, latest = none + NEVER, load(table, LATEST, LANES)
     for gap in range(_PROPOSERS - 1):
-        tried = maximum(load(table, _PROPOSED + gap * LANES, LANES), _SHORTEST_INTERVAL_HOURS)
+        tried = maximum(load(table, PROPOSED + gap * LANES, LANES), _SHORTEST_INTERVAL_HOURS)
         gaps, cycles = _count_cycles(table, tried)
         support = gaps.kept * gaps.kept / (cycles + 1)
         best, most = where(support > most, tried, best), maximum(support, most)
     gaps, cycles = _count_cycles(table, best)
     interval = (gaps.total + 0.01 * best) / (gaps.square + 0.01)
     interval = where(abs(interval - rint(interval)) < 0.2, rint(interval), interval)
-    ahead = maximum(0 - floor((latest + _SLACK_HOURS) / interval), 1)
+    ahead = maximum(0 - floor((latest + SLACK_HOURS) / interval), 1)
     sums, rate = _Sums(none, none, none), 1 / interval
-    for visit in range(_PERIODS):
-        time = load(table, _LATEST + visit * LANES, LANES)
+    for visit in range(PERIODS):
+        time = load(table, LATEST + visit * LANES, LANES)
         apart = time - latest - interval * rint((time - latest) * rate)
-        sums = _added(sums, where(time < _NEVER / 2, _agreement(apart), 0), apart, apart * apart)
+        sums = _added(sums, where(time < NEVER / 2, _agreement(apart), 0), apart, apart * apart)
     # An interval is fitted to the gaps, so it takes one visit more than a fold to be believed.
     chance = (gaps.kept - 1) / maximum(cycles + ahead - 1.1, 1)
     return _rhythm(latest + ahead * interval, chance, interval, sums)
@@ -227,8 +186,8 @@ def _count_cycles(table: Array, interval: Lanes) -> tuple[_Sums, Lanes]:
     """Sum the gaps that are multiples of the interval, their hours and their cycles; and count all cycles."""
     cycles, rate = filled(0, LANES), 1 / interval
     sums = _Sums(cycles, cycles, cycles)
-    for gap in range(_PERIODS):
-        hours = load(table, _PROPOSED + gap * LANES, LANES)
+    for gap in range(PERIODS):
+        hours = load(table, PROPOSED + gap * LANES, LANES)
         multiple = maximum(rint(hours * rate), 1)
         sums = _added(sums, _agreement(hours - multiple * interval), hours, multiple)
         cycles = cycles + where(hours > 0, multiple, 0)
@@ -278,10 +237,10 @@ def _race(table: Array, rhythm: _Rhythm) -> None:
     store(table, JITTER, rhythm.jitter)
     store(table, PERIOD, rhythm.period)
     store(table, LATENESS, lateness)
-    store(table, _STILL_OPEN, first)
+    store(table, STILL_OPEN, first)
     for rival in range(LANES):
-        if table[_STILL_OPEN + rival] > 0.05:
+        if table[STILL_OPEN + rival] > 0.05:
             beaten = _before(rhythm.due - table[DUE + rival], maximum(rhythm.jitter, table[JITTER + rival]))
             is_own = load(ORDINALS, 0, LANES) == rival
-            first = first * where(is_own, 1, 1 - table[_STILL_OPEN + rival] * beaten)
+            first = first * where(is_own, 1, 1 - table[STILL_OPEN + rival] * beaten)
     store(table, FIRST, first)

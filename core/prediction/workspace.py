@@ -18,7 +18,7 @@ OWN_LANES = 32
 ELSEWHERE = 0
 HIDDEN_UNITS = 32
 SUM_ROOM = -(-SUMS // WIDTH) * WIDTH
-RHYTHM_ROWS = 49
+RHYTHM_ROWS = 51
 ORDINALS = np.arange(SPAN, dtype=np.float32)  # to load as a vector of ages, or of lanes
 
 # The recent visits, newest first, as columns of floats. These are where each column starts.

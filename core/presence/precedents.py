@@ -2,6 +2,7 @@
 
 Each earlier stay proposes two: that this one lasts as long, and that it ends at the same time of day. A
 proposal weighs more the more alike the two stays are. It is a bell over the logarithm of the length.
+For a user with a rota, its days take the place of the week's.
 """
 
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from wayfold.core.jit.simd import Lanes, filled, floor, load, maximum, rint, sto
 from wayfold.core.layout.rows import local_s
 from wayfold.core.localtime import DAY_S, DAY_STARTS_S, EPOCH_WEEKDAY, HOUR_S, SATURDAY
 from wayfold.core.prediction.arithmetic import rough_exp2, rough_log2
+from wayfold.core.rotas import WEEK_DAYS, cycle_days
 
 RECENT_VISITS = 256
 _STAYS, _STAYS_HERE, _STAYS_ELSEWHERE = 64, 44, 19
@@ -74,19 +76,19 @@ _MOST_OTHER_WEEKDAYS = 1.0
 
 
 @vector_kernel
-def _week_hour(local_time_s: int) -> float:
+def _week_hour(local_time_s: int, days: int) -> float:
     """From early on Monday."""
-    return (local_time_s - DAY_STARTS_S + EPOCH_WEEKDAY * DAY_S) % (7 * DAY_S) / HOUR_S
+    return (local_time_s - DAY_STARTS_S + EPOCH_WEEKDAY * DAY_S) % (days * DAY_S) / HOUR_S
 
 
 @vector_kernel
-def _weekday(week_hour: Lanes) -> Lanes:
+def _weekday(week_hour: Lanes, days: int) -> Lanes:
     day = floor(week_hour * (1 / 24))
-    return day - 7 * floor((day + 0.5) * (1 / 7))
+    return day - days * floor((day + 0.5) * (1 / days))
 
 
 @vector_kernel
-def _gather(visits: Array, work: Array) -> None:
+def _gather(visits: Array, days: int, work: Array) -> None:
     last = len(visits) - 1
     place, origin, now_s = visits[last]["place"], visits[max(last - 1, 0)]["place"], local_s(visits[last])
     for row in range(_STAYED, WORK_SIZE, _STAYS):
@@ -98,7 +100,7 @@ def _gather(visits: Array, work: Array) -> None:
         if stay_s <= 0 or (here == _STAYS_HERE if is_here else lane - here == _STAYS_ELSEWHERE):
             continue
         work[_STAYED + lane], work[_AGE + lane] = stay_s / HOUR_S, abs(now_s - local_s(visit)) / HOUR_S
-        work[_WEEK_HOUR + lane], work[_IS_HERE + lane] = _week_hour(local_s(visit)), is_here
+        work[_WEEK_HOUR + lane], work[_IS_HERE + lane] = _week_hour(local_s(visit), days), is_here
         work[_SAME_ORIGIN + lane] = visits[max(index - 1, 0)]["place"] == origin
         work[_NEXT_PLACE + lane] = visits[index + 1]["place"]
         lane, here = lane + 1, here + is_here
@@ -107,8 +109,9 @@ def _gather(visits: Array, work: Array) -> None:
 @vector_kernel
 def propose(visits: Array, like: Likeness, days_off: DaysOff, work: Array) -> None:
     """Fill the rows `HOURS`, `WIDTH` and `WEIGHT`, for the last of the visits."""
-    _gather(visits, work)
-    now, then = _week_hour(local_s(visits[len(visits) - 1])), load(work, _WEEK_HOUR, _STAYS)
+    days = cycle_days(visits)
+    _gather(visits, days, work)
+    now, then = _week_hour(local_s(visits[len(visits) - 1]), days), load(work, _WEEK_HOUR, _STAYS)
     stayed, age, elsewhere = (
         load(work, _STAYED, _STAYS),
         load(work, _AGE, _STAYS),
@@ -116,7 +119,10 @@ def propose(visits: Array, like: Likeness, days_off: DaysOff, work: Array) -> No
     )
     later = then - now - 24 * rint((then - now) * (1 / 24))
     apart, length = rough_log2(1 + later * later), rough_log2(stayed + 0.01)
-    other_weekday, ended_on = 1 - (_weekday(then) == _weekday(now + later)), _weekday(then + stayed)
+    other_weekday, ended_on = (
+        1 - (_weekday(then, days) == _weekday(now + later, days)),
+        _weekday(then + stayed, days),
+    )
     shared = (
         (like.elsewhere + like.hours_apart_elsewhere * apart) * elsewhere
         + like.hours_apart * apart
@@ -135,11 +141,12 @@ def propose(visits: Array, like: Likeness, days_off: DaysOff, work: Array) -> No
                 like.hours_apart_by_duration * apart * stayed / (stayed + _HALF_BY_CLOCK_HOURS),
             )
         is_possible, hours = (stayed > 0) & (hours > _SHORTEST_HOURS), maximum(hours, _SHORTEST_HOURS)
-        ends_on = _weekday(now + hours)
+        ends_on = _weekday(now + hours, days)
         fit = fit + where(ends_on == ended_on, 0, like.other_end_weekday)
-        fit = fit + where(
-            (ends_on - SATURDAY + 0.5) * (ended_on - SATURDAY + 0.5) > 0, 0, like.other_end_kind_of_day
-        )
+        is_such_a_day = (ends_on - SATURDAY + 0.5) * (ended_on - SATURDAY + 0.5) > 0
+        if days != WEEK_DAYS:
+            is_such_a_day = ends_on == ended_on
+        fit = fit + where(is_such_a_day, 0, like.other_end_kind_of_day)
         weights = where(is_possible, rough_exp2(maximum(shared + fit, -60)), 0)
         store(work, HOURS + start, hours)
         store(

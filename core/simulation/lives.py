@@ -5,17 +5,12 @@ Times are hours from a Monday's midnight.
 
 from math import exp, inf, log
 from random import Random
-from typing import NamedTuple
 
+from wayfold.core.simulation.changes import Stop, changed
 from wayfold.core.simulation.town import Town
 
 _WEEKDAYS, _WEEK = (0, 1, 2, 3, 4), (0, 1, 2, 3, 4, 5, 6)
-
-
-class Stop(NamedTuple):
-    arrival: float
-    departure: float
-    place: int
+_DAYS_BETWEEN_CHANGES = 90
 
 
 class Life:
@@ -27,7 +22,7 @@ class Life:
         self._is_clockwork = is_clockwork
         self._jitter = self._between(0.02, 0.3) if is_clockwork else self._between(0.15, 2.5)
         self._kept = (
-            random.choice((1, 1, random.uniform(0.8, 1))) if is_clockwork else random.uniform(0.3, 0.95)
+            random.choice((1, random.uniform(0.75, 1))) if is_clockwork else random.uniform(0.3, 0.95)
         )
         self._whims = (
             random.choice((0, self._between(0.02, 0.4))) if is_clockwork else self._between(0.2, 2.5)
@@ -42,12 +37,15 @@ class Life:
         random = self._random
         shifts = self._shifts(days)
         routines = random.randint(1, 5) if self._is_clockwork else random.choice((0, 0, 1, 2, 3, 5))
-        plans = [stop for _ in range(routines) for stop in self._routine(days)]
+        plans = [stop for _ in range(routines) for stop in self._routine(days, shifts)]
         hour = 0.0
         while self._whims and (hour := hour + random.expovariate(self._whims / 24 * 1.5)) < 24 * days:
             if hour % 24 > random.uniform(7, 12) or hour % 24 < random.uniform(-2, 2):
                 plans.append(Stop(hour, hour, -1))
-        return self._recorded(self._lived(sorted(plans + shifts), shifts))
+        stops = self._lived(sorted(plans + shifts), shifts)
+        for _ in range(round(random.uniform(0, days / _DAYS_BETWEEN_CHANGES * 2))):
+            stops = changed(stops, (self._home, self._work), self._town, random)
+        return self._recorded(stops)
 
     def _between(self, low: float, high: float) -> float:
         return exp(self._random.uniform(log(low), log(high)))
@@ -68,13 +66,15 @@ class Life:
     def _stray(self) -> float:
         return self._random.gauss(0, self._jitter)
 
-    def _routine(self, days: int) -> list[Stop]:
+    def _routine(self, days: int, shifts: list[Stop]) -> list[Stop]:
         """One place or a chain of them: on some weekdays, every second week, or every so many hours."""
         random = self._random
         hour, form = (
             random.choice((7, 12.5, 17.5, 18, 19.5, random.uniform(7, 22))) + random.gauss(0, 0.5),
             random.random(),
         )
+        if shifts and random.random() < 0.4:  # straight from work, so that a miss is a trip home instead
+            hour = shifts[0].departure % 24 + self._travel
         if form < 0.68:
             weekdays = random.choice((_WEEKDAYS, _WEEK, *(random.sample(_WEEK, n) for n in (1, 1, 2, 2, 3))))
             hours = [24 * day + hour for day in range(days) if day % 7 in weekdays]
