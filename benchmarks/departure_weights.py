@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 from scipy.optimize import minimize
 
-from wayfold.core.days_off import NO_DAYS_OFF
 from wayfold.core.evaluation.presence import EARLIER_STAYS
 from wayfold.core.jit.kernels import lean_kernel
 from wayfold.core.presence.departure import chance_to_last
 from wayfold.core.presence.precedents import WORK_SIZE, Likeness, propose
 from wayfold.core.training.sampling import sample_of
+from wayfold.core.user_calendar import NO_CALENDAR
 from wayfold.schemas.rules import Rules
 from wayfold.stream_app.files.options import FileOptions
 from wayfold.stream_app.files.reading import read_events
@@ -39,7 +39,7 @@ def surprise(visits, targets, like, work):
     """The mean log loss of the hour around each true departure."""
     total = 0.0
     for start, index in targets:
-        propose(visits[start : index + 1], like, NO_DAYS_OFF, work)
+        propose(visits[start : index + 1], like, NO_CALENDAR, work)
         length_s = np.int64(visits[index]["departure_s"]) - np.int64(visits[index]["arrival_s"])
         before = chance_to_last(work, _KNOWN_AFTER_S, length_s - _CLOSE_S)
         total -= np.log(before - chance_to_last(work, _KNOWN_AFTER_S, length_s + _CLOSE_S) + 0.003)

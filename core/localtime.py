@@ -1,9 +1,10 @@
 """Local time and the kind of day, from an event's own offset, else its coordinates, else a default zone."""
 
+from bisect import bisect_left
 from collections.abc import Callable
 from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
@@ -34,11 +35,16 @@ _EPOCH_DATE = date(1970, 1, 1)
 _Integers = NDArray[np.int64]
 
 
+# Of the recalled days before a local one and the foreseen ones from it on: see `core.user_calendar`.
+CALENDAR = np.dtype([("days_off", "<u4"), ("change_s", "<i8"), ("before_min", "<i2"), ("after_min", "<i2")])
+_DAY = np.dtype([("type", "u1"), ("calendar", CALENDAR)])
+
+
 class LocalTimes(NamedTuple):
     time_s: NDArray[np.int64]
     offset_min: NDArray[np.int16]
     day_type: NDArray[np.uint8]
-    days_off: NDArray[np.uint32]  # a bit for each recalled day before the local one, and each foreseen one
+    calendar: NDArray[np.void]
     zone: list[str]
 
 
@@ -60,21 +66,24 @@ def localise(
     names = list(dict.fromkeys(zone_of_cell))
     zones = np.fromiter(map(names.index, zone_of_cell), np.int64, len(distinct))[cell_of_row]
 
-    def looked_up(function: Callable[[str, int], int], zones: _Integers, values: _Integers) -> _Integers:
+    def looked_up(
+        function: Callable[[str, int], Any], zones: _Integers, values: _Integers, dtype: Any
+    ) -> Any:
         """A batch has few distinct zones and times, so each pair is looked up once."""
         pairs, pair_of_row = np.unique(values * len(names) + zones, return_inverse=True)
         found = [function(names[pair % len(names)], pair // len(names)) for pair in pairs.tolist()]
-        return np.array(found, np.int64)[pair_of_row]
+        return np.array(found, dtype)[pair_of_row]
 
     resolved = offset_min.copy()
     for marker, offset_of in ((NO_OFFSET, _offset_at_instant), (WALL_CLOCK, _offset_at_reading)):
         if len(rows := np.flatnonzero(offset_min == marker)):
-            resolved[rows] = looked_up(offset_of, zones[rows], time_s[rows] // _OFFSET_STEP_S)
+            resolved[rows] = looked_up(offset_of, zones[rows], time_s[rows] // _OFFSET_STEP_S, np.int16)
     offset_s = resolved.astype(np.int64) * 60
     instants = np.where(offset_min == WALL_CLOCK, time_s - offset_s, time_s)
-    days = looked_up(partial(_days_around, regions=regions), zones, (instants + offset_s) // DAY_S)
-    day_types, days_off = (days >> _KNOWN_DAYS).astype(np.uint8), days.astype(np.uint32)
-    return LocalTimes(instants, resolved, day_types, days_off, np.array(names, object)[zones].tolist())
+    days = looked_up(partial(_days_around, regions=regions), zones, (instants + offset_s) // DAY_S, _DAY)
+    return LocalTimes(
+        instants, resolved, days["type"], days["calendar"], np.array(names, object)[zones].tolist()
+    )
 
 
 def localise_ends(
@@ -128,11 +137,21 @@ def _is_day_off(zone: str, local_day: int, regions: tuple[str, ...]) -> bool:
 
 
 @lru_cache(maxsize=1 << 16)
-def _days_around(zone: str, local_day: int, regions: tuple[str, ...]) -> int:
-    """The day's type, above its `days_off`."""
+def _days_around(zone: str, local_day: int, regions: tuple[str, ...]) -> tuple[int, tuple[int, ...]]:
+    """A `_DAY`."""
     first = local_day - RECALLED_DAYS
     days_off = sum(_is_day_off(zone, first + bit, regions) << bit for bit in range(_KNOWN_DAYS))
-    return day_type(zone, local_day, regions) << _KNOWN_DAYS | days_off
+    return day_type(zone, local_day, regions), (days_off, *_clock_change(zone, first * DAY_S))
+
+
+def _clock_change(zone: str, from_s: int) -> tuple[int, int, int]:
+    """When the offset changes within the known days from that time, if it does; and from what to what."""
+    steps = range(from_s // _OFFSET_STEP_S, (from_s + _KNOWN_DAYS * DAY_S) // _OFFSET_STEP_S)
+    before, after = _offset_at_instant(zone, steps[0]), _offset_at_instant(zone, steps[-1])
+    if before == after:
+        return 0, before, after
+    change = bisect_left(steps, True, key=lambda step: _offset_at_instant(zone, step) == after)
+    return steps[change] * _OFFSET_STEP_S, before, after
 
 
 def day_type(zone: str, local_day: int, regions: tuple[str, ...] = ()) -> int:

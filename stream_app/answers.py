@@ -69,10 +69,10 @@ def habits_of(subject: AskedUser, by: Literal["intent", "place"] | None = None) 
     now_s = subject.now_s if is_live else 0
     if by == "intent":
         habits = habits_by_intent(
-            user.visits, user.places, user.text, user.folds, intents, now_s, user.days_off
+            user.visits, user.places, user.text, user.folds, intents, now_s, user.calendar
         )
     else:
-        habits = habits_by_place(user.visits, user.places, user.text, now_s, user.days_off)
+        habits = habits_by_place(user.visits, user.places, user.text, now_s, user.calendar)
     return Habits(subject.user_id, subject.model.version, by, habits)
 
 

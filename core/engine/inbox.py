@@ -7,7 +7,7 @@ import numpy as np
 from wayfold.core.events import Events
 from wayfold.core.jit.kernels import Array, lean_kernel
 from wayfold.core.jit.packing import joined_texts
-from wayfold.core.localtime import localise, localise_ends
+from wayfold.core.localtime import CALENDAR, localise, localise_ends
 
 USER_ID, PLACE_ID, CATEGORY, DEVICE_ID = range(4)
 
@@ -21,7 +21,7 @@ EVENT = np.dtype(
         ("lat", "<f8"),
         ("lon", "<f8"),
         ("accuracy_m", "<f8"),
-        ("days_off", "<u4"),
+        *CALENDAR.descr,
         ("offset_min", "<i2"),
         ("day_type", "u1"),
         ("kind", "u1"),
@@ -45,7 +45,9 @@ def to_inbox(events: Events, slots: Array, default_zone: str, regions: tuple[str
     rows["time_s"], rows["offset_min"], rows["day_type"] = local.time_s, local.offset_min, local.day_type
     rows["slot"], rows["kind"], rows["ingested_s"] = slots, events.kind, events.ingested_s
     rows["lat"], rows["lon"], rows["accuracy_m"] = events.lat, events.lon, events.accuracy_m
-    rows["reported_s"], rows["stale"], rows["days_off"] = events.reported_s, events.stale, local.days_off
+    rows["reported_s"], rows["stale"] = events.reported_s, events.stale
+    for field in CALENDAR.names or ():
+        rows[field] = local.calendar[field]
     rows["end_s"] = localise_ends(
         events.end_s, events.offset_min, events.lat, events.lon, default_zone, local
     )

@@ -1,5 +1,6 @@
 """Presence in the engine: what a GPS user's positions, stays and timer send to subscribers."""
 
+from wayfold.core.clock_changes import reading_of
 from wayfold.core.engine import outbox as notices
 from wayfold.core.engine.context import Context, begin_record, is_live, now_of, send_record
 from wayfold.core.engine.reminders import watch_windows
@@ -27,6 +28,7 @@ from wayfold.core.presence.records import (
 from wayfold.core.presence.silence import note_fix, patience_s
 from wayfold.core.state.timers import NEVER, arm, disarm
 from wayfold.core.state.user import User
+from wayfold.core.user_calendar import calendar_in
 
 _LEAST_CHANCE_TO_WARN = 0.5  # of leaving in between a quarter of the lead and seven quarters
 _LEAST_STAYS_TO_WARN = 2
@@ -164,10 +166,11 @@ def _review_departure(user: User, position: int, context: Context) -> None:
     stay["review_s"] = min(max(departure.likely_s - lead_s, now_s + lead_s // 4), 2**32 - 1)
     is_another = departure.likely_s >= stay["warned_for_s"] + _LEADS_BETWEEN_WARNINGS * lead_s
     if is_another and departure.likely_s - now_s <= lead_s + lead_s // 4:
-        work, stayed_s = context.scratch.work.departure, now_s - int64(user.visits[position]["arrival_s"])
+        work, visit = context.scratch.work.departure, user.visits[position]
+        stayed_s = reading_of(calendar_in(user.header[0]), visit, now_s) - int64(visit["arrival_s"])
         not_yet = chance_to_last(work, stayed_s, stayed_s + lead_s // 4)
         if not_yet - chance_to_last(work, stayed_s, stayed_s + 7 * lead_s // 4) >= _LEAST_CHANCE_TO_WARN:
-            subject = scramble(int64(user.visits[position]["arrival_s"])) ^ int64(stay["warned_for_s"])
+            subject = scramble(int64(visit["arrival_s"])) ^ int64(stay["warned_for_s"])
             stay["warned_for_s"] = departure.likely_s
             _tell_stay(user, position, LEAVING_SOON, subject, now_s, departure, context)
 

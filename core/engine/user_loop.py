@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from wayfold.core.days_off import note_days_off
 from wayfold.core.engine import outbox as notices
 from wayfold.core.engine.context import Context
 from wayfold.core.engine.fixes import steps_of_tracker_timer
@@ -25,6 +24,7 @@ from wayfold.core.state.changes import Snapshot, extend_snapshot, snapshot_free_
 from wayfold.core.state.repacking import is_blank
 from wayfold.core.state.timers import NEVER, disarm, first_due, index_time
 from wayfold.core.state.user import User
+from wayfold.core.user_calendar import note_calendar
 from wayfold.core.visits.steps import PASSED, RESIZED, SETTLED
 from wayfold.core.visits.tracker import make_room, needs_room
 
@@ -177,6 +177,6 @@ def _begin_event(user: User, cursor: Row, inbox: Inbox, context: Context) -> int
         post(outbox, notices.DAMAGED, row, 0, 0)
     elif kind not in (EXPIRE, EDIT):
         if kind != FLUSH and not is_blank(user):
-            note_days_off(user.header[0], event)
+            note_calendar(user.header[0], event)
         cursor["step"], cursor["steps"] = 0, steps_of(user, inbox, context)
     return DONE

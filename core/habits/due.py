@@ -1,12 +1,12 @@
 """Reading a user's watches: which habits they have now, and when each is next due. Times are UTC."""
 
-from wayfold.core.days_off import days_off_of, is_off
 from wayfold.core.habits.keeping import is_firm_window
 from wayfold.core.habits.window import Window, habit_period, holds, is_due, locate, opening_s
 from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel
 from wayfold.core.jit.keys import ABSENT, NO_KEY
 from wayfold.core.layout.rows import local_s
 from wayfold.core.localtime import DAY_S, WORKDAY
+from wayfold.core.user_calendar import calendar_in, is_off
 
 _EARLY_S = 2 * 3600
 
@@ -72,7 +72,7 @@ def next_window(watch: Row, visits: Array, after_s: int) -> tuple[int, int]:
 @lean_kernel
 def is_excused(watch: Row, header: Row, visits: Array, places: Array, time_s: int) -> bool:
     """Whether that time is on a day off, and the user has never kept the habit on one."""
-    if not is_off(days_off_of(header), (time_s + 60 * int64(visits[len(visits) - 1]["offset_min"])) // DAY_S):
+    if not is_off(calendar_in(header), (time_s + 60 * int64(visits[len(visits) - 1]["offset_min"])) // DAY_S):
         return False
     for visit in visits:
         is_ours = visit["day_type"] != WORKDAY and subject_of(places[visit["place"]]) == watch["subject"]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wayfold.core.days_off import NO_DAYS_OFF, DaysOff, is_for_working_days, is_holiday
+from wayfold.core.clock_changes import instant_of, reading_of
 from wayfold.core.habits.current import Observed, current_habit, inside, likeliest_periods
 from wayfold.core.habits.exposure import Null, kinds_of, null_of
 from wayfold.core.habits.keeping import keeping_of
@@ -17,6 +17,7 @@ from wayfold.core.jit.kernels import Array
 from wayfold.core.jit.keys import NO_KEY
 from wayfold.core.localtime import DAY_S, EPOCH_WEEKDAY, HOUR_S, WEEK_HOURS
 from wayfold.core.state.folds import Folds, read_fold
+from wayfold.core.user_calendar import NO_CALENDAR, Calendar, is_for_working_days, is_holiday
 from wayfold.schemas.habits import FoldDetail, Habit, UsualPlace
 from wayfold.schemas.times import format_time
 
@@ -32,24 +33,24 @@ def habits_by_intent(
     folds: Folds,
     intents: Intents,
     now_s: int = 0,
-    days_off: DaysOff = NO_DAYS_OFF,
+    calendar: Calendar = NO_CALENDAR,
 ) -> list[Habit]:
     """Next occurrences follow the newest visit, or `now_s` if that is later."""
     habits = []
     for intent in _frequent(visits["intent"]):
         if intent < len(intents.names):
-            habit = _report(of_intent(visits, places, intents, intent), text, folds, now_s, days_off)
+            habit = _report(of_intent(visits, places, intents, intent), text, folds, now_s, calendar)
             habit.intent = intents.names[intent]
             habits.append(habit)
     return habits
 
 
 def habits_by_place(
-    visits: Array, places: Array, text: Array, now_s: int = 0, days_off: DaysOff = NO_DAYS_OFF
+    visits: Array, places: Array, text: Array, now_s: int = 0, calendar: Calendar = NO_CALENDAR
 ) -> list[Habit]:
     habits = []
     for place in _frequent(visits["place"]):
-        habit = _report(of_place(visits, places, place), text, None, now_s, days_off)
+        habit = _report(of_place(visits, places, place), text, None, now_s, calendar)
         habit.place_id = habit.places[0].place_id
         habits.append(habit)
     return habits
@@ -120,7 +121,7 @@ def _fold(observed: Observed, period: int, folds: Folds | None) -> Array:
     return np.bincount(np.floor(observed.hours).astype(np.int64) % period, minlength=period)
 
 
-def _report(observed: Observed, text: Array, folds: Folds | None, now_s: int, days_off: DaysOff) -> Habit:
+def _report(observed: Observed, text: Array, folds: Folds | None, now_s: int, calendar: Calendar) -> Habit:
     confidence, start, windows, lapsed_after_s = current_habit(observed)
     visits = observed.chosen.visits[observed.members]
     until_s = lapsed_after_s or int(observed.chosen.visits["arrival_s"][-1])
@@ -146,8 +147,8 @@ def _report(observed: Observed, text: Array, folds: Folds | None, now_s: int, da
         habit.usual_departure = usual_time(visits[start:][held[0]], "departure_s")
         likely = [each for each, percent in zip(windows, percents, strict=True) if percent >= _LIKELY_PERCENT]
         if not is_for_working_days(observed.chosen.visits, int(np.bincount(kept["place"]).argmax())):
-            days_off = NO_DAYS_OFF
-        habit.next_expected = _next_expected(observed, likely, now_s, days_off) if likely else None
+            calendar = calendar._replace(days_off=0)
+        habit.next_expected = _next_expected(observed, likely, now_s, calendar) if likely else None
     return habit
 
 
@@ -164,18 +165,20 @@ def _usual_places(kept: Array, chosen: Selection, text: Array) -> list[UsualPlac
     ]
 
 
-def _next_expected(observed: Observed, windows: list[Window], now_s: int, days_off: DaysOff) -> str:
-    """The middle of the next window that is neither over nor kept already, at the user's latest offset."""
+def _next_expected(observed: Observed, windows: list[Window], now_s: int, calendar: Calendar) -> str:
+    """The middle of the next window that is neither over nor kept already."""
     latest = observed.chosen.visits[-1]
     offset_min = int(latest["offset_min"])
-    local_now_s = max(int(latest["arrival_s"]), now_s) + 60 * offset_min
+    local_now_s = reading_of(calendar, latest, max(int(latest["arrival_s"]), now_s)) + 60 * offset_min
     expected = []
     for window in windows:
         occurrence, after_s = locate(window, local_now_s)
         is_kept = observed.hours[-1] * HOUR_S >= opening_s(window, occurrence) - 30 * window.length_min
         occurrence += bool(is_kept or after_s >= 60 * window.length_min)
-        while not is_due(window, occurrence) or is_holiday(days_off, opening_s(window, occurrence) // DAY_S):
+        while not is_due(window, occurrence) or is_holiday(calendar, opening_s(window, occurrence) // DAY_S):
             occurrence += 1
         opens_s = opening_s(window, occurrence)
         expected.append((max(opens_s, local_now_s) + opens_s + 60 * window.length_min) // 2 // 60 * 60)
-    return format_time(min(expected) - 60 * offset_min, offset_min)
+    reading_s = min(expected) - 60 * offset_min
+    time_s = instant_of(calendar, latest, reading_s)
+    return format_time(time_s, offset_min if time_s == reading_s else calendar.after_min)

@@ -3,7 +3,7 @@
 from hashlib import blake2b
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+lazy from scipy.optimize import linear_sum_assignment
 
 from wayfold.core.intents.classifier import Classifier
 from wayfold.core.intents.factorisation import normalised, selected

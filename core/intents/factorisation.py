@@ -1,8 +1,8 @@
 """Non-negative CP decomposition: TensorLy finds the components, and EM fits them to the counts."""
 
 import numpy as np
-from tensorly.cp_tensor import CPTensor
-from tensorly.decomposition import non_negative_parafac
+lazy from tensorly.cp_tensor import CPTensor
+lazy from tensorly.decomposition import non_negative_parafac
 
 from wayfold.core.habits.roles import HOME, WORK
 from wayfold.core.intents.kinds import FIXED_KINDS

@@ -8,7 +8,7 @@ from wayfold.core.intents.kinds import FIXED_KINDS, Kinds, find_kinds
 from wayfold.core.intents.labelling import cells_of
 from wayfold.core.intents.model import Census, Factors, Intents
 from wayfold.core.intents.naming import name_intents
-from wayfold.core.intents.search import search
+from wayfold.core.intents.search import MANY_VISITS, search
 from wayfold.core.intents.starts import scattered
 from wayfold.core.intents.tensor import label_cells, paper_tensor, week_tensor
 from wayfold.core.intents.training import training_rows, with_labels
@@ -20,7 +20,6 @@ lazy from wayfold.core.intents.trees import as_arrays, train
 
 MIN_VISITS = 20
 _VISITS_PER_INTENT = 25
-_TREE_VISITS = 2000
 _YOUNG_GROWTH = 1.3
 _YOUNG_SPAN_S = 21 * DAY_S
 
@@ -41,7 +40,7 @@ def fit_intents(sample: Sample, previous: Intents, options: IntentOptions) -> In
     earlier = {intent: previous.names[old] for intent, old in old_ids.items()}
     chosen = {intent: name for intent, name in earlier.items() if name in previous.chosen_names}
     # On few visits a tree could only learn the factors' table by heart, and scikit-learn is slow to import.
-    if len(cells) >= _TREE_VISITS or (options.tensor, options.classifier) != ("kinds", "tree"):
+    if len(cells) >= MANY_VISITS or (options.tensor, options.classifier) != ("kinds", "tree"):
         roots, nodes = as_arrays(
             train(options.classifier, *training_rows(classifier, factors, sample, cells))
         )

@@ -9,6 +9,8 @@ from wayfold.core.intents.starts import extended, loosened, seeded
 from wayfold.core.intents.tensor import labelled_visits
 from wayfold.core.jit.kernels import Array
 
+MANY_VISITS = 2000  # with fewer, least squares chases single visits, and EM alone fits as well or better
+
 # Shares of the visits that an intent must label. The gaps keep a small one from coming and going.
 _LEAST_KEPT_SHARE, _LEAST_FRESH_SHARE, _LEAST_ADDED_SHARE = 0.012, 0.02, 0.03
 _FULL_ROUNDS, _UPDATE_ROUNDS = 120, 4
@@ -24,7 +26,13 @@ _YOUNG_RELABELLING_NATS = 0.03
 
 def search(counts: Array, rank: int, warm: Factors | None, is_young: bool) -> Factors:
     """Young factors rest on too little data to be worth holding on to."""
-    fresh = _settled(counts, decomposed(counts, seeded(counts, rank)), _FULL_ROUNDS, _LEAST_FRESH_SHARE)
+    seed = seeded(counts, rank)
+    fresh = _settled(
+        counts,
+        decomposed(counts, seed) if counts.sum() >= MANY_VISITS else seed,
+        _FULL_ROUNDS,
+        _LEAST_FRESH_SHARE,
+    )
     if warm is None:
         held, price, least_share, least_added = fresh, 0.0, _LEAST_FRESH_SHARE, _LEAST_FRESH_SHARE
     else:
@@ -33,7 +41,7 @@ def search(counts: Array, rank: int, warm: Factors | None, is_young: bool) -> Fa
         least_share, least_added = _LEAST_KEPT_SHARE, _LEAST_ADDED_SHARE
 
     def worth(factors: Factors) -> float:
-        return merit(counts, factors) - price * moved_share(counts, held, factors) ** 2
+        return merit(counts, factors) - (price and price * moved_share(counts, held, factors) ** 2)
 
     # Climb until no step pays, so that the next refresh does not find one in the same data.
     best = held

@@ -1,7 +1,6 @@
 """Where a decomposition starts from. Each start is deterministic."""
 
 import numpy as np
-from scipy.special import softmax
 
 from wayfold.core.intents.factorisation import memberships, normalised, smoothed
 from wayfold.core.intents.model import Factors
@@ -57,7 +56,8 @@ def _fits(tensor: Array, factors: Factors) -> Array:
 
 
 def _best_fits(tensor: Array, factors: Factors) -> Array:
-    shares: Array = softmax(_fits(tensor, factors), axis=1)
+    fits = _fits(tensor, factors)
+    shares: Array = np.exp(fits - np.logaddexp.reduce(fits, axis=1, keepdims=True))
     return shares
 
 

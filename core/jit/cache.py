@@ -35,8 +35,21 @@ class _Folders(caching.CompileResultCacheImpl):  # type: ignore[misc]
     )
 
 
+class _Index(caching.IndexDataCacheFile):  # type: ignore[misc]
+    def _load_index(self) -> Any:
+        """numba unpickles even a stale index, whose types an upgrade may have removed."""
+        try:
+            return super()._load_index()
+        except ImportError, AttributeError:
+            return {}
+
+
 class KernelCache(caching.FunctionCache):  # type: ignore[misc]
     _impl_class = _Folders
+
+    def __init__(self, function: Any) -> None:
+        super().__init__(function)
+        self._cache_file = _Index(self._cache_path, self._impl.filename_base, source_digest())
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """numba's own first imports all that it can compile, SciPy too, which a short command feels."""

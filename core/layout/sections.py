@@ -59,6 +59,9 @@ HEADER = np.dtype(
         ("predicted_by", "<u4"),
         ("calendar_day", "<u4"),  # the local day of the newest event
         ("days_off", "<u4"),  # a bit for each day around that one, where the user then was
+        ("change_s", "<u4"),  # of the clocks, within those days
+        ("before_min", "<i2"),
+        ("after_min", "<i2"),
         ("generation", "<u4"),
         ("is_unsaved", "<u4"),  # migrated or edited since it was loaded, so the store needs all of it
         ("rows", "<i4", (len(SECTIONS),)),

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from wayfold.core.days_off import DaysOff
 from wayfold.core.jit.kernels import Array, int64, uint64, vector_kernel
 from wayfold.core.jit.keys import NO_KEY
 from wayfold.core.jit.matrices import transposition
@@ -34,6 +33,7 @@ from wayfold.core.prediction.workspace import (
     Workspace,
 )
 from wayfold.core.state.folds import Folds, weekly_count
+from wayfold.core.user_calendar import Calendar
 
 _turn = transposition(SUM_ROOM, LANES)
 _RECENT_VISITS = 24
@@ -48,7 +48,7 @@ def describe(
     places: Array,
     folds: Folds,
     question: Question,
-    days_off: DaysOff,
+    calendar: Calendar,
     world: World,
     work: Workspace,
 ) -> int:
@@ -65,7 +65,7 @@ def describe(
     features[:] = 0
     work.keys[:] = NO_KEY
     own = choose_own(visits, places, seen, work)
-    find_rhythms(visits, count, own, asked_s, days_off, work)
+    find_rhythms(visits, count, own, asked_s, calendar, work)
     _describe_own(own, ahead_s, work)
     features[names.IS_ELSEWHERE * LANES + ELSEWHERE] = 1
     _describe_rhythms(asked_s, ahead_s, work)

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from wayfold.core.days_off import DaysOff, is_off
 from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel
 from wayfold.core.jit.keys import ABSENT, NO_KEY
 from wayfold.core.layout.rows import NO_DEPARTURE, NO_INTENT, local_s
@@ -16,6 +15,7 @@ from wayfold.core.prediction.timing import bell_quantile_s
 from wayfold.core.prediction.workspace import BELLS, CANDIDATE, ELSEWHERE, LANES, Workspace, new_workspace
 from wayfold.core.state.folds import Folds
 from wayfold.core.state.record import StoredUser
+from wayfold.core.user_calendar import Calendar, is_off
 
 PATHS = 256
 _MOST_STEPS = 200
@@ -36,8 +36,8 @@ def draw_paths(user: StoredUser, model: Served, not_before_s: int, until_s: int,
         for rows in (user.visits, user.places)
     )
     drawn = np.empty(PATHS * _MOST_STEPS, DRAWN)
-    span_s, days_off, work = (not_before_s, until_s), user.days_off, new_workspace()
-    drawn = drawn[: _draw(visits, places, user.folds, days_off, model, span_s, firsts, chances, drawn, work)]
+    span_s, calendar, work = (not_before_s, until_s), user.calendar, new_workspace()
+    drawn = drawn[: _draw(visits, places, user.folds, calendar, model, span_s, firsts, chances, drawn, work)]
     known: Array = drawn[drawn["key"] != NO_KEY]
     return known
 
@@ -47,7 +47,7 @@ def _draw(
     visits: Array,
     places: Array,
     folds: Folds,
-    days_off: DaysOff,
+    calendar: Calendar,
     model: Served,
     span_s: tuple[int, int],
     firsts: Array,
@@ -64,7 +64,7 @@ def _draw(
             if step == 0 and path < len(firsts):
                 drawn[count] = firsts[path]
             else:
-                rank_after(history, places, folds, question, days_off, world, model.rankers[NEXT], 1, work)
+                rank_after(history, places, folds, question, calendar, world, model.rankers[NEXT], 1, work)
                 _draw_visit(made, int64(history[-1]["arrival_s"]), chances[step, :, path], work)
             if made["time_s"] > span_s[1]:
                 break
@@ -77,7 +77,7 @@ def _draw(
                 places[place] = places[history[-1]["place"]] if is_unknown else place_of(made, places, world)
                 places[place]["key"] = -1 - step if is_unknown else made["key"]
             made["path"], made["time_s"] = path, time_s
-            _add_visit(visits, past + step, place, made["intent"], time_s, days_off)
+            _add_visit(visits, past + step, place, made["intent"], time_s, calendar)
             count += 1
     return count
 
@@ -104,7 +104,7 @@ def _pick(shares: Array, start: int, stride: int, count: int, chance: float) -> 
 
 
 @lean_kernel
-def _add_visit(visits: Array, index: int, place: int, intent: int, time_s: int, days_off: DaysOff) -> None:
+def _add_visit(visits: Array, index: int, place: int, intent: int, time_s: int, calendar: Calendar) -> None:
     visits[index] = visits[index - 1]
     visit = visits[index]
     visit["arrival_s"], visit["departure_s"], visit["place"], visit["intent"] = (
@@ -114,4 +114,4 @@ def _add_visit(visits: Array, index: int, place: int, intent: int, time_s: int, 
         intent,
     )
     day = local_s(visit) // DAY_S
-    visit["day_type"] = SHORT_BREAK if is_off(days_off, day) else WORKDAY
+    visit["day_type"] = SHORT_BREAK if is_off(calendar, day) else WORKDAY

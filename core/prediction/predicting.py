@@ -1,12 +1,12 @@
 """One prediction, from a user's record to the fields of `schemas.outputs.Prediction`."""
 
-from wayfold.core.days_off import days_off_of
+from wayfold.core.clock_changes import instant_of, reading_of
 from wayfold.core.habits.due import habit_period_at
 from wayfold.core.jit.encoding import Encoder, text
 from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel
 from wayfold.core.jit.keys import ABSENT, scramble, text_key
 from wayfold.core.jit.separate import separate
-from wayfold.core.layout.rows import NO_DEPARTURE, NO_INTENT
+from wayfold.core.layout.rows import NO_DEPARTURE, NO_INTENT, local_s
 from wayfold.core.model import Served
 from wayfold.core.prediction.candidates import World
 from wayfold.core.prediction.likely import fill_own, fill_ranked, roles_at, word
@@ -17,6 +17,7 @@ from wayfold.core.prediction.timing import wait_quantiles_s
 from wayfold.core.prediction.workspace import ELSEWHERE, Workspace
 from wayfold.core.presence.departure import expect_departure
 from wayfold.core.state.user import User
+from wayfold.core.user_calendar import NO_CALENDAR, calendar_in
 from wayfold.schemas.outputs import Prediction
 
 PREDICTIONS = Encoder(Prediction)
@@ -36,8 +37,13 @@ def world_of(model: Served) -> World:
 def rank(user: User, position: int, question: Question, model: Served, top: int, work: Workspace) -> int:
     """Put the lanes of the likeliest places after the visit at `position` in `work.ranking`; count them."""
     visits, ranker = user.visits[user.header[0]["first_visit"] : position + 1], model.rankers[question.kind]
-    days_off, world = days_off_of(user.header[0]), world_of(model)
-    return rank_after(visits, user.places, user.folds, question, days_off, world, ranker, top, work)
+    calendar, world = calendar_in(user.header[0]), world_of(model)
+    if question.kind == NEXT:
+        question = Question(NEXT, reading_of(calendar, visits[-1], question.time_s))
+    ranked = rank_after(visits, user.places, user.folds, question, calendar, world, ranker, top, work)
+    for index in range(ranked if question.kind == NEXT else 0):
+        work.arrivals_s[index] = instant_of(calendar, visits[-1], work.arrivals_s[index])
+    return ranked
 
 
 @separate
@@ -65,15 +71,20 @@ def draft_prediction(
         early_s, expected_s, late_s, expires_s = wait_quantiles_s(
             work, asked["ranked"], asked["wait_s"], QUANTILES
         )
-    made["expected_time"], made["expires"] = arrival_s + expected_s, arrival_s + expires_s
-    made["expected_between"][0], made["expected_between"][1] = arrival_s + early_s, arrival_s + late_s
-    _fill_intent(draft, made, user, visit, model, work)
+    calendar = calendar_in(user.header[0]) if asked["kind"] == NEXT else NO_CALENDAR
+    made["expected_time"] = instant_of(calendar, visit, arrival_s + expected_s)
+    made["expected_between"][0] = instant_of(calendar, visit, arrival_s + early_s)
+    made["expected_between"][1] = instant_of(calendar, visit, arrival_s + late_s)
+    made["expires"] = instant_of(calendar, visit, arrival_s + expires_s)
+    _fill_intent(draft, made, user, local_s(visit) + expected_s, model, work)
     if visit["is_stay"] and asked["kind"] == NEXT:
         _fill_departure(made, user, position, work)
 
 
 @lean_kernel
-def _fill_intent(draft: Array, made: Row, user: User, visit: Row, model: Served, work: Workspace) -> None:
+def _fill_intent(
+    draft: Array, made: Row, user: User, local_expected_s: int, model: Served, work: Workspace
+) -> None:
     chances = work.intent_counts
     chances[:] = 0
     for lane in range(ELSEWHERE + 1, work.asked[0]["lanes"]):
@@ -82,7 +93,6 @@ def _fill_intent(draft: Array, made: Row, user: User, visit: Row, model: Served,
     for other in range(NO_INTENT):
         if chances[other] > most:
             intent, most = other, chances[other]
-    local_expected_s = made["expected_time"] + 60 * int64(visit["offset_min"])
     place, most = ABSENT, 0.0
     for lane in range(ELSEWHERE + 1, work.asked[0]["lanes"] if intent != NO_INTENT else 0):
         candidate = work.candidates[lane]
@@ -102,10 +112,9 @@ def _fill_departure(made: Row, user: User, position: int, work: Workspace) -> No
     visits = user.visits[user.header[0]["first_visit"] : position + 1]
     early_s = likely_s = late_s = int64(visits[-1]["departure_s"])
     if likely_s == NO_DEPARTURE:
-        now_s = made["time"] + work.asked[0]["wait_s"]
-        early_s, likely_s, late_s = expect_departure(
-            visits, now_s, days_off_of(user.header[0]), work.departure
-        )
+        calendar = calendar_in(user.header[0])
+        now_s = instant_of(calendar, visits[-1], made["time"] + work.asked[0]["wait_s"])
+        early_s, likely_s, late_s = expect_departure(visits, now_s, calendar, work.departure)
         early_s = max(min(early_s, made["expected_between"][0] - _SHORTEST_TRIP_S), now_s)
         likely_s = max(min(likely_s, made["expected_time"] - _SHORTEST_TRIP_S), now_s)
         late_s = max(min(late_s, made["expected_between"][1] - _SHORTEST_TRIP_S), now_s)

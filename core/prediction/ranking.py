@@ -1,6 +1,5 @@
 """The likeliest places after a history, in order, and when each would be reached."""
 
-from wayfold.core.days_off import DaysOff
 from wayfold.core.jit.kernels import Array, int64, lean_kernel
 from wayfold.core.jit.simd import largest, load, store, where
 from wayfold.core.prediction.candidates import World
@@ -10,6 +9,7 @@ from wayfold.core.prediction.ranker import score
 from wayfold.core.prediction.timing import TIMED_PLACES, place_waits, seconds
 from wayfold.core.prediction.workspace import ELSEWHERE, LANES, ORDINALS, Workspace
 from wayfold.core.state.folds import Folds
+from wayfold.core.user_calendar import Calendar
 
 
 @lean_kernel
@@ -18,14 +18,14 @@ def rank_after(
     places: Array,
     folds: Folds,
     question: Question,
-    days_off: DaysOff,
+    calendar: Calendar,
     world: World,
     ranker: Array,
     top: int,
     work: Workspace,
 ) -> int:
     """Put the likeliest lanes in `work.ranking`, and their times in `work.arrivals_s`. Count them."""
-    lanes = describe(visits, places, folds, question, days_off, world, work)
+    lanes = describe(visits, places, folds, question, calendar, world, work)
     score(ranker, work.features, work.context, lanes, work.hidden, work.probabilities)
     ranking, count = work.ranking, min(lanes - 1, max(top, TIMED_PLACES))
     ordinals = load(ORDINALS, 0, LANES)

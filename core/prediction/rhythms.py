@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wayfold.core.days_off import DaysOff, is_for_working_days, is_off, is_weekday, next_working_day
 from wayfold.core.jit.kernels import Array, vector_kernel
 from wayfold.core.jit.simd import Lanes, filled, floor, load, maximum, minimum, rint, sqrt, store, where
 from wayfold.core.layout.rows import local_s
@@ -42,6 +41,7 @@ from wayfold.core.prediction.recent import split_time
 from wayfold.core.prediction.workspace import ELSEWHERE, ORDINALS, Workspace
 from wayfold.core.prediction.workspace import OWN_LANES as LANES
 from wayfold.core.rotas import WEEK_DAYS, cycle_days
+from wayfold.core.user_calendar import Calendar, is_for_working_days, is_off, is_weekday, next_working_day
 
 _PROPOSERS = 4  # of a fold's periods; the older ones only confirm
 _WEIGHTS = 0.7 ** np.arange(PERIODS, dtype=np.float32)  # of those periods, newest first
@@ -71,14 +71,14 @@ class _Sums(NamedTuple):
 
 @vector_kernel
 def find_rhythms(
-    visits: Array, count: int, lanes: int, waited_s: int, days_off: DaysOff, work: Workspace
+    visits: Array, count: int, lanes: int, waited_s: int, calendar: Calendar, work: Workspace
 ) -> None:
     """As of `waited_s` after the newest visit. A place that days off excuse is asked about after them."""
     table, now_s, rota_days = work.rhythms, local_s(visits[-1]) + waited_s, cycle_days(visits)
     best = _best_rhythm(count, now_s, waited_s, rota_days, work)
     store(table, DUE, where(best.chance > _LEAST_EXCUSED_CHANCE, best.due, NEVER))
     store(table, PERIOD, best.period)
-    skipped_s = _excuse(visits, lanes, now_s, days_off, work)
+    skipped_s = _excuse(visits, lanes, now_s, calendar, work)
     if skipped_s:
         later = _best_rhythm(count, now_s + skipped_s, waited_s + skipped_s, rota_days, work)
         later = _Rhythm(later.merit, later.due + skipped_s / HOUR_S, later.chance, later.jitter, later.period)
@@ -103,12 +103,12 @@ def _best_rhythm(count: int, now_s: int, waited_s: int, rota_days: int, work: Wo
 
 
 @vector_kernel
-def _excuse(visits: Array, lanes: int, now_s: int, days_off: DaysOff, work: Workspace) -> int:
+def _excuse(visits: Array, lanes: int, now_s: int, calendar: Calendar, work: Workspace) -> int:
     """Mark the places for working days that are due in the next days off. If any, the time to their end."""
     table, today = work.rhythms, split_time(now_s)[0]
     for day in range(today, today + _FORESEEN_DAYS):
-        if is_off(days_off, day):
-            end, is_any = next_working_day(days_off, day), False
+        if is_off(calendar, day):
+            end, is_any = next_working_day(calendar, day), False
             store(table, IS_EXCUSED, filled(0, LANES))
             for lane in range(ELSEWHERE + 1, lanes):
                 due_on = split_time(now_s + int(table[DUE + lane] * HOUR_S))[0]

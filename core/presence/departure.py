@@ -2,12 +2,13 @@
 
 from typing import NamedTuple
 
-from wayfold.core.days_off import DaysOff
+from wayfold.core.clock_changes import instant_of, reading_of
 from wayfold.core.jit.kernels import Array, int64, vector_kernel
 from wayfold.core.jit.simd import Lanes, largest, load, sqrt, sum_of, where
 from wayfold.core.localtime import HOUR_S
 from wayfold.core.prediction.arithmetic import F32, bump, rough_exp2, rough_log2
 from wayfold.core.presence.precedents import HOURS, LIKENESS, PROPOSALS, RECENT_VISITS, WEIGHT, WIDTH, propose
+from wayfold.core.user_calendar import Calendar
 
 # Outside the tenths, since the next stay is less like the earlier ones than they are like each other.
 _EARLY, _LATE = 0.09, 0.91
@@ -27,19 +28,24 @@ class Departure(NamedTuple):
 
 
 @vector_kernel
-def expect_departure(visits: Array, now_s: int, days_off: DaysOff, work: Array) -> Departure:
+def expect_departure(visits: Array, now_s: int, calendar: Calendar, work: Array) -> Departure:
     """The end of the last of `visits`, which still goes on at `now_s`. Leaves its distribution in `work`."""
-    arrival_s = int64(visits[len(visits) - 1]["arrival_s"])
-    propose(visits, LIKENESS, days_off, work)
-    stayed_s = max(now_s - arrival_s, _SHORTEST_S)
+    stay = visits[len(visits) - 1]
+    arrival_s = int64(stay["arrival_s"])
+    propose(visits, LIKENESS, calendar, work)
+    stayed_s = max(reading_of(calendar, stay, now_s) - arrival_s, _SHORTEST_S)
     early_s, late_s = _quantile_s(work, stayed_s, _EARLY), _quantile_s(work, stayed_s, _LATE)
     likely_s = min(max(_likeliest_s(work, stayed_s, late_s - early_s), early_s), late_s)
-    return Departure(arrival_s + early_s, arrival_s + likely_s, arrival_s + late_s)
+    return Departure(
+        instant_of(calendar, stay, arrival_s + early_s),
+        instant_of(calendar, stay, arrival_s + likely_s),
+        instant_of(calendar, stay, arrival_s + late_s),
+    )
 
 
 @vector_kernel
 def chance_to_last(work: Array, stayed_s: int, length_s: int) -> float:
-    """After `expect_departure`: that a stay which has lasted `stayed_s` will last `length_s` in all."""
+    """After `expect_departure`: that a stay of `stayed_s` so far will last `length_s`, both by the clock."""
     return float(min(_longer(work, _log_hours(length_s)) / _longer(work, _log_hours(stayed_s)), 1.0))
 
 

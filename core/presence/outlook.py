@@ -1,6 +1,5 @@
 """What is expected of a user who is staying or on the way. The topic and the reads both come here."""
 
-from wayfold.core.days_off import days_off_of
 from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel
 from wayfold.core.jit.keys import ABSENT
 from wayfold.core.layout.presence import PLACE_TAG, TRIP_PRIORS
@@ -14,6 +13,7 @@ from wayfold.core.presence.departure import Departure, expect_departure
 from wayfold.core.presence.destination import USUAL_TRIP_S, Destinations, rank_destinations, usual_trip_s
 from wayfold.core.presence.trip import begin_trip, end_trip, extend_trip, progress_of, spot, spot_of
 from wayfold.core.state.user import User
+from wayfold.core.user_calendar import calendar_in
 
 _CHECK_INS_IN_A_STAY = 16
 _SOONEST_ARRIVAL_S = 30
@@ -37,7 +37,7 @@ def is_open(user: User, position: int) -> bool:
 @lean_kernel
 def departure_of(user: User, position: int, now_s: int, work: Workspace) -> Departure:
     visits = user.visits[user.header[0]["first_visit"] : position + 1]
-    return expect_departure(visits, now_s, days_off_of(user.header[0]), work.departure)
+    return expect_departure(visits, now_s, calendar_in(user.header[0]), work.departure)
 
 
 @lean_kernel

@@ -7,13 +7,13 @@ For a user with a rota, its days take the place of the week's.
 
 from typing import NamedTuple
 
-from wayfold.core.days_off import DaysOff, is_for_working_days, is_holiday, next_working_day
 from wayfold.core.jit.kernels import Array, int64, uint64, vector_kernel
 from wayfold.core.jit.simd import Lanes, filled, floor, load, maximum, rint, store, sum_of, where
 from wayfold.core.layout.rows import local_s
 from wayfold.core.localtime import DAY_S, DAY_STARTS_S, EPOCH_WEEKDAY, HOUR_S, SATURDAY
 from wayfold.core.prediction.arithmetic import rough_exp2, rough_log2
 from wayfold.core.rotas import WEEK_DAYS, cycle_days
+from wayfold.core.user_calendar import Calendar, is_for_working_days, is_holiday, next_working_day
 
 RECENT_VISITS = 256
 _STAYS, _STAYS_HERE, _STAYS_ELSEWHERE = 64, 44, 19
@@ -107,7 +107,7 @@ def _gather(visits: Array, days: int, work: Array) -> None:
 
 
 @vector_kernel
-def propose(visits: Array, like: Likeness, days_off: DaysOff, work: Array) -> None:
+def propose(visits: Array, like: Likeness, calendar: Calendar, work: Array) -> None:
     """Fill the rows `HOURS`, `WIDTH` and `WEIGHT`, for the last of the visits."""
     days = cycle_days(visits)
     _gather(visits, days, work)
@@ -155,7 +155,7 @@ def propose(visits: Array, like: Likeness, days_off: DaysOff, work: Array) -> No
             _LEAST_WIDTH + _LEAST_WIDTH_HOURS / hours + _WIDTH_PER_HOUR_APART * abs(later),
         )
         store(work, WEIGHT + start, weights)
-    _put_off_past_holidays(visits, days_off, work)
+    _put_off_past_holidays(visits, calendar, work)
     _limit(work, elsewhere, 2**like.most_elsewhere)
     _limit(work, other_weekday * (1 - elsewhere), _MOST_OTHER_WEEKDAYS)
     weights = load(work, WEIGHT, PROPOSALS)
@@ -167,14 +167,14 @@ def propose(visits: Array, like: Likeness, days_off: DaysOff, work: Array) -> No
 
 
 @vector_kernel
-def _put_off_past_holidays(visits: Array, days_off: DaysOff, work: Array) -> None:
+def _put_off_past_holidays(visits: Array, calendar: Calendar, work: Array) -> None:
     """A night that ended with a trip to a place for working days lasts until the next such day."""
     since_s = local_s(visits[len(visits) - 1]) - DAY_STARTS_S
     for lane in range(PROPOSALS):
         day = (since_s + int(work[HOURS + lane] * HOUR_S)) // DAY_S
-        ends_on_holiday = day > since_s // DAY_S and is_holiday(days_off, day) and work[WEIGHT + lane] > 0
+        ends_on_holiday = day > since_s // DAY_S and is_holiday(calendar, day) and work[WEIGHT + lane] > 0
         if ends_on_holiday and is_for_working_days(visits, int(work[_NEXT_PLACE + lane % _STAYS])):
-            longer = 1 + 24 * (next_working_day(days_off, day) - day) / work[HOURS + lane]
+            longer = 1 + 24 * (next_working_day(calendar, day) - day) / work[HOURS + lane]
             work[HOURS + lane] *= longer
             work[WIDTH + lane] /= longer
 

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 from msgspec.structs import asdict, replace
 
+from wayfold.core.clock_changes import reading_of
 from wayfold.core.layout.presence import PRESENCE
 from wayfold.core.layout.rows import NO_DEPARTURE, degrees
 from wayfold.core.localtime import HOUR_S
@@ -93,8 +94,9 @@ def _chance_of_staying(user: StoredUser, as_of_s: int, time_s: int) -> float:
     if time_s <= last_fix_s(user):
         return 1.0
     work, arrival_s = np.empty(WORK_SIZE, np.float32), int(stay["arrival_s"])
-    expect_departure(user.visits, as_of_s, user.days_off, work)
-    return _UNSEEN_STAY * chance_to_last(work, as_of_s - arrival_s, time_s - arrival_s)
+    expect_departure(user.visits, as_of_s, user.calendar, work)
+    stayed_s, length_s = (reading_of(user.calendar, stay, each) - arrival_s for each in (as_of_s, time_s))
+    return _UNSEEN_STAY * chance_to_last(work, stayed_s, length_s)
 
 
 def at_time(

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wayfold.core.days_off import DaysOff, days_off_of
 from wayfold.core.jit.kernels import Array, Row
 from wayfold.core.layout.sections import RECORD_FORMAT
 from wayfold.core.state.folds import Folds
 from wayfold.core.state.migrations import MIGRATIONS
 from wayfold.core.state.user import sections_of, stored_format
+from wayfold.core.user_calendar import Calendar, calendar_in
 from wayfold.schemas.errors import WayfoldError
 
 
@@ -28,8 +28,8 @@ class StoredUser(NamedTuple):
     sections: dict[str, Array]  # all of them, as stored
 
     @property
-    def days_off(self) -> DaysOff:
-        return days_off_of(self.sections["header"][0])
+    def calendar(self) -> Calendar:
+        return calendar_in(self.sections["header"][0])
 
     def place_id(self, place: int) -> str:
         row = self.places[place]

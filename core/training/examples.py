@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wayfold.core.days_off import NO_DAYS_OFF
 from wayfold.core.jit.kernels import Array, int64, kernel, lean_kernel
 from wayfold.core.localtime import DAY_S
 from wayfold.core.prediction.candidates import NO_WORLD, World
@@ -17,6 +16,7 @@ from wayfold.core.state.folds import base_periods_of
 from wayfold.core.state.history import fold_visit
 from wayfold.core.state.repacking import empty_folds
 from wayfold.core.training.sample import Sample
+from wayfold.core.user_calendar import NO_CALENDAR
 
 EXAMPLE = np.dtype(
     [
@@ -97,7 +97,7 @@ def _replay(stretch: Stretch, kind: int, base_periods: Array, spans_s: Array, ex
                     answer, time_s = _visit_at(sample.visits[:end], index - 1, span_s, stretch.end_s)
                 question = Question(kind, now_s + span_s if kind == NEXT else time_s)
                 example["lanes"] = describe(
-                    history, places, folds, question, NO_DAYS_OFF, stretch.world, work
+                    history, places, folds, question, NO_CALENDAR, stretch.world, work
                 )
                 right, features = ELSEWHERE, example["features"]
                 for lane in range(LANES):

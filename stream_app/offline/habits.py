@@ -34,7 +34,7 @@ def intent_habits(run: Replay, intents: Intents) -> Iterator[tuple[str, Habit]]:
     for user_id, record in run.records():
         user = current_user(record, model)
         for habit in habits_by_intent(
-            user.visits, user.places, user.text, user.folds, intents, days_off=user.days_off
+            user.visits, user.places, user.text, user.folds, intents, calendar=user.calendar
         ):
             yield user_id, habit
 
@@ -42,7 +42,7 @@ def intent_habits(run: Replay, intents: Intents) -> Iterator[tuple[str, Habit]]:
 def place_habits(run: Replay) -> Iterator[tuple[str, Habit]]:
     for user_id, record in run.records():
         user = read_user(record)
-        for habit in habits_by_place(user.visits, user.places, user.text, days_off=user.days_off):
+        for habit in habits_by_place(user.visits, user.places, user.text, calendar=user.calendar):
             yield user_id, habit
 
 

@@ -102,6 +102,24 @@ def test_a_separate_kernel_is_compiled_only_when_reached_and_its_errors_come_thr
     slots[:] = [slot for slot in slots if "_broken" not in slot.symbol]
 
 
+def test_a_cache_that_names_a_type_which_has_gone_is_compiled_anew(tmp_path):
+    (tmp_path / "main.py").write_text(
+        "import importlib, sys\n"
+        "from wayfold.core.jit.kernels import kernel\n"
+        "@kernel\n"
+        "def first(pair): return pair.left\n"
+        "print(first(importlib.import_module(sys.argv[1]).Pair(3, 4)))\n"
+    )
+    for name in ("before", "after"):
+        module = tmp_path / f"{name}.py"
+        module.write_text("import collections\nPair = collections.namedtuple('Pair', 'left right')\n")
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+        assert (
+            subprocess.check_output([sys.executable, tmp_path / "main.py", name], env=environment) == b"3\n"
+        )
+        module.unlink()
+
+
 def test_the_engine_runs_uncompiled_with_the_same_visits(tmp_path):
     fixes = (
         f"{1_704_092_400 + 60 * minute + 900 * (minute // 40)},{52.5 + 0.05 * (minute // 40)},13.4\n"

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from wayfold.core.days_off import NO_DAYS_OFF
 from wayfold.core.layout.rows import VISIT
 from wayfold.core.localtime import DAY_S, HOUR_S
 from wayfold.core.presence.departure import expect_departure
 from wayfold.core.presence.precedents import WORK_SIZE
+from wayfold.core.user_calendar import NO_CALENDAR
 
 MONDAY_S = 1_704_067_200
 
@@ -17,7 +17,7 @@ def at(day, hour):
 def expected(stays, arrival_s, now_s=None):
     visits = np.zeros(len(stays) + 1, VISIT)
     visits["arrival_s"], visits["departure_s"] = zip(*stays, (arrival_s, 0), strict=True)
-    return expect_departure(visits, now_s or arrival_s + 300, NO_DAYS_OFF, np.empty(WORK_SIZE, np.float32))
+    return expect_departure(visits, now_s or arrival_s + 300, NO_CALENDAR, np.empty(WORK_SIZE, np.float32))
 
 
 def workdays(leaves):

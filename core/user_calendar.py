@@ -1,4 +1,4 @@
-"""The days off around a user's newest event, and which of their places they leave alone on those."""
+"""The calendar around a user's newest event, and which of their places they leave alone on its days off."""
 
 from typing import NamedTuple
 
@@ -10,34 +10,47 @@ _RECENT_VISITS = 256
 _VISITS_PER_EXCEPTION = 10  # an office that sees the odd Saturday is still for working days
 
 
-class DaysOff(NamedTuple):
-    """A bit for each local day from the first on."""
-
+class Calendar(NamedTuple):
     first_day: int
-    bits: int
+    days_off: int  # a bit for each local day from the first on
+    change_s: int  # when the clocks change within those days, or 0
+    before_min: int  # the offsets from UTC
+    after_min: int
 
 
-NO_DAYS_OFF = DaysOff(0, 0)
+NO_CALENDAR = Calendar(0, 0, 0, 0, 0)
 
 
 @lean_kernel
-def note_days_off(header: Row, event: Row) -> None:
+def note_calendar(header: Row, event: Row) -> None:
     """A tick has no position, so the user keeps the calendar of where they were last."""
     day = (event["time_s"] + 60 * int64(event["offset_min"])) // DAY_S
     if day > header["calendar_day"]:
         header["calendar_day"], header["days_off"] = day, event["days_off"]
+        header["change_s"] = event["change_s"]
+        header["before_min"], header["after_min"] = event["before_min"], event["after_min"]
 
 
 @lean_kernel
-def days_off_of(header: Row) -> DaysOff:
-    return DaysOff(int64(header["calendar_day"]) - RECALLED_DAYS, int64(header["days_off"]))
+def calendar_in(header: Row) -> Calendar:
+    return Calendar(
+        int64(header["calendar_day"]) - RECALLED_DAYS,
+        int64(header["days_off"]),
+        int64(header["change_s"]),
+        int64(header["before_min"]),
+        int64(header["after_min"]),
+    )
 
 
 @lean_kernel
-def is_off(days_off: DaysOff, day: int) -> bool:
+def is_off(calendar: Calendar, day: int) -> bool:
     """Where the bits do not reach, Saturdays and Sundays are."""
-    bit = day - days_off.first_day
-    return bool(days_off.bits >> bit & 1) if 0 <= bit < RECALLED_DAYS + FORESEEN_DAYS else not is_weekday(day)
+    bit = day - calendar.first_day
+    return (
+        bool(calendar.days_off >> bit & 1)
+        if 0 <= bit < RECALLED_DAYS + FORESEEN_DAYS
+        else not is_weekday(day)
+    )
 
 
 @lean_kernel
@@ -46,14 +59,14 @@ def is_weekday(day: int) -> bool:
 
 
 @lean_kernel
-def is_holiday(days_off: DaysOff, day: int) -> bool:
+def is_holiday(calendar: Calendar, day: int) -> bool:
     """A day off that the folds, which know only Saturday and Sunday, would take for a working day."""
-    return is_off(days_off, day) and is_weekday(day)
+    return is_off(calendar, day) and is_weekday(day)
 
 
 @lean_kernel
-def next_working_day(days_off: DaysOff, day: int) -> int:
-    while is_off(days_off, day):
+def next_working_day(calendar: Calendar, day: int) -> int:
+    while is_off(calendar, day):
         day += 1
     return day
 
