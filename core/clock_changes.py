@@ -4,6 +4,7 @@ Times are worked out as if the latest visit's clock ran on. These turn such read
 """
 
 from wayfold.core.jit.kernels import Row, lean_kernel
+from wayfold.core.localtime import DAY_S
 from wayfold.core.user_calendar import Calendar
 
 
@@ -25,3 +26,10 @@ def instant_of(calendar: Calendar, visit: Row, reading_s: int) -> int:
     """Never before the time that `reading_of` was given."""
     change_s = calendar.change_s
     return reading_s if reading_s < change_s else max(reading_s - _shift_s(calendar, visit), change_s)
+
+
+@lean_kernel
+def days_before_s(calendar: Calendar, time_s: int, days: int) -> int:
+    """How long before an instant the clock showed the same time, so many days earlier."""
+    spans_change = time_s - days * DAY_S < calendar.change_s <= time_s
+    return days * DAY_S - (60 * (calendar.after_min - calendar.before_min) if spans_change else 0)

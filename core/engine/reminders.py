@@ -2,7 +2,15 @@
 
 from wayfold.core.clock_changes import instant_of, reading_of
 from wayfold.core.engine.context import Context, begin_record, is_live, now_of, send_record
-from wayfold.core.habits.due import is_excused, is_firm, next_window, usual_place, was_kept, window_of
+from wayfold.core.habits.due import (
+    has_precedent,
+    is_excused,
+    is_firm,
+    next_window,
+    usual_place,
+    was_kept,
+    window_of,
+)
 from wayfold.core.habits.window import habit_period
 from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel
 from wayfold.core.jit.keys import ABSENT, scramble
@@ -59,6 +67,7 @@ def remind(user: User, since_s: int, context: Context) -> None:
             if (is_due or since_s <= missed_s <= now_s) and not (
                 was_kept(watch, visits, user.places, opens_s, closes_s)
                 or is_excused(watch, header, visits, user.places, (opens_s + closes_s) // 2)
+                or not has_precedent(watch, header, visits, user.places, opens_s, closes_s)
             ):
                 _tell(user, watch, HABIT_DUE if is_due else HABIT_MISSED, opens_s, closes_s, context)
             if missed_s > now_s:

@@ -1,14 +1,18 @@
 """Reading a user's watches: which habits they have now, and when each is next due. Times are UTC."""
 
+from wayfold.core.clock_changes import days_before_s
 from wayfold.core.habits.keeping import is_firm_window
+from wayfold.core.habits.search import DAY_HOURS
 from wayfold.core.habits.window import Window, habit_period, holds, is_due, locate, opening_s
 from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel
 from wayfold.core.jit.keys import ABSENT, NO_KEY
 from wayfold.core.layout.rows import local_s
-from wayfold.core.localtime import DAY_S, WORKDAY
+from wayfold.core.localtime import DAY_S, WEEK_HOURS, WORKDAY
+from wayfold.core.rotas import WEEK_DAYS, cycle_days
 from wayfold.core.user_calendar import calendar_in, is_off
 
 _EARLY_S = 2 * 3600
+_RECALLED_CYCLES = 4
 
 
 @lean_kernel
@@ -79,6 +83,19 @@ def is_excused(watch: Row, header: Row, visits: Array, places: Array, time_s: in
         if is_ours and holds(window_of(watch), local_s(visit)):
             return False
     return True
+
+
+@lean_kernel
+def has_precedent(watch: Row, header: Row, visits: Array, places: Array, opens_s: int, closes_s: int) -> bool:
+    """Whether the habit was lately kept on this day of the week, or of the rota. Its days may be a guess."""
+    days = cycle_days(visits)
+    if watch["period"] % WEEK_HOURS == 0 or (days == WEEK_DAYS and watch["period"] != DAY_HOURS):
+        return True
+    for cycles in range(1, _RECALLED_CYCLES + 1):
+        back_s = days_before_s(calendar_in(header), opens_s, cycles * days)
+        if was_kept(watch, visits, places, opens_s - back_s, closes_s - back_s):
+            return True
+    return False
 
 
 @lean_kernel

@@ -16,6 +16,7 @@ from wayfold.core.intents.model import Intents
 from wayfold.core.jit.kernels import Array
 from wayfold.core.jit.keys import NO_KEY
 from wayfold.core.localtime import DAY_S, EPOCH_WEEKDAY, HOUR_S, WEEK_HOURS
+from wayfold.core.rotas import WEEK_DAYS, cycle_days
 from wayfold.core.state.folds import Folds, read_fold
 from wayfold.core.user_calendar import NO_CALENDAR, Calendar, is_for_working_days, is_holiday
 from wayfold.schemas.habits import FoldDetail, Habit, UsualPlace
@@ -175,10 +176,23 @@ def _next_expected(observed: Observed, windows: list[Window], now_s: int, calend
         occurrence, after_s = locate(window, local_now_s)
         is_kept = observed.hours[-1] * HOUR_S >= opening_s(window, occurrence) - 30 * window.length_min
         occurrence += bool(is_kept or after_s >= 60 * window.length_min)
-        while not is_due(window, occurrence) or is_holiday(calendar, opening_s(window, occurrence) // DAY_S):
+        while (
+            not is_due(window, occurrence)
+            or is_holiday(calendar, opening_s(window, occurrence) // DAY_S)
+            or _is_off_rota(observed, window, occurrence)
+        ):
             occurrence += 1
         opens_s = opening_s(window, occurrence)
         expected.append((max(opens_s, local_now_s) + opens_s + 60 * window.length_min) // 2 // 60 * 60)
     reading_s = min(expected) - 60 * offset_min
     time_s = instant_of(calendar, latest, reading_s)
     return format_time(time_s, offset_min if time_s == reading_s else calendar.after_min)
+
+
+def _is_off_rota(observed: Observed, window: Window, occurrence: int) -> bool:
+    """Whether the user has a rota, and did not come at this point of its last round."""
+    days = cycle_days(observed.chosen.visits)
+    hour = (opening_s(window, occurrence) + 30 * window.length_min) / HOUR_S - days * DAY_HOURS
+    if days == WEEK_DAYS or window.period % WEEK_HOURS == 0 or hour > observed.hours[-1]:
+        return False
+    return bool(np.abs(observed.hours - hour).min() > window.length_min / 60)

@@ -25,8 +25,8 @@ _HALF_LENGTH_WIDTHS = 1.645  # holds nine tenths of a bell
 _MAX_SHARE_OF_PERIOD = 0.7
 _HOLLOW_ERRORS = 2.0
 _OFF_DAY_RATE = 0.1
-# Monday, Wednesday and Friday; Tuesday and Thursday; other countries' and other jobs' working weeks.
-_COMMON_DAYS = [0b0010101, 0b0001010, 0b0111111, 0b0001111, 0b1001111, 0b0111110]
+# Monday, Wednesday and Friday; Tuesday and Thursday; Tuesday to Thursday; other working weeks.
+_COMMON_DAYS = [0b0010101, 0b0001010, 0b0001110, 0b0111111, 0b0001111, 0b1001111, 0b0111110]
 
 _DAY_COUNTS = np.array([days.bit_count() for days in range(EVERY_DAY + 1)])
 _LOG_WEEK_RATE = np.log(_DAY_COUNTS + _OFF_DAY_RATE * (7 - _DAY_COUNTS))

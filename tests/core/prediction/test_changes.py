@@ -8,9 +8,11 @@ import pytest
 from benchmarks.clockwork import MONDAY_S, Arrival, check_ins, fixes, spot_at, timetable
 from tests.core.feeding import DAY_S, predictions, process
 from wayfold.core.engine.engine import Engine
+from wayfold.core.model import PRIOR
 from wayfold.schemas.presence import Presence
 from wayfold.schemas.rules import Rules
 from wayfold.schemas.times import parse_instant
+from wayfold.stream_app.answers import AskedUser, habits_of
 
 TURN_S = MONDAY_S + 56 * DAY_S
 EARLY, LATE, NIGHT, OFF = (6, 14.4), (14, 22.4), (22, 30.4), ()
@@ -18,6 +20,7 @@ ROTAS = {
     "four on, four off": [(7, 19.4)] * 4 + [OFF] * 4,
     "one on, two off": [(8, 20.4), OFF, OFF],
     "rotating": [EARLY, EARLY, LATE, LATE, NIGHT, NIGHT] + [OFF] * 4,
+    "three days in the office": [(9, 17) if letter == "x" else OFF for letter in "xx-x---"],
     "two, two, three": [(7, 19.4) if letter == "x" else OFF for letter in "xx--xxx--xx---"],
 }
 
@@ -61,6 +64,21 @@ def test_nobody_is_said_to_be_leaving_on_a_rotas_day_off(name):
         any(0 < each.time_s - time_s < 3600 for each in arrivals) for time_s in warnings_s if time_s > TURN_S
     ]
     assert all(held) and len(held) >= 0.7 * sum(each.time_s > TURN_S for each in arrivals)
+
+
+@pytest.mark.parametrize("name", ROTAS)
+def test_nobody_is_missed_on_a_day_when_they_never_come(name):
+    outcome = process(Engine(Rules(), event_clock=True), fixes(on_rota(name)))
+    records = (msgspec.msgpack.decode(value, type=Presence) for value in outcome.presence.values)
+    missed_s = [parse_instant(each.time) for each in records if each.kind == "habit_missed"]
+    assert [time_s for time_s in missed_s if time_s > MONDAY_S + 28 * DAY_S] == []
+
+
+def test_a_habit_is_next_expected_when_the_rota_brings_it():
+    engine = Engine(Rules())
+    process(engine, fixes(on_rota("four on, four off")))
+    habits = habits_of(AskedUser("u", engine.users.record("u"), PRIOR, 0), "place").habits
+    assert sorted(habit.next_expected[:13] for habit in habits) == ["2024-04-14T07", "2024-04-14T19"]
 
 
 @pytest.mark.parametrize("events_of", [check_ins, fixes])
