@@ -30,7 +30,7 @@ from wayfold.core.simulation.city import City
 from wayfold.core.simulation.routines import NOISE
 from wayfold.core.simulation.truth import observe
 from wayfold.core.training.sampling import sample_of
-from wayfold.core.visits.usage import HOME, WORK
+from wayfold.core.visits.usage import HOME, WORK, mark_usages
 from wayfold.schemas.intent_options import IntentOptions
 from wayfold.schemas.rules import Rules
 from wayfold.schemas.times import parse_time
@@ -186,7 +186,13 @@ def planted_rows(seeds):
 
 def usage_rows(sample, cut_s):
     later = sample.visits["arrival_s"] >= cut_s
-    known, usages = categories(sample)[later], sample.visits["usage"][later]
+    visits, places = sample.visits.copy(), sample.places.copy()
+    places["category_bytes"] = 0  # or the rules would read the answer
+    for own_visits, own_places in zip(
+        np.split(visits, sample.visit_starts[1:-1]), np.split(places, sample.place_starts[1:-1]), strict=True
+    ):
+        mark_usages(own_visits, own_places, sample.text)
+    known, usages = categories(sample)[later], visits["usage"][later]
     for name, usage, words in (
         ("home", HOME, ("Home (private)", "Residential")),
         ("work", WORK, ("Office",)),

@@ -7,10 +7,10 @@ from wayfold.core.layout.rows import local_s
 from wayfold.core.localtime import DAY_S, DAY_STARTS_S
 
 WEEK_DAYS = 7
-_RECALLED_DAYS, _LONGEST_DAYS = 62, 28
+_RECALLED_DAYS, _LONGEST_DAYS = 59, 28  # one bit each, with room for a change of zone
 _MOST_VISITS_SINCE_WORK = 64
 _LEAST_SHIFTS = 7  # that are compared
-_ALIKE, _UNALIKE = 0.8, 0.6
+_ALIKE, _LEAD_OVER_WEEK = 0.8, 0.2
 _CLEARLY_BETTER = 0.1  # for a longer cycle, since a multiple of the true one fits as well
 
 
@@ -18,10 +18,8 @@ _CLEARLY_BETTER = 0.1  # for a longer cycle, since a multiple of the true one fi
 def cycle_days(visits: Array) -> int:
     """After how many days the user's days at their workplace repeat. It is 7 without a clear rota."""
     worked, span = _days_worked(visits)
-    best, bar = WEEK_DAYS, _ALIKE
-    if span == 0 or _likeness(worked, span, WEEK_DAYS) > _UNALIKE:
-        return best
-    for days in range(2, min(span // 2, _LONGEST_DAYS) + 1):
+    best, bar = WEEK_DAYS, max(_ALIKE, _likeness(worked, span, WEEK_DAYS) + _LEAD_OVER_WEEK)
+    for days in range(2, min(span // 2, _LONGEST_DAYS) + 1 if bar <= 1 else 0):
         likeness = _likeness(worked, span, days)
         if likeness >= bar:
             best, bar = days, likeness + _CLEARLY_BETTER
@@ -38,13 +36,14 @@ def _days_worked(visits: Array) -> tuple[int, int]:
             latest = (local_s(visits[index]) - DAY_STARTS_S) // DAY_S
             break
     worked = span = 0
+    oldest_s = int64(visits[last]["arrival_s"]) - _RECALLED_DAYS * DAY_S
     for index in range(last if work != ABSENT else -1, -1, -1):
         visit = visits[uint64(index)]
-        back = max(latest - int64(uint64(local_s(visit) - DAY_STARTS_S) // uint64(DAY_S)), 0)
-        if back >= _RECALLED_DAYS:
+        if visit["arrival_s"] < oldest_s:
             break
         if visit["place"] == work:
-            worked, span = worked | 1 << back, back + 1
+            back = max(latest - (local_s(visit) - DAY_STARTS_S) // DAY_S, 0)
+            worked, span = worked | 1 << back, max(span, back + 1)
     return worked, span
 
 

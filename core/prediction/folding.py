@@ -44,7 +44,7 @@ assert _END <= RHYTHM_ROWS * LANES
 def fold_visits(count: int, waited_s: int, cycle: int, work: Workspace) -> None:
     """Visits come newest first, so each period is left with its first."""
     recent, table, seen, by_age = work.recent, work.rhythms, work.seen, work.by_age
-    rate = 1 / cycle
+    rate = F32(1 / cycle)
     for row in range(_LAST_APART, PROPOSED, LANES):
         store(table, row, filled(NEVER, LANES))
     for age in range(count):
@@ -59,8 +59,8 @@ def fold_visits(count: int, waited_s: int, cycle: int, work: Workspace) -> None:
         lane = int64(seen[by_age[age]["row"]]["lane"])
         days = int64(maximum(table[uint64(PROPOSED + lane)] - time, 0) * F32(1 / 24)) & 0xFFFF
         table[uint64(_BY_DAY + lane + LANES * min(days, _DAYS))] = time
-        table[uint64(_BY_CYCLE + lane + LANES * min(int64((days + 0.5) * rate), _CYCLES))] = time
-        for row in range(2 if days < 2 * cycle else 0):
+        table[uint64(_BY_CYCLE + lane + LANES * min(int64((F32(days) + F32(0.5)) * rate), _CYCLES))] = time
+        for row in range(2 if cycle - 1 <= days < 2 * cycle else 0):
             at, repeated = uint64(_LAST_APART + row * LANES + lane), time + F32(24 * cycle)
             table[at] = min(table[at], abs(repeated - table[uint64(LATEST + row * LANES + lane)]))
 

@@ -18,6 +18,7 @@ TURN_S = MONDAY_S + 56 * DAY_S
 EARLY, LATE, NIGHT, OFF = (6, 14.4), (14, 22.4), (22, 30.4), ()
 ROTAS = {
     "four on, four off": [(7, 19.4)] * 4 + [OFF] * 4,
+    "six on, two off": [(7, 15.4)] * 6 + [OFF] * 2,
     "one on, two off": [(8, 20.4), OFF, OFF],
     "rotating": [EARLY, EARLY, LATE, LATE, NIGHT, NIGHT] + [OFF] * 4,
     "three days in the office": [(9, 17) if letter == "x" else OFF for letter in "xx-x---"],
