@@ -1,9 +1,10 @@
 import numpy as np
 
 from wayfold.core.intents.factorisation import normalised
-from wayfold.core.intents.kinds import FIXED_KINDS
+from wayfold.core.intents.kinds import FIXED_KINDS, SPOT_NAMES
 from wayfold.core.intents.model import MAX_NAME_LENGTH
 from wayfold.core.intents.naming import name_intents
+from wayfold.core.visits.usage import ANY_TIME, NEW, USAGE_NAMES
 
 
 def names_of(categories, *intents, chosen=None, earlier=None):
@@ -40,3 +41,10 @@ def test_any_category_gives_a_short_printable_name():
         ["\x1b[2J\n", " ", "x" * 256, "ß " * 99], ([1, 1, 1, 0], 0, 0), ([0, 1, 2, 2], 0, 0)
     ):
         assert name.isprintable() and 0 < len(name) <= MAX_NAME_LENGTH
+
+
+def test_only_an_intent_of_first_visits_alone_is_called_new():
+    kinds = np.zeros((FIXED_KINDS, 2))
+    kinds[NEW], kinds[ANY_TIME] = (9, 7), (0, 3)
+    factors = normalised(kinds, np.eye(24)[:, :2], np.eye(7)[:, :2])
+    assert name_intents(factors, USAGE_NAMES + SPOT_NAMES, {}, {}) == ("New place", "Any-time place")
