@@ -24,9 +24,8 @@ DAY_STARTS_S = 4 * HOUR_S  # at the dead of night, so that a night out belongs t
 
 WORKDAY, SHORT_BREAK, LONG_HOLIDAY = range(3)
 LONG_HOLIDAY_DAYS = 3
-RECALLED_DAYS = FORESEEN_DAYS = 16
+RECALLED_DAYS, KNOWN_DAYS = 16, 32  # before a day, and in all
 
-_KNOWN_DAYS = RECALLED_DAYS + FORESEEN_DAYS
 _CELLS_PER_DEGREE = 100
 _CELLS_PER_ROW = 360 * _CELLS_PER_DEGREE + 1
 _NO_CELL = -1
@@ -35,7 +34,7 @@ _EPOCH_DATE = date(1970, 1, 1)
 _Integers = NDArray[np.int64]
 
 
-# Of the recalled days before a local one and the foreseen ones from it on: see `core.user_calendar`.
+# Of the known days around a local one: see `core.user_calendar`.
 CALENDAR = np.dtype([("days_off", "<u4"), ("change_s", "<i8"), ("before_min", "<i2"), ("after_min", "<i2")])
 _DAY = np.dtype([("type", "u1"), ("calendar", CALENDAR)])
 
@@ -140,13 +139,13 @@ def _is_day_off(zone: str, local_day: int, regions: tuple[str, ...]) -> bool:
 def _days_around(zone: str, local_day: int, regions: tuple[str, ...]) -> tuple[int, tuple[int, ...]]:
     """A `_DAY`."""
     first = local_day - RECALLED_DAYS
-    days_off = sum(_is_day_off(zone, first + bit, regions) << bit for bit in range(_KNOWN_DAYS))
+    days_off = sum(_is_day_off(zone, first + bit, regions) << bit for bit in range(KNOWN_DAYS))
     return day_type(zone, local_day, regions), (days_off, *_clock_change(zone, first * DAY_S))
 
 
 def _clock_change(zone: str, from_s: int) -> tuple[int, int, int]:
     """When the offset changes within the known days from that time, if it does; and from what to what."""
-    steps = range(from_s // _OFFSET_STEP_S, (from_s + _KNOWN_DAYS * DAY_S) // _OFFSET_STEP_S)
+    steps = range(from_s // _OFFSET_STEP_S, (from_s + KNOWN_DAYS * DAY_S) // _OFFSET_STEP_S)
     before, after = _offset_at_instant(zone, steps[0]), _offset_at_instant(zone, steps[-1])
     if before == after:
         return 0, before, after

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel, uint64
 from wayfold.core.layout.rows import local_s
-from wayfold.core.localtime import DAY_S, EPOCH_WEEKDAY, FORESEEN_DAYS, RECALLED_DAYS, SATURDAY, WORKDAY
+from wayfold.core.localtime import DAY_S, EPOCH_WEEKDAY, KNOWN_DAYS, RECALLED_DAYS, SATURDAY, WORKDAY
 
 _RECENT_VISITS = 256
 _VISITS_PER_EXCEPTION = 10  # an office that sees the odd Saturday is still for working days
@@ -46,11 +46,7 @@ def calendar_in(header: Row) -> Calendar:
 def is_off(calendar: Calendar, day: int) -> bool:
     """Where the bits do not reach, Saturdays and Sundays are."""
     bit = day - calendar.first_day
-    return (
-        bool(calendar.days_off >> bit & 1)
-        if 0 <= bit < RECALLED_DAYS + FORESEEN_DAYS
-        else not is_weekday(day)
-    )
+    return bool(calendar.days_off >> bit & 1) if 0 <= bit < KNOWN_DAYS else not is_weekday(day)
 
 
 @lean_kernel

@@ -1,6 +1,5 @@
 """Compiling all of a node's kernels before it takes work, on both cores."""
 
-import gc
 import pickle
 import subprocess
 import sys
@@ -54,7 +53,6 @@ def compile_all(warm_up: Callable[[], object]) -> None:
 
 
 if __name__ == "__main__":
-    gc.disable()  # it ends soon
     with suppress(EOFError, BrokenPipeError, KeyboardInterrupt):
         while True:
             pickle.load(sys.stdin.buffer).fill()

@@ -1,6 +1,5 @@
 """`habit_due` and `habit_missed`, for any user with a sharp, well-kept habit."""
 
-from wayfold.core.clock_changes import instant_of, reading_of
 from wayfold.core.engine.context import Context, begin_record, is_live, now_of, send_record
 from wayfold.core.habits.due import (
     has_precedent,
@@ -12,7 +11,7 @@ from wayfold.core.habits.due import (
     window_of,
 )
 from wayfold.core.habits.window import habit_period
-from wayfold.core.jit.kernels import Array, Row, int64, lean_kernel
+from wayfold.core.jit.kernels import Row, int64, lean_kernel
 from wayfold.core.jit.keys import ABSENT, scramble
 from wayfold.core.jit.separate import separate
 from wayfold.core.layout.sections import HABIT_TIMER
@@ -61,7 +60,7 @@ def remind(user: User, since_s: int, context: Context) -> None:
             continue
         due_s, closes_s = 0, since_s - wait_s - 3
         while due_s <= now_s:
-            opens_s, closes_s = _next_window(watch, header, visits, closes_s + 1)
+            opens_s, closes_s = next_window(watch, calendar_in(header), visits, closes_s + 1)
             due_s, missed_s = opens_s - lead_s, closes_s + wait_s + 1
             is_due = since_s <= due_s <= now_s < opens_s
             if (is_due or since_s <= missed_s <= now_s) and not (
@@ -76,13 +75,6 @@ def remind(user: User, since_s: int, context: Context) -> None:
         disarm(header, HABIT_TIMER)
     else:
         arm(header, HABIT_TIMER, next_s, now_s)
-
-
-@lean_kernel
-def _next_window(watch: Row, header: Row, visits: Array, after_s: int) -> tuple[int, int]:
-    calendar, latest = calendar_in(header), visits[len(visits) - 1]
-    opens_s, closes_s = next_window(watch, visits, reading_of(calendar, latest, after_s))
-    return instant_of(calendar, latest, opens_s), instant_of(calendar, latest, closes_s)
 
 
 @lean_kernel

@@ -1,6 +1,6 @@
 """Reading a user's watches: which habits they have now, and when each is next due. Times are UTC."""
 
-from wayfold.core.clock_changes import days_before_s
+from wayfold.core.clock_changes import days_before_s, instant_of, reading_of
 from wayfold.core.habits.keeping import is_firm_window
 from wayfold.core.habits.search import DAY_HOURS
 from wayfold.core.habits.window import Window, habit_period, holds, is_due, locate, opening_s
@@ -9,7 +9,7 @@ from wayfold.core.jit.keys import ABSENT, NO_KEY
 from wayfold.core.layout.rows import local_s
 from wayfold.core.localtime import DAY_S, WEEK_HOURS, WORKDAY
 from wayfold.core.rotas import WEEK_DAYS, cycle_days
-from wayfold.core.user_calendar import calendar_in, is_off
+from wayfold.core.user_calendar import Calendar, calendar_in, is_off
 
 _EARLY_S = 2 * 3600
 _RECALLED_CYCLES = 4
@@ -62,15 +62,17 @@ def habit_period_at(watches: Array, place: Row, local_time_s: int) -> int:
 
 
 @lean_kernel
-def next_window(watch: Row, visits: Array, after_s: int) -> tuple[int, int]:
-    """When the first window that closes after `after_s` opens and closes, at the user's latest offset."""
-    window, offset_s = window_of(watch), 60 * int64(visits[len(visits) - 1]["offset_min"])
-    occurrence, open_s = locate(window, after_s + offset_s)
+def next_window(watch: Row, calendar: Calendar, visits: Array, after_s: int) -> tuple[int, int]:
+    """When the first window that closes after `after_s` opens and closes, by the user's clock."""
+    latest = visits[len(visits) - 1]
+    window, offset_s = window_of(watch), 60 * int64(latest["offset_min"])
+    occurrence, open_s = locate(window, reading_of(calendar, latest, after_s) + offset_s)
     occurrence += open_s >= 60 * window.length_min
     while not is_due(window, occurrence):
         occurrence += 1
     opens_s = opening_s(window, occurrence) - offset_s
-    return opens_s, opens_s + 60 * window.length_min
+    closes_s = opens_s + 60 * window.length_min
+    return instant_of(calendar, latest, opens_s), instant_of(calendar, latest, closes_s)
 
 
 @lean_kernel

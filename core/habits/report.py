@@ -171,7 +171,7 @@ def _next_expected(observed: Observed, windows: list[Window], now_s: int, calend
     latest = observed.chosen.visits[-1]
     offset_min = int(latest["offset_min"])
     local_now_s = reading_of(calendar, latest, max(int(latest["arrival_s"]), now_s)) + 60 * offset_min
-    expected = []
+    rota_days, expected = cycle_days(observed.chosen.visits), []
     for window in windows:
         occurrence, after_s = locate(window, local_now_s)
         is_kept = observed.hours[-1] * HOUR_S >= opening_s(window, occurrence) - 30 * window.length_min
@@ -179,7 +179,7 @@ def _next_expected(observed: Observed, windows: list[Window], now_s: int, calend
         while (
             not is_due(window, occurrence)
             or is_holiday(calendar, opening_s(window, occurrence) // DAY_S)
-            or _is_off_rota(observed, window, occurrence)
+            or _is_off_rota(observed, rota_days, window, occurrence)
         ):
             occurrence += 1
         opens_s = opening_s(window, occurrence)
@@ -189,9 +189,8 @@ def _next_expected(observed: Observed, windows: list[Window], now_s: int, calend
     return format_time(time_s, offset_min if time_s == reading_s else calendar.after_min)
 
 
-def _is_off_rota(observed: Observed, window: Window, occurrence: int) -> bool:
+def _is_off_rota(observed: Observed, days: int, window: Window, occurrence: int) -> bool:
     """Whether the user has a rota, and did not come at this point of its last round."""
-    days = cycle_days(observed.chosen.visits)
     hour = (opening_s(window, occurrence) + 30 * window.length_min) / HOUR_S - days * DAY_HOURS
     if days == WEEK_DAYS or window.period % WEEK_HOURS == 0 or hour > observed.hours[-1]:
         return False

@@ -41,7 +41,8 @@ def search(counts: Array, rank: int, warm: Factors | None, is_young: bool) -> Fa
         least_share, least_added = _LEAST_KEPT_SHARE, _LEAST_ADDED_SHARE
 
     def worth(factors: Factors) -> float:
-        return merit(counts, factors) - (price and price * moved_share(counts, held, factors) ** 2)
+        moved = moved_share(counts, held, factors) if price else 0.0  # which spares importing SciPy
+        return merit(counts, factors) - price * moved**2
 
     # Climb until no step pays, so that the next refresh does not find one in the same data.
     best = held

@@ -6,6 +6,7 @@ from tests.core.habits.test_report import ALL_DAYS, SATURDAY, WEEKDAYS, labelled
 from wayfold.core.habits.due import habit_period_at, is_firm, next_window, usual_place, was_kept
 from wayfold.core.habits.watch import revise_habits
 from wayfold.core.localtime import LONG_HOLIDAY
+from wayfold.core.user_calendar import NO_CALENDAR
 
 
 def messages(person):
@@ -136,7 +137,7 @@ def test_the_next_window_and_whether_one_was_kept():
     [watch] = [watch for watch in person.watches if is_firm(watch)]
     assert usual_place(watch, person.places) == 1
     for week, kept in ((7, True), (8, False)):
-        window = next_window(watch, person.visits, MONDAY_S + 3600 * (168 * week + 48))
+        window = next_window(watch, NO_CALENDAR, person.visits, MONDAY_S + 3600 * (168 * week + 48))
         assert [(time_s - MONDAY_S) / 3600 - 168 * week for time_s in window] == [89.5, 90.5]
         assert was_kept(watch, person.visits, person.places, *window) == kept
 
